@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace seckill {
+
+struct Program {
+  std::vector<std::string> words;  // the first is a path
+  std::filesystem::path folder;
+  std::filesystem::path output;  // appended to
+  std::filesystem::path errors;
+  std::vector<std::string> environment = {};  // NAME=value, over our own
+};
+
+// Owns a child process, which leads a process group of its own. The group is killed with this
+// object, and the child also dies with its parent. Start children from the main thread only: the
+// kernel ties that death to the thread that forked.
+class Child {
+ public:
+  // Runs `body` in a copy of this process, which must have no other threads.
+  static Child fork(const std::function<int()>& body);
+  static Child spawn(const Program& program);
+
+  Child(Child&& other) noexcept;
+  Child& operator=(Child&& other) noexcept;
+  ~Child() { kill(); }
+
+  pid_t pid() const { return pid_; }
+  // How it ended ("exit code 1", "signal 9 (Killed)"), or nothing while it lives.
+  std::optional<std::string> ending() const;
+  bool succeeded() const { return ending() == "exit code 0"; }
+
+  // Returns once the child has really stopped.
+  void stop() const;
+  void resume() const;
+  // SIGKILL, which also ends a stopped process or a Redis that is stuck in a script.
+  void kill();
+
+ private:
+  explicit Child(pid_t pid) : pid_(pid) {}
+
+  pid_t pid_;
+};
+
+// A TCP port on 127.0.0.1 that was free a moment ago.
+int free_loopback_port();
+
+}  // namespace seckill

@@ -1,0 +1,77 @@
+#include "store/ledger/ledger_file.h"
+
+#include "store/ledger/database.h"
+
+namespace seckill {
+
+using Statement = Database::Statement;
+
+void create_ledger(const std::filesystem::path& path, const Books& books, bool unique_index) {
+  Database database(path, Database::Access::write);
+  database.execute(fmt::format(R"(
+    PRAGMA synchronous = OFF;
+    BEGIN;
+    PRAGMA application_id = 0x534B534D;
+    PRAGMA user_version = {};
+    CREATE TABLE tb_seckill_voucher (
+      voucher_id INTEGER PRIMARY KEY, stock INTEGER NOT NULL,
+      begin_time INTEGER NOT NULL, end_time INTEGER NOT NULL,
+      initial_stock INTEGER NOT NULL, run_id TEXT);
+    CREATE TABLE tb_voucher_order (
+      id INTEGER PRIMARY KEY, user_id INTEGER NOT NULL, voucher_id INTEGER NOT NULL,
+      node INTEGER, thread INTEGER, create_time INTEGER DEFAULT (strftime('%s', 'now')));
+    CREATE {} INDEX order_by_buyer ON tb_voucher_order (user_id, voucher_id);
+    CREATE TABLE tb_fence (user_id INTEGER PRIMARY KEY, number INTEGER NOT NULL);
+    INSERT INTO tb_seckill_voucher VALUES ({}, {}, {}, {}, {}, '{}');)",
+                               ledger_format, unique_index ? "UNIQUE" : "", voucher_id,
+                               books.voucher.stock, books.voucher.begin_time,
+                               books.voucher.end_time, books.initial_stock, books.run_id));
+  Statement insert(database, "INSERT INTO tb_voucher_order VALUES (?, ?, ?, ?, ?, ?)");
+  for (const auto& order : books.orders) {
+    const auto step =
+        insert.run({order.id, order.user, voucher_id, order.node, order.thread, order.time});
+    require(step == Statement::Step::done, "the orders of a new ledger fit its keys");
+  }
+  database.execute("COMMIT");
+}
+
+void share_ledger(const std::filesystem::path& path) {
+  Database(path, Database::Access::write)
+      .execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL");
+}
+
+void seal_ledger(const std::filesystem::path& path) {
+  Database(path, Database::Access::write)
+      .execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = DELETE");
+}
+
+Books read_ledger(const std::filesystem::path& path) {
+  Database database(path, Database::Access::read);
+  const auto format = Statement(database, "PRAGMA user_version").scalar();
+  if (format == 0) throw UsageError("{} is not a seckill-sim ledger", path.string());
+  if (format != ledger_format) {
+    throw UsageError("{} has ledger format version {}, and this release reads {}; use a newer one",
+                     path.string(), format, ledger_format);
+  }
+  Statement voucher(database,
+                    "SELECT stock, begin_time, end_time, initial_stock, run_id "
+                    "FROM tb_seckill_voucher WHERE voucher_id = ?");
+  if (voucher.run({voucher_id}) != Statement::Step::row) {
+    throw UsageError("{}: tb_seckill_voucher has no voucher {}", path.string(), voucher_id);
+  }
+  Books books{.voucher = {voucher.number(0), voucher.number(1), voucher.number(2)},
+              .initial_stock = voucher.number(3),
+              .run_id = voucher.text(4)};
+  books.orders.reserve(static_cast<std::size_t>(
+      Statement(database, "SELECT count(*) FROM tb_voucher_order").scalar()));
+  Statement rows(database,
+                 "SELECT id, user_id, create_time, node, thread FROM tb_voucher_order "
+                 "WHERE voucher_id = ? ORDER BY id");
+  for (auto step = rows.run({voucher_id}); step == Statement::Step::row; step = rows.next()) {
+    books.orders.push_back({rows.number(0), rows.number(1), rows.number(2),
+                            static_cast<int>(rows.number(3)), static_cast<int>(rows.number(4))});
+  }
+  return books;
+}
+
+}  // namespace seckill

@@ -1,0 +1,60 @@
+#include "store/ledger/memory_ledger.h"
+
+#include <algorithm>
+
+namespace seckill {
+
+using Kind = LedgerCall::Kind;
+using Status = LedgerAnswer::Status;
+using Covers = Fence::Covers;
+
+LedgerAnswer MemoryLedger::execute(const LedgerCall& call) {
+  if (call.kind == Kind::read_sale) return {.voucher = books_.voucher};
+  if (call.kind == Kind::count_orders) return count(call);
+  const auto status = write(call);
+  return {status, {.stock = books_.voucher.stock}};
+}
+
+LedgerAnswer MemoryLedger::count(const LedgerCall& call) {
+  if (call.fence.covers == Covers::read_and_write) {
+    if (call.fence.number <= fence_of(call.order.user)) return {Status::fenced_off};
+    fences_[call.order.user] = call.fence.number;
+  }
+  return {.orders = orders_of(call.order.user)};
+}
+
+Status MemoryLedger::write(const LedgerCall& call) {
+  const auto& order = call.order;
+  const bool decrements = call.kind != Kind::insert;
+  if (!call.fence.admits_write(fence_of(order.user))) return Status::fenced_off;
+  if (decrements && !call.decrement.allowed(books_.voucher.stock)) return Status::sold_out;
+  if (call.kind != Kind::take_stock) {
+    const auto place = std::ranges::lower_bound(books_.orders, order.id, {}, &Order::id);
+    if (place != books_.orders.end() && place->id == order.id) return Status::repeated_id;
+    if (unique_index_ && orders_of(order.user) > 0) return Status::repeated_buyer;
+    books_.orders.insert(place, order);
+    if (call.fence.covers == Covers::write) fences_[order.user] = call.fence.number;
+  }
+  if (decrements) --books_.voucher.stock;
+  return Status::done;
+}
+
+std::int64_t MemoryLedger::orders_of(std::int64_t user) const {
+  return std::ranges::count(books_.orders, user, &Order::user);
+}
+
+std::int64_t MemoryLedger::fence_of(std::int64_t user) const {
+  const auto found = fences_.find(user);
+  return found == fences_.end() ? 0 : found->second;
+}
+
+std::string MemoryLedger::identity() const {
+  auto text = std::to_string(books_.voucher.stock);
+  auto out = std::back_inserter(text);
+  // Who wrote a row is left out: nothing reads it back.
+  for (const auto& order : books_.orders) fmt::format_to(out, " {}:{}", order.id, order.user);
+  for (const auto& [user, number] : fences_) fmt::format_to(out, " {}={}", user, number);
+  return text;
+}
+
+}  // namespace seckill

@@ -1,0 +1,84 @@
+#include "store/redis/address.h"
+
+#include <sys/un.h>
+
+#include "store/error.h"
+#include "store/text.h"
+
+namespace seckill {
+namespace {
+
+[[noreturn]] void refuse(std::string_view cause) {
+  throw UsageError("{}; write redis://[user:password@]host:port/db or unix://PATH", cause);
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto hex = text.substr(i + 1, 2);
+    unsigned byte = 0;
+    if (text[i] == '%' && hex.size() == 2 &&
+        std::from_chars(hex.begin(), hex.end(), byte, 16).ptr == hex.end()) {
+      decoded += static_cast<char>(byte);
+      i += 2;
+    } else {
+      decoded += text[i];
+    }
+  }
+  return decoded;
+}
+
+int number_within(std::string_view text, int low, int high, std::string_view what) {
+  const auto number = to_number<int>(text);
+  if (!number || *number < low || *number > high) {
+    refuse(fmt::format("the {} must be a number from {} to {}", what, low, high));
+  }
+  return *number;
+}
+
+}  // namespace
+
+RedisAddress RedisAddress::parse(std::string_view url) {
+  constexpr auto none = std::string_view::npos;
+  RedisAddress address;
+  if (url.starts_with("unix://")) {
+    address.socket = url.substr(7);
+    if (address.socket.empty()) refuse("the socket's path is missing");
+    // hiredis would cut a longer path short without a word.
+    if (address.socket.size() >= sizeof(sockaddr_un::sun_path)) {
+      refuse("a socket's path holds at most 107 bytes");
+    }
+    return address;
+  }
+  if (!url.starts_with("redis://")) refuse("unknown scheme");
+  url.remove_prefix(8);
+  if (const auto at = url.rfind('@'); at != none) {
+    const auto credentials = url.substr(0, at);
+    const auto colon = credentials.find(':');
+    if (colon != none) address.user = percent_decoded(credentials.substr(0, colon));
+    address.password = percent_decoded(credentials.substr(colon + 1));
+    url.remove_prefix(at + 1);
+  }
+  if (const auto slash = url.find('/'); slash != none) {
+    if (slash + 1 < url.size()) {
+      address.database = number_within(url.substr(slash + 1), 0, 65535, "database");
+    }
+    url = url.substr(0, slash);
+  }
+  if (const auto colon = url.rfind(':'); colon != none && !url.ends_with(']')) {
+    address.port = number_within(url.substr(colon + 1), 1, 65535, "port");
+    url = url.substr(0, colon);
+  }
+  if (url.starts_with('[') && url.ends_with(']')) url = url.substr(1, url.size() - 2);
+  if (url.empty()) refuse("the host is missing");
+  address.host = url;
+  return address;
+}
+
+std::string RedisAddress::shown() const {
+  if (!socket.empty()) return "unix://" + socket;
+  const bool ipv6 = host.find(':') != std::string::npos;
+  return fmt::format("redis://{}:{}/{}", ipv6 ? "[" + host + "]" : host, port, database);
+}
+
+}  // namespace seckill

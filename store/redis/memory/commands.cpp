@@ -1,0 +1,49 @@
+#include "store/redis/memory/commands.h"
+
+#include "store/names.h"
+#include "store/text.h"
+
+namespace seckill {
+
+void Call::wrong_arity() const {
+  throw Refusal{fmt::format("ERR wrong number of arguments for '{}' command", lower(words[0]))};
+}
+
+void Call::unsupported(std::string_view what) const {
+  throw UsageError("the explorer's Redis does not support {} in {}; `run` uses a real one", what,
+                   upper(words[0]));
+}
+
+std::int64_t Call::integer_in(const std::string& text, const char* error) {
+  const auto number = to_number(text);
+  if (!number || std::to_string(*number) != text) throw Refusal{error};
+  return *number;
+}
+
+std::int64_t Call::sum(std::int64_t value, std::int64_t step) {
+  if (__builtin_add_overflow(value, step, &value)) {
+    throw Refusal{"ERR increment or decrement would overflow"};
+  }
+  return value;
+}
+
+Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words) {
+  const auto name = upper(words.front());
+  for (const auto family : {key_commands(), collection_commands(), stream_commands()}) {
+    const auto* kind = find_named(family, name);
+    if (!kind) continue;
+    try {
+      const Call call{keyspace, words};
+      if (kind->arity > 0 ? std::ssize(words) != kind->arity : std::ssize(words) < -kind->arity) {
+        call.wrong_arity();
+      }
+      return kind->run(call);
+    } catch (const Call::Refusal& refusal) {
+      return Reply::error(refusal.text);
+    }
+  }
+  throw UsageError("the explorer's Redis does not support the command {}; `run` uses a real one",
+                   name);
+}
+
+}  // namespace seckill

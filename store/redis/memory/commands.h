@@ -1,0 +1,56 @@
+// The commands of the in-memory Redis, with Redis 7's replies and error texts.
+#pragma once
+
+#include <span>
+
+#include "store/redis/memory/keyspace.h"
+
+namespace seckill {
+
+// One command at work. Its first word is its name, and the second usually a key.
+struct Call {
+  // Thrown to end the command with an error reply.
+  struct Refusal {
+    std::string text;
+  };
+
+  Keyspace& keyspace;
+  std::span<const std::string> words;
+
+  const std::string& key() const { return words[1]; }
+  std::int64_t number(std::size_t word) const { return integer_in(words[word]); }
+  [[noreturn]] void wrong_arity() const;
+  [[noreturn]] void unsupported(std::string_view what) const;
+
+  // The value of a key, or null if there is none. Refuses one of another type.
+  template <class Value>
+  Value* find(std::size_t word = 1) const {
+    const auto found = keyspace.entries.find(words[word]);
+    if (found == keyspace.entries.end()) return nullptr;
+    if (auto* value = std::get_if<Value>(&found->second.value)) return value;
+    throw Refusal{"WRONGTYPE Operation against a key holding the wrong kind of value"};
+  }
+  template <class Value>
+  Value& find_or_add(std::size_t word = 1) const {
+    keyspace.entries.try_emplace(words[word], Keyspace::Entry{Value{}});
+    return *find<Value>(word);
+  }
+
+  // Redis takes only the one spelling of a number: no "+1", no "01".
+  static std::int64_t integer_in(const std::string& text,
+                                 const char* error = "ERR value is not an integer or out of range");
+  static std::int64_t sum(std::int64_t value, std::int64_t step);
+};
+
+struct CommandKind {
+  std::string_view name;
+  int arity;  // as in Redis: the number of words, or if negative the least number
+  Reply (*run)(const Call&);
+};
+
+std::span<const CommandKind> key_commands(), collection_commands(), stream_commands();
+
+// Errors are replies, as in Redis. A command that is not modelled is a UsageError that names it.
+Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words);
+
+}  // namespace seckill

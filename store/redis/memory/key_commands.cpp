@@ -1,0 +1,232 @@
+// Strings, counters and expiry.
+#include <array>
+#include <limits>
+#include <optional>
+
+#include "store/error.h"
+#include "store/redis/memory/commands.h"
+#include "store/text.h"
+
+namespace seckill {
+namespace {
+
+using Refusal = Call::Refusal;
+constexpr std::int64_t second = 1000;
+
+Reply get(const Call& call) {
+  const auto* text = call.find<std::string>();
+  return text ? Reply::string(*text) : Reply{};
+}
+
+[[noreturn]] void invalid_time(const Call& call) {
+  throw Refusal{fmt::format("ERR invalid expire time in '{}' command", lower(call.words[0]))};
+}
+
+// The ms from now that a word stands for.
+std::int64_t ttl_in(const Call& call, std::size_t word, std::int64_t unit, bool absolute) {
+  std::int64_t ms = 0;
+  std::int64_t moment = 0;
+  if (__builtin_mul_overflow(call.number(word), unit, &ms)) invalid_time(call);
+  if (absolute) return std::max<std::int64_t>(ms, 0) - call.keyspace.read_clock();
+  if (__builtin_add_overflow(ms, call.keyspace.peek_clock(), &moment)) invalid_time(call);
+  return ms;
+}
+
+void store(const Call& call, const std::string& value, std::int64_t ttl = ttl_forever) {
+  call.keyspace.entries.insert_or_assign(call.key(), Keyspace::Entry{value, ttl});
+}
+
+struct SetOptions {
+  std::string condition, expiry;
+  std::size_t time_word = 0;
+  bool get = false;
+
+  explicit SetOptions(const Call& call) {
+    const auto choose = [](std::string& slot, const std::string& option) {
+      if (!slot.empty() && slot != option) throw Refusal{"ERR syntax error"};
+      slot = option;
+    };
+    for (std::size_t i = 3; i < call.words.size(); ++i) {
+      const auto option = upper(call.words[i]);
+      const bool timed = option == "EX" || option == "PX" || option == "EXAT" || option == "PXAT";
+      if (option == "NX" || option == "XX") {
+        choose(condition, option);
+      } else if (option == "KEEPTTL" || (timed && i + 1 < call.words.size())) {
+        choose(expiry, option);
+        if (timed) time_word = ++i;
+      } else if (option == "GET") {
+        get = true;
+      } else {
+        throw Refusal{"ERR syntax error"};
+      }
+    }
+  }
+};
+
+Reply set(const Call& call) {
+  const SetOptions options(call);
+  const auto old_ttl = call.keyspace.ttl_of(call.key());
+  auto ttl = options.expiry == "KEEPTTL" && old_ttl > 0 ? old_ttl : ttl_forever;
+  if (options.time_word > 0) {
+    if (call.number(options.time_word) <= 0) invalid_time(call);
+    ttl = std::max<std::int64_t>(
+        0, ttl_in(call, options.time_word, options.expiry[0] == 'E' ? second : 1,
+                  options.expiry.ends_with("AT")));
+  }
+  const auto old = options.get ? get(call) : Reply{};
+  if (options.condition == (old_ttl == ttl_no_key ? "XX" : "NX")) return Reply(old);
+  store(call, call.words[2], ttl);
+  if (ttl == 0) call.keyspace.entries.erase(call.key());
+  return options.get ? old : Reply::status("OK");
+}
+
+template <std::int64_t Unit>
+Reply set_expiring(const Call& call) {
+  if (call.number(2) <= 0) invalid_time(call);
+  store(call, call.words[3], ttl_in(call, 2, Unit, false));
+  return Reply::status("OK");
+}
+
+Reply set_if_absent(const Call& call) {
+  if (call.keyspace.entries.contains(call.key())) return Reply::integer(0);
+  store(call, call.words[2]);
+  return Reply::integer(1);
+}
+
+Reply get_and_set(const Call& call) {
+  auto old = get(call);
+  store(call, call.words[2]);
+  return old;
+}
+
+Reply get_and_delete(const Call& call) {
+  auto old = get(call);
+  call.keyspace.entries.erase(call.key());
+  return old;
+}
+
+Reply get_many(const Call& call) {
+  std::vector<Reply> values;
+  for (const auto& key : call.words.subspan(1)) {
+    const auto found = call.keyspace.entries.find(key);
+    const auto* text = found == call.keyspace.entries.end()
+                           ? nullptr
+                           : std::get_if<std::string>(&found->second.value);
+    values.push_back(text ? Reply::string(*text) : Reply{});
+  }
+  return Reply::array(std::move(values));
+}
+
+Reply length(const Call& call) { return Reply::integer(std::ssize(get(call).text)); }
+
+template <int Sign>
+Reply count(const Call& call) {
+  const auto step = call.words.size() > 2 ? call.number(2) : 1;
+  if (Sign < 0 && step == std::numeric_limits<std::int64_t>::min()) {
+    throw Refusal{"ERR decrement would overflow"};
+  }
+  const auto* old = call.find<std::string>();
+  const auto value = Call::sum(old ? Call::integer_in(*old) : 0, Sign * step);
+  call.find_or_add<std::string>() = std::to_string(value);
+  return Reply::integer(value);
+}
+
+template <bool Remove>
+Reply count_keys(const Call& call) {
+  auto& entries = call.keyspace.entries;
+  std::size_t found = 0;
+  for (const auto& key : call.words.subspan(1)) {
+    found += Remove ? entries.erase(key) : entries.count(key);
+  }
+  return Reply::integer(static_cast<std::int64_t>(found));
+}
+
+template <std::int64_t Unit, bool Absolute>
+Reply expire(const Call& call) {
+  Set options;
+  for (const auto& word : call.words.subspan(3)) {
+    if (!Set{"NX", "XX", "GT", "LT"}.contains(upper(word))) {
+      throw Refusal{"ERR Unsupported option " + word};
+    }
+    options.insert(upper(word));
+  }
+  if (options.contains("NX") && options.size() > 1) {
+    throw Refusal{"ERR NX and XX, GT or LT options at the same time are not compatible"};
+  }
+  if (options.contains("GT") && options.contains("LT")) {
+    throw Refusal{"ERR GT and LT options at the same time are not compatible"};
+  }
+  const auto ttl = ttl_in(call, 2, Unit, Absolute);
+  const auto old = call.keyspace.ttl_of(call.key());
+  const bool expires = old > 0;
+  if (old == ttl_no_key || options.contains(expires ? "NX" : "XX") ||
+      (options.contains("GT") && (!expires || ttl <= old)) ||
+      (options.contains("LT") && expires && ttl >= old)) {
+    return Reply::integer(0);
+  }
+  call.keyspace.entries.at(call.key()).ttl = ttl;
+  if (ttl <= 0) call.keyspace.entries.erase(call.key());
+  return Reply::integer(1);
+}
+
+template <std::int64_t Unit>
+Reply time_to_live(const Call& call) {
+  const auto ttl = call.keyspace.ttl_of(call.key());
+  return Reply::integer(ttl < 0 ? ttl : (ttl + Unit / 2) / Unit);
+}
+
+Reply persist(const Call& call) {
+  if (call.keyspace.ttl_of(call.key()) < 0) return Reply::integer(0);
+  call.keyspace.entries.at(call.key()).ttl = ttl_forever;
+  return Reply::integer(1);
+}
+
+Reply type(const Call& call) {
+  constexpr std::array names{"string", "hash", "set", "stream"};
+  const auto found = call.keyspace.entries.find(call.key());
+  return Reply::status(
+      found == call.keyspace.entries.end() ? "none" : names.at(found->second.value.index()));
+}
+
+Reply time(const Call& call) {
+  const auto now = call.keyspace.read_clock();
+  return Reply::array({Reply::string(std::to_string(now / second)),
+                       Reply::string(std::to_string(now % second * 1000))});
+}
+
+}  // namespace
+
+std::span<const CommandKind> key_commands() {
+  static constexpr auto kinds = std::to_array<CommandKind>({
+      {"GET", 2, get},
+      {"SET", -3, set},
+      {"SETNX", 3, set_if_absent},
+      {"SETEX", 4, set_expiring<second>},
+      {"PSETEX", 4, set_expiring<1>},
+      {"GETSET", 3, get_and_set},
+      {"GETDEL", 2, get_and_delete},
+      {"MGET", -2, get_many},
+      {"STRLEN", 2, length},
+      {"INCR", 2, count<1>},
+      {"DECR", 2, count<-1>},
+      {"INCRBY", 3, count<1>},
+      {"DECRBY", 3, count<-1>},
+      {"DEL", -2, count_keys<true>},
+      {"UNLINK", -2, count_keys<true>},
+      {"EXISTS", -2, count_keys<false>},
+      {"EXPIRE", -3, expire<second, false>},
+      {"PEXPIRE", -3, expire<1, false>},
+      {"EXPIREAT", -3, expire<second, true>},
+      {"PEXPIREAT", -3, expire<1, true>},
+      {"TTL", 2, time_to_live<second>},
+      {"PTTL", 2, time_to_live<1>},
+      {"PERSIST", 2, persist},
+      {"TYPE", 2, type},
+      {"TIME", 1, time},
+      {"PING", 1, [](const Call&) { return Reply::status("PONG"); }},
+      {"PUBLISH", 3, [](const Call&) { return Reply::integer(0); }},  // Nobody subscribes.
+  });
+  return kinds;
+}
+
+}  // namespace seckill

@@ -1,0 +1,84 @@
+#include "store/redis/redis.h"
+
+#include <filesystem>
+
+#include "store/embedded.h"
+#include "store/text.h"
+
+namespace seckill {
+
+Script::Script(std::string file, std::string text)
+    : name(std::move(file)), source(std::move(text)), sha(sha1_hex(source)) {}
+
+Script Script::built_in(std::string_view path) {
+  return {std::filesystem::path(path).filename(), std::string(embedded(path))};
+}
+
+void Script::blame(std::string_view error) const {
+  // Redis writes "ERR user_script:3: what went wrong script: <sha>, on @user_script:3."
+  constexpr std::string_view chunk = "user_script:";
+  const auto at = error.find(chunk);
+  if (at == std::string_view::npos) throw UsageError("{}: the script failed: {}", name, error);
+  const auto rest = error.substr(at + chunk.size());
+  const auto line = rest.substr(0, rest.find_first_not_of("0123456789"));
+  auto cause = error.substr(0, error.find(" script: " + sha));
+  if (at < cause.size()) cause.remove_prefix(at + chunk.size() + line.size() + 1);
+  throw UsageError("{}:{}: Lua error: {}", name, line, trim(cause));
+}
+
+std::string describe(const Command& command) {
+  std::string text;
+  text.reserve(96);
+  for (std::size_t i = 0; i < command.words.size(); ++i) {
+    if (i > 0) text += ' ';
+    if (i == 1 && command.script) {
+      const std::string_view name = command.script->name;
+      text.append("<").append(name.substr(name.rfind('/') + 1)).append(">");
+    } else {
+      text += command.words[i];
+    }
+  }
+  return text;
+}
+
+std::string describe(const Reply& reply) {
+  switch (reply.type) {
+    case Reply::Type::nil:
+      return "nil";
+    case Reply::Type::lost:
+      return "no reply";
+    case Reply::Type::integer:
+      return std::to_string(reply.number);
+    case Reply::Type::array: {
+      std::string text = "[";
+      for (const auto& item : reply.items)
+        text.append(text.size() > 1 ? " " : "") += describe(item);
+      return text + "]";
+    }
+    default:
+      return reply.text;
+  }
+}
+
+void Probe::allow_for_expiry(Duration gap) {
+  const bool may_have_ended = ttl_before >= 0 && ttl_before <= in_ms(gap) + 1;
+  if (may_have_ended && (ttl_after < 0 || ttl_after > ttl_before)) ttl_before = ttl_no_key;
+}
+
+Reply Redis::eval(const Script& script, std::initializer_list<std::string> keys,
+                  std::initializer_list<std::string> arguments) {
+  Command command{};
+  command.script = &script;
+  auto& words = command.words;
+  words.reserve(3 + keys.size() + arguments.size());
+  words.emplace_back("EVALSHA");
+  words.push_back(script.sha);
+  words.push_back(std::to_string(keys.size()));
+  words.insert(words.end(), keys);
+  words.insert(words.end(), arguments);
+  auto reply = call(command);
+  if (reply.failed()) script.blame(reply.text);
+  return reply;
+}
+
+}  // namespace seckill

@@ -1,0 +1,89 @@
+// Redis as locks and flows see it.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/clock.h"
+
+namespace seckill {
+
+struct Reply {
+  // `lost` means that no reply came. The command may have run, or not.
+  enum class Type : std::uint8_t { nil, integer, string, status, error, array, lost };
+
+  Type type = Type::nil;
+  std::int64_t number = 0;
+  std::string text = {};
+  std::vector<Reply> items = {};
+
+  static Reply integer(std::int64_t number) { return {Type::integer, number}; }
+  static Reply string(std::string text) { return {Type::string, 0, std::move(text)}; }
+  static Reply status(std::string text) { return {Type::status, 0, std::move(text)}; }
+  static Reply error(std::string text) { return {Type::error, 0, std::move(text)}; }
+  static Reply array(std::vector<Reply> items) { return {Type::array, 0, {}, std::move(items)}; }
+
+  bool lost() const { return type == Type::lost; }
+  bool failed() const { return type == Type::error; }
+  bool is(std::int64_t value) const { return type == Type::integer && number == value; }
+  bool is(std::string_view value) const {
+    return (type == Type::string || type == Type::status) && text == value;
+  }
+  bool operator==(const Reply&) const = default;
+};
+
+struct Script {
+  Script(std::string file, std::string text);
+  // One of the project's own .lua files, by its path in the source tree.
+  static Script built_in(std::string_view path);
+
+  // Throws the UsageError for an error reply from this script, with its file and line.
+  [[noreturn]] void blame(std::string_view error) const;
+
+  std::string name, source, sha;
+};
+
+struct Command {
+  Command(std::initializer_list<std::string> all) : words(all) {}
+  explicit Command(std::vector<std::string> all) : words(std::move(all)) {}
+
+  std::vector<std::string> words;
+  const Script* script = nullptr;  // set for EVALSHA; outlives the command
+};
+
+// Short text for a history or a timeline.
+std::string describe(const Command& command);
+std::string describe(const Reply& reply);
+
+// What PTTL answers for a key without a time to live.
+inline constexpr std::int64_t ttl_no_key = -2;
+inline constexpr std::int64_t ttl_forever = -1;
+
+// What a command did to a lock's key, in Redis's own order of commands.
+struct Probe {
+  int master = 0;
+  std::int64_t sequence = 0;
+  std::int64_t ttl_before = ttl_no_key;
+  std::int64_t ttl_after = ttl_no_key;
+
+  // Where up to `gap` passed between the two readings, a lease that was about to end may have ended
+  // by itself. That is nobody's unlock, and whoever then holds the key took it afresh.
+  void allow_for_expiry(Duration gap);
+};
+
+class Redis {
+ public:
+  virtual ~Redis() = default;
+
+  // Redis's own errors are replies. Throws EnvironmentError if it cannot be reached.
+  virtual Reply call(const Command& command) = 0;
+
+  // Runs a script by its SHA-1. An error in it is a UsageError.
+  Reply eval(const Script& script, std::initializer_list<std::string> keys,
+             std::initializer_list<std::string> arguments);
+};
+
+}  // namespace seckill

@@ -1,0 +1,101 @@
+#include "store/redis/server.h"
+
+#include <unistd.h>
+
+#include "store/error.h"
+#include "store/interrupt.h"
+#include "store/redis/connection.h"
+#include "store/text.h"
+
+namespace seckill {
+namespace {
+
+constexpr std::chrono::seconds patience{20};
+
+bool runnable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
+}
+
+}  // namespace
+
+std::filesystem::path find_redis_server(const std::string& wanted) {
+  const std::string name = wanted.empty() ? "redis-server" : wanted;
+  if (name.find('/') != std::string::npos) {
+    if (runnable(name)) return std::filesystem::absolute(name);
+  } else if (const char* path = std::getenv("PATH")) {
+    for (const std::filesystem::path folder : split(path, ":")) {
+      if (runnable(folder / name)) return std::filesystem::absolute(folder / name);
+    }
+  }
+  throw EnvironmentError(
+      "cannot find {}. Install it (apt install redis-server), name it with --redis-server PATH, "
+      "or use a running one with --redis URL",
+      name);
+}
+
+RedisServer::RedisServer(const std::filesystem::path& program, const std::filesystem::path& folder,
+                         const std::string& name)
+    : log_(folder / (name + ".log")),
+      address_(address_in(folder, name)),
+      process_(Child::spawn(
+          {.words = {program, "--port", "0", "--bind", "127.0.0.1", "--unixsocket", name + ".sock",
+                     "--unixsocketperm", "700", "--save", "", "--dbfilename", name + ".rdb",
+                     "--repl-diskless-sync", "no", "--lua-time-limit", "2000"},
+           .folder = folder,
+           .output = log_,
+           .errors = log_})) {}
+
+void RedisServer::await_ready() const {
+  const bool ready = poll_until(patience, [&] {
+    if (process_.ending()) return true;
+    if (!std::filesystem::exists(address_.socket)) return false;
+    try {
+      return RedisConnection(address_).call({"PING"}).is("PONG");
+    } catch (const EnvironmentError&) {
+      return false;  // It has made its socket, but does not listen yet.
+    }
+  });
+  if (const auto ending = process_.ending(); ending || !ready) {
+    throw EnvironmentError("redis-server did not start ({}). Check that it runs by hand.{}",
+                           ending.value_or("no answer"), tail_of(log_));
+  }
+}
+
+void RedisServer::follow(const RedisServer& master) const {
+  // Redis replicates over TCP only. Another program may take a free port before the master does.
+  RedisConnection to_master(master.address_);
+  std::string port;
+  Reply opened;
+  for (int tries = 0; tries < 20 && !opened.is("OK"); ++tries) {
+    port = std::to_string(free_loopback_port());
+    opened = to_master.call({"CONFIG", "SET", "port", port});
+  }
+  if (opened.failed()) to_master.refused("a port for its replica", opened.text);
+  RedisConnection(address_).demand({"REPLICAOF", "127.0.0.1", port});
+  catch_up_with(master);
+}
+
+void RedisServer::cut_off_from(const RedisServer& master) const {
+  catch_up_with(master);
+  RedisConnection(address_).demand({"REPLICAOF", "NO", "ONE"});
+}
+
+void RedisServer::catch_up_with(const RedisServer& master) const {
+  const auto mark = RedisConnection(master.address_).demand({"INCR", "seckill-sim:replicated"});
+  RedisConnection replica(address_);
+  if (!poll_until(patience, [&] {
+        return replica.call({"GET", "seckill-sim:replicated"}).is(std::to_string(mark.number));
+      })) {
+    throw EnvironmentError("the Redis replica did not catch up. Check the free disk space.{}",
+                           tail_of(log_));
+  }
+}
+
+bool RedisServer::stuck_in(std::string_view sha) const {
+  const auto log = tail_of(log_);
+  const auto slow = log.find("Slow script");
+  return slow != std::string::npos && log.find(sha, slow) != std::string::npos;
+}
+
+}  // namespace seckill
