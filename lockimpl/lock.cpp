@@ -1,0 +1,33 @@
+#include "lockimpl/lock.h"
+
+#include <algorithm>
+
+namespace seckill {
+
+Lock::Lock(Host& host, const LockSettings& settings, std::int64_t user)
+    : host_(host),
+      settings_(settings),
+      user_(user),
+      key_(host.lock_key(user)),
+      owner_(host.identity().node_uuid + "-" + std::to_string(host.identity().thread)),
+      lease_ms_(std::to_string(in_ms(settings.lease))) {}
+
+Acquired Lock::acquired(const Reply& reply) {
+  if (reply.lost()) return Acquired::unknown;
+  return reply.is(1) || reply.is("OK") ? Acquired::yes : Acquired::held_by_other;
+}
+
+void Lock::keep_renewing(const Script& renew) {
+  const std::chrono::milliseconds period(std::max<std::int64_t>(1, in_ms(settings_.lease) / 3));
+  host_.start_timer(period, [this, &renew](Host& timer) {
+    timer.step(Step::renew);
+    return !timer.redis().eval(renew, {key_}, {owner_, lease_ms_}).is(0);
+  });
+}
+
+const Script& unlock_script() {
+  static const auto script = Script::built_in("lockimpl/lua/unlock.lua");
+  return script;
+}
+
+}  // namespace seckill

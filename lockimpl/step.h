@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+
+#include "store/names.h"
+
+namespace seckill {
+
+// The named points of a sale. Between two of them a request touches shared state at most once.
+enum class Step : std::uint8_t {
+  read_sale,
+  take_stock,
+  acquire,
+  set_expiry,
+  count_orders,
+  next_id,
+  commit,
+  check_owner,
+  release,
+  reserve,
+  take,
+  ack,
+  renew,
+};
+
+inline constexpr std::array<Named<Step>, 13> steps{{
+    {Step::read_sale, "read-sale", "read the voucher's stock and times"},
+    {Step::take_stock, "take-stock", "decrement the stock early (stock-first, no-return)"},
+    {Step::acquire, "acquire", "take the buyer's lock"},
+    {Step::set_expiry, "set-expiry", "give the lock its lease (two-step)"},
+    {Step::count_orders, "count-orders", "count the buyer's orders"},
+    {Step::next_id, "next-id", "draw an order id from Redis"},
+    {Step::commit, "commit", "decrement the stock and insert the order"},
+    {Step::check_owner, "check-owner", "read who holds the lock (token)"},
+    {Step::release, "release", "give the lock back"},
+    {Step::reserve, "reserve", "check stock and buyer in Redis (queue, stream)"},
+    {Step::take, "take", "a consumer takes an accepted order (queue, stream)"},
+    {Step::ack, "ack", "a consumer acknowledges it (stream)"},
+    {Step::renew, "renew", "a timer renews the lease; faults cannot aim here"},
+}};
+
+inline std::string_view name_of(Step step) { return row_of(steps, step).name; }
+
+// From these steps on, a holder no longer relies on its lock.
+constexpr bool leaves_lock(Step step) { return step == Step::check_owner || step == Step::release; }
+
+class StepSet {
+ public:
+  constexpr StepSet() = default;
+  constexpr StepSet(std::initializer_list<Step> members) {
+    for (const auto step : members) bits_ |= bit(step);
+  }
+  static constexpr StepSet all() { return StepSet(~0U); }
+
+  constexpr bool has(Step step) const { return (bits_ & bit(step)) != 0; }
+  constexpr bool empty() const { return bits_ == 0; }
+  constexpr StepSet operator|(StepSet other) const { return StepSet(bits_ | other.bits_); }
+
+ private:
+  constexpr explicit StepSet(unsigned bits) : bits_(bits) {}
+  static constexpr unsigned bit(Step step) { return 1U << static_cast<unsigned>(step); }
+
+  unsigned bits_ = 0;
+};
+
+}  // namespace seckill
