@@ -1,0 +1,52 @@
+#include "sim/audit/audit.h"
+
+#include <algorithm>
+
+#include "sim/audit/lock_audit.h"
+
+namespace seckill {
+namespace {
+
+std::vector<std::string> doubts_about(const Digest& digest, const Tally& tally) {
+  auto doubts = digest.terms.doubts;
+  if (const auto missed = digest.terms.faults_wanted - tally.faults_fired; missed > 0) {
+    doubts.push_back(fmt::format("{} of {} faults never fired: no request reached the step", missed,
+                                 digest.terms.faults_wanted));
+  }
+  for (const auto& row : tally.by_node) {
+    const bool struck = std::ranges::any_of(digest.strikes, [&](const Strike& strike) {
+      return strike.kind && strike.victim.node == row.first;
+    });
+    if (row.second.answered == 0 && !struck) {
+      doubts.push_back(
+          fmt::format("node {} answered none of its {} requests", row.first, row.second.requests));
+    }
+  }
+  return doubts;
+}
+
+}  // namespace
+
+Audit audit(const Books& books, const History* history) {
+  Audit result;
+  result.orders = std::ssize(books.orders);
+  result.initial_stock = books.initial_stock;
+  result.stock_left = books.voucher.stock;
+  Digest digest;
+  if (history) {
+    digest = Digest::of(*history);
+    if (digest.terms.run_id != books.run_id) {
+      throw UsageError("the history beside this ledger is another run's; move it away");
+    }
+    audit_locks(digest, result.found);
+    result.tally = Tally::of(digest);
+    result.doubts = doubts_about(digest, result.tally);
+  } else {
+    result.not_checked = {Finding::undersold, Finding::lost_order, Finding::foreign_unlock,
+                          Finding::stuck_lock, Finding::two_holders};
+  }
+  result.order_facts = audit_ledger(books, digest.requests, result.found);
+  return result;
+}
+
+}  // namespace seckill

@@ -1,0 +1,57 @@
+// A history boiled down to what the audit needs: some 130 bytes for each request.
+#pragma once
+
+#include <deque>
+
+#include "sim/audit/fault.h"
+#include "sim/audit/history.h"
+#include "sim/audit/outcome.h"
+
+namespace seckill {
+
+inline constexpr Duration never = Duration::max();
+
+struct RequestDigest {
+  Duration begin = never, granted = never, leaving = never, end = never;
+  std::int64_t order_id = 0;
+  int user = 0;
+  std::uint8_t node = 0;
+  Outcome outcome = Outcome::unknown;
+  bool met_held_lock = false;
+
+  bool sent() const { return begin != never; }
+};
+
+struct ProbeDigest {
+  Duration at;
+  std::int64_t sequence;
+  int ttl_after;  // leases of over 24 days count as 24 days
+  int user;
+  int request;
+  std::uint8_t master;
+  bool existed;
+};
+
+// A fault, or with no kind the cutting off of a replica.
+struct Strike {
+  Duration at;
+  std::optional<FaultKind> kind;
+  Actor victim;
+  Probe place;
+};
+
+struct Digest {
+  std::deque<RequestDigest> requests;  // by number
+  std::deque<ProbeDigest> probes;
+  std::vector<Strike> strikes;
+  Terms terms;
+
+  static Digest of(const History& history);
+
+  const RequestDigest& request(int number) const {
+    return requests.at(static_cast<std::size_t>(number));
+  }
+  int size() const { return static_cast<int>(requests.size()); }
+};
+
+}  // namespace seckill

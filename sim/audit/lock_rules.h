@@ -1,0 +1,40 @@
+// The rules about a lock's key. The audit applies them to a whole history, and the explorer to each
+// step as it goes.
+#pragma once
+
+#include <utility>
+
+#include "sim/audit/event.h"
+
+namespace seckill {
+
+// Whose is one key on one master? It belongs to the request whose command last made it exist.
+// Its value would not tell: values repeat across nodes, and some locks are hashes.
+struct Ownership {
+  int owner = no_request;
+  int owner_on_replica = no_request;
+
+  // Returns the request whose lock this command removed, if that was another's.
+  int observe(int request, const Probe& probe) {
+    const bool existed = probe.ttl_before != ttl_no_key;
+    const int before = existed ? owner : no_request;
+    if (probe.ttl_after != ttl_no_key) {
+      if (!existed) owner = request;
+      return no_request;
+    }
+    owner = no_request;
+    return before == request ? no_request : before;
+  }
+
+  void cut_replica() { owner_on_replica = owner; }
+  void promote_replica() { owner = std::exchange(owner_on_replica, no_request); }
+  void restart() { owner = no_request; }
+};
+
+// Whether a key that its owner leaves behind, with `ttl` ms to live, is stuck. A fault excuses a
+// lock that its lease will soon clear away.
+inline bool is_stuck(std::int64_t ttl, bool struck, Duration max_lockout) {
+  return ttl == ttl_forever || (ttl > 0 && (!struck || ttl > in_ms(max_lockout)));
+}
+
+}  // namespace seckill

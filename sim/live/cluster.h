@@ -1,0 +1,80 @@
+#pragma once
+
+#include <set>
+
+#include "sim/live/masters.h"
+#include "sim/process/record.h"
+#include "store/child.h"
+
+namespace seckill {
+
+using Progress = std::function<void(int finished, int requests)>;
+
+// The running cluster, as the main process steers it: forked nodes, their Redis and their ledger.
+// Every wait is bounded, and throws if a node fails or dies unasked. All of it ends with this
+// object.
+class Cluster {
+ public:
+  enum class Pace : std::uint8_t { free, scheduled };
+
+  // Returns with every node ready. No request has been sent, and consumers are held.
+  Cluster(const Sale& sale, const RedisChoice& redis, Pace pace, Progress progress = {});
+
+  const Sale& sale() const { return site_.sale; }
+
+  // Sends a request on its node's first idle thread from `thread` on, which is to stop before any
+  // of `stops`. Null if there is none.
+  Seat* send(int request, StepSet stops, int thread = 1);
+  Seat& consumer(int node) const { return site_.board.seat(node, site_.board.consumer_thread()); }
+  // Waits until the thread is held, blocked or idle.
+  void settle(const Seat& seat);
+  // Lets a held thread go on, to stop before any of `stops` or after a sleep, and waits for that.
+  void advance(Seat& seat, StepSet stops);
+  // Lets the thread run free, wherever it is.
+  static void set_free(Seat& seat);
+  // Waits for the end of the request that was sent on this seat.
+  void await_end(const Seat& seat);
+  // Runs one tick of a request's timer.
+  void tick(int request);
+
+  // Strikes the held thread. A stall lasts until resume(); a failover takes the master's cut
+  // replica.
+  void strike(FaultKind kind, Seat& victim, int master);
+  void cut_replica(int master);
+  // Ends the pause of this thread's node, or its own stall, if there is one.
+  void resume(const Actor& actor);
+  bool is_paused(int node) const { return paused_.contains(node); }
+  void let_pass(Duration duration);
+
+  // Starts the other buyers, leaving a unit of stock each for victim and rival.
+  void admit_other_buyers(int aimed_buyers);
+  void admit_everybody();
+  // Lets everything run to its end, and hands over the evidence.
+  Record finish(Terms terms);
+  // Kills the nodes where they stand, so that what they hold is not judged as left behind.
+  Record abandon(Terms terms);
+
+ private:
+  void await(const std::function<bool()>& holds);
+  void check_health() const;
+  void start_node(int node);
+  void await_start(int node);
+  void freeze(int node);
+  void thaw(int node);
+  void on_frozen_cluster(const std::function<void()>& act);
+  void crash(int node);
+  void admit(Admission admission);
+  Record close(Terms terms);
+
+  std::shared_ptr<Workspace> workspace_;
+  std::string run_id_;
+  Progress progress_;
+  Site site_;
+  Masters masters_;
+  std::map<int, Child> nodes_;
+  std::map<int, int> lives_;
+  std::set<int> paused_;
+  std::set<std::pair<int, int>> stalled_;  // node and thread
+};
+
+}  // namespace seckill

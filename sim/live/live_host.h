@@ -1,0 +1,55 @@
+#pragma once
+
+#include "sim/live/node.h"
+
+namespace seckill {
+
+// The seam on a real thread. It does what it is asked, records it, and holds the thread wherever
+// the main process has told its seat to stop.
+class LiveHost final : public Host, private Ledger {
+ public:
+  LiveHost(const Site& site, Node& node, int thread, const std::string& node_uuid);
+
+  Seat& seat() { return seat_; }
+  // Runs the flow for one request. Returns whether it may have used up a unit of stock.
+  bool serve(int request);
+  void drain();
+  bool tick(const Node::Timer& timer);
+
+  Duration now() override { return site_.board.now(); }
+  std::int64_t unix_time() override;
+  void sleep(Duration duration) override;
+  void work(Duration duration) override;
+  Ledger& ledger() override { return *this; }
+  void note(Note note) override;
+  void lock_mutex(std::int64_t user) override;
+  void unlock_mutex(std::int64_t user) override;
+  void start_timer(Duration period, Tick tick) override;
+  void stop_timer() override { node_.stop_timer(journal_.actor().request); }
+  void enqueue(const Order& order) override;
+  std::optional<Order> dequeue() override;
+  void wake_consumers() override;
+
+ private:
+  class Busy;
+
+  void reach(Step step) override;
+  Reply send(int master, const Command& command) override;
+  LedgerAnswer execute(const LedgerCall& call) override;
+
+  void act_as(Role role, int request);
+  void record(Mark mark, std::string_view text = {}, std::string_view result = {});
+  void await_rival_for_last_unit();
+  void signal_work(int node);
+  bool steered() const { return !seat_.stops.load().empty(); }
+
+  const Site& site_;
+  Node& node_;
+  Seat& seat_;
+  Journal& journal_;
+  std::string lock_key_;
+  bool holding_ = false;
+  bool took_stock_ = false;
+};
+
+}  // namespace seckill

@@ -1,0 +1,102 @@
+#include "sim/live/node.h"
+
+#include <algorithm>
+
+namespace seckill {
+
+Node::Node(const Site& site, int number) : site_(site), number_(number), ledger_(site.ledger) {
+  for (int master = 0; master < site.sale.masters(); ++master) redis(master);
+}
+
+// Masters are replaced only while every node is frozen, so no thread is in the old pipeline.
+RedisPipeline& Node::redis(int master) {
+  const auto index = static_cast<std::size_t>(master);
+  auto& link = masters_.at(index);
+  const int server = site_.board.shared().servers.at(index);
+  if (link.server != server) {
+    const std::lock_guard lock(mutex_);
+    if (link.server != server) {
+      link.pipeline = std::make_unique<RedisPipeline>(site_.address_of(server), site_.redis_timeout,
+                                                      site_.sequence_key());
+      link.server = server;
+    }
+  }
+  return *link.pipeline;
+}
+
+bool Node::try_lock(std::int64_t user, Seat& seat) {
+  const std::lock_guard lock(mutex_);
+  const auto [mutex, was_free] = mutexes_.try_emplace(user);
+  if (was_free) return true;
+  mutex->second.push_back(&seat);
+  seat.state = Seat::State::blocked;
+  return false;
+}
+
+void Node::unlock(std::int64_t user) {
+  const std::lock_guard lock(mutex_);
+  auto& waiters = mutexes_.at(user);
+  if (waiters.empty()) {
+    mutexes_.erase(user);
+    return;
+  }
+  waiters.front()->state = Seat::State::running;
+  waiters.front()->bell.ring();
+  waiters.erase(waiters.begin());
+}
+
+void Node::enqueue(const Order& order) {
+  const std::lock_guard lock(mutex_);
+  queue_.push_back(order);
+}
+
+std::optional<Order> Node::dequeue() {
+  const std::lock_guard lock(mutex_);
+  if (queue_.empty()) return std::nullopt;
+  const auto order = queue_.front();
+  queue_.pop_front();
+  return order;
+}
+
+void Node::start_timer(Timer timer) {
+  const std::lock_guard lock(timer_mutex_);
+  // Periods are all the same, so only the first timer can be due sooner than the thread expects.
+  if (timers_.empty()) timers_changed_.notify_all();
+  const int request = timer.actor.request;
+  timers_.insert_or_assign(request, std::move(timer));
+}
+
+void Node::stop_timer(int request) {
+  std::unique_lock lock(timer_mutex_);
+  timers_changed_.wait(lock, [&] { return ticking_ != request; });
+  timers_.erase(request);
+}
+
+int Node::due_timer() {
+  std::unique_lock lock(timer_mutex_);
+  Duration wait = std::chrono::seconds(1);
+  if (!timers_.empty()) {
+    const auto& [request, timer] =
+        *std::ranges::min_element(timers_, {}, [](const auto& row) { return row.second.due; });
+    wait = timer.due - site_.board.now();
+    if (wait <= Duration{}) return request;
+  }
+  timers_changed_.wait_for(lock, wait);
+  return no_request;
+}
+
+void Node::tick(int request, const std::function<bool(const Timer&)>& run) {
+  std::unique_lock lock(timer_mutex_);
+  const auto found = timers_.find(request);
+  if (found == timers_.end()) return;
+  ticking_ = request;
+  lock.unlock();
+  const bool again = run(found->second);
+  lock.lock();
+  found->second.due = site_.board.now() + found->second.period;
+  if (!again) timers_.erase(found);
+  ticking_ = no_request;
+  timers_changed_.notify_all();
+}
+
+}  // namespace seckill

@@ -1,0 +1,54 @@
+#include "sim/live/live.h"
+#include "sim/live/live_duel.h"
+
+namespace seckill {
+namespace {
+
+// Lines up the first request of every thread just before its commit, and only then lets them go.
+// A race that is open at all is then lost in every run, on any number of cores.
+void open_with_a_race(Cluster& cluster) {
+  const auto& sale = cluster.sale();
+  const StepSet line{Step::commit};
+  std::vector<Seat*> wave;
+  for (int request = 0; request < std::min(sale.requests(), sale.nodes * sale.threads); ++request) {
+    wave.push_back(cluster.send(request, line, sale.own_thread_of(request)));
+    // The first goes alone, so that those behind it meet whatever it holds at the line.
+    if (request == 0) cluster.settle(*wave.front());
+  }
+  for (const auto* seat : wave) cluster.settle(*seat);
+  // The first buyer commits before the others can take the stock.
+  for (int request = 0; request < std::min<int>(sale.attempts, static_cast<int>(wave.size()));
+       ++request) {
+    auto& seat = *wave[static_cast<std::size_t>(request)];
+    if (seat.state == Seat::State::held && !seat.waited) cluster.advance(seat, StepSet::all());
+  }
+  for (auto* seat : wave) Cluster::set_free(*seat);
+}
+
+// Faults whose step one buyer's victim does not live to reach pass to the next buyer.
+void aim_faults(Cluster& cluster) {
+  const auto& sale = cluster.sale();
+  std::vector<AimedFault> faults;
+  faults.reserve(sale.faults.size());
+  for (const auto& fault : sale.faults) faults.push_back({fault.kind, sale.aim_of(fault)});
+  for (int user = 1; user <= sale.users && !faults.empty(); ++user) {
+    const auto before = faults.size();
+    LiveDuel duel(cluster, user);
+    fight(duel, faults);
+    if (faults.size() == before) break;
+  }
+}
+
+}  // namespace
+
+Record run_live(const Sale& sale, const RedisChoice& redis, const Progress& progress) {
+  Cluster cluster(sale, redis, Cluster::Pace::free, progress);
+  if (sale.faults.empty()) {
+    open_with_a_race(cluster);
+  } else {
+    aim_faults(cluster);
+  }
+  return cluster.finish({.faults_wanted = static_cast<int>(sale.faults.size())});
+}
+
+}  // namespace seckill

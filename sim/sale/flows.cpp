@@ -1,0 +1,67 @@
+// The flows that take a lock, and the registry of all flows.
+#include "sim/sale/async_flows.h"
+#include "sim/sale/purchase.h"
+
+namespace seckill {
+namespace {
+
+Told order_under_lock(Purchase& purchase) {
+  if (const auto refusal = purchase.acquire()) return {*refusal};
+  const auto refusal = purchase.prepare_order();
+  const auto told = refusal ? Told{*refusal} : purchase.commit();
+  purchase.release();
+  return told;
+}
+
+Told standard(Host& host, const Sale& sale, std::int64_t user) {
+  Purchase purchase(host, sale, user);
+  if (const auto refusal = purchase.read_sale()) return {*refusal};
+  return order_under_lock(purchase);
+}
+
+Told stock_first(Host& host, const Sale& sale, std::int64_t user) {
+  Purchase purchase(host, sale, user);
+  if (const auto refusal = purchase.read_sale()) return {*refusal};
+  // Broken on purpose: a request that is refused after this never gives its unit back.
+  if (const auto refusal = purchase.take_stock()) return {*refusal};
+  return order_under_lock(purchase);
+}
+
+Told no_return(Host& host, const Sale& sale, std::int64_t user) {
+  Purchase purchase(host, sale, user);
+  // Broken on purpose: both refusals are worked out, and neither is returned.
+  purchase.read_sale();
+  purchase.take_stock();
+  return order_under_lock(purchase);
+}
+
+Told unlock_before_commit(Host& host, const Sale& sale, std::int64_t user) {
+  Purchase purchase(host, sale, user);
+  if (const auto refusal = purchase.read_sale()) return {*refusal};
+  if (const auto refusal = purchase.acquire()) return {*refusal};
+  const auto refusal = purchase.prepare_order();
+  // Broken on purpose: the lock sits inside the transaction, so the next holder counts too early.
+  purchase.release();
+  return refusal ? Told{*refusal} : purchase.commit();
+}
+
+}  // namespace
+
+std::span<const FlowKind> flow_kinds() {
+  constexpr StepSet usual{Step::read_sale, Step::count_orders, Step::next_id, Step::commit};
+  constexpr auto early = usual | StepSet{Step::take_stock};
+  constexpr StepSet id{Step::next_id};
+  static const std::array<FlowKind, 6> kinds{{
+      {"standard", "check, lock, count, commit, unlock", usual, id, standard},
+      {"stock-first", "takes the stock before the lock, and never returns it", early, id,
+       stock_first},
+      {"no-return", "stock-first, and forgets to return its refusals", early, id, no_return},
+      {"unlock-before-commit", "the lock sits inside the transaction", usual, id,
+       unlock_before_commit},
+      queue_flow(),
+      stream_flow(),
+  }};
+  return kinds;
+}
+
+}  // namespace seckill

@@ -1,0 +1,79 @@
+// What is sold, to whom, under which lock and which faults. Both engines take this.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lockimpl/lock.h"
+#include "sim/audit/fault.h"
+#include "sim/audit/outcome.h"
+
+namespace seckill {
+
+enum class Window : std::uint8_t { open, upcoming, ended };
+inline constexpr std::array<Named<Window>, 3> windows{
+    {{Window::open, "open"}, {Window::upcoming, "upcoming"}, {Window::ended, "ended"}}};
+
+struct Sale;
+
+// A line of the registry of flows.
+struct FlowKind {
+  std::string_view name;
+  std::string_view summary;
+  StepSet steps;        // those that it announces, beside its lock's
+  StepSet redis_steps;  // those of them that send a command
+  // Serves one request.
+  Told (*serve)(Host&, const Sale&, std::int64_t user);
+  // An asynchronous flow takes no lock, and has these two. `prepare` runs once, before the sale.
+  // `drain` is a node's consumer: it commits accepted orders and returns when there are none left.
+  void (*prepare)(Redis&, const Sale&, const std::string& prefix) = nullptr;
+  void (*drain)(Host&, const Sale&) = nullptr;
+};
+
+std::span<const FlowKind> flow_kinds();
+
+struct Sale {
+  int nodes = 2;
+  int threads = 8;
+  int users = 200;
+  int attempts = 4;
+  std::int64_t stock = 100;
+  const LockKind* lock = nullptr;
+  const FlowKind* flow = nullptr;
+  LockSettings lock_settings;
+  StockGuard stock_guard = StockGuard::positive;
+  bool unique_index = false;
+  Window window = Window::open;
+  Duration wait{};
+  Duration think = std::chrono::milliseconds(5);
+  Duration max_lockout = std::chrono::minutes(1);
+  int retries = 0;
+  std::vector<Fault> faults;
+  std::uint64_t seed = 0;
+
+  // Requests are numbered from 0, buyer by buyer, and dealt round-robin. Buyers and nodes count
+  // from 1.
+  int requests() const { return users * attempts; }
+  int user_of(int request) const { return request / attempts + 1; }
+  int node_of(int request) const { return request % nodes + 1; }
+  // Where every request has a thread to itself, as in a schedule.
+  int own_thread_of(int request) const { return request / nodes + 1; }
+
+  Duration lease() const { return lock_settings.lease; }
+  bool asynchronous() const { return flow->drain != nullptr; }
+  int masters() const { return std::max(1, lock->masters); }  // order ids always need one
+  bool has(FaultKind kind) const;
+
+  // Whether this lock and flow have the step, and a fault of this kind can strike there.
+  bool can_strike(FaultKind kind, Step step) const;
+  // Where `run` aims the fault.
+  Step aim_of(const Fault& fault) const;
+  // UsageError if the lock and flow lack the fault's step.
+  void check(const Fault& fault) const;
+
+  Books opening_books(std::int64_t unix_time) const;
+  // A node's name in lock values. It follows from the seed, so that a replay shows the same.
+  std::string node_uuid(int node, int start) const;
+};
+
+}  // namespace seckill
