@@ -1,0 +1,100 @@
+#include "sim/explore/chooser.h"
+
+#include <algorithm>
+
+namespace seckill {
+
+using Kind = Choice::Kind;
+
+Chooser::Chooser(Simulation& simulation, Symmetry symmetry)
+    : simulation_(simulation), sale_(simulation.sale()), symmetry_(symmetry) {
+  for (const auto& fault : sale_.faults) {
+    auto& aim = aims_.emplace_back(Aim{fault, {}});
+    for (const auto& row : steps) {
+      if (fault.step.value_or(row.value) == row.value && sale_.can_strike(fault.kind, row.value)) {
+        aim.steps = aim.steps | StepSet{row.value};
+      }
+    }
+  }
+}
+
+void Chooser::list(const World& world, std::vector<Choice>& out) {
+  const auto first = out.size();
+  bool under_way = false;
+  const auto offer = [&](Who who, bool arrives) {
+    if (simulation_.standing(world, who) != Simulation::Standing::ready) return;
+    under_way = under_way || !arrives;
+    out.push_back({Kind::step, who});
+    if (who.role != Role::timer) list_faults(world, who, out, first);
+  };
+  for (int number = 0; number < sale_.requests(); ++number) {
+    const auto& request = world.request(number);
+    if (request.self.live() || may_arrive(world, number))
+      offer({Role::request, number}, !request.self.live());
+    if (request.timer.live()) offer({Role::timer, number}, false);
+  }
+  for (int node = 1; node <= sale_.nodes && sale_.asynchronous(); ++node) {
+    offer({Role::consumer, node}, false);
+  }
+  // Time passes only while nobody can move. Otherwise a bystander's sleep would end a healthy
+  // lease.
+  const bool over = world.common.arrived == sale_.requests() && world.at_rest();
+  if (!under_way && !over && simulation_.next_deadline(world) > 0) out.push_back({Kind::clock});
+}
+
+bool Chooser::may_arrive(const World& world, int request) const {
+  if (world.request(request).self.at != World::Thread::absent) return false;
+  const bool has_twin_ahead = request % sale_.attempts >= sale_.nodes;
+  return symmetry_ == Symmetry::kept || !has_twin_ahead ||
+         world.request(request - sale_.nodes).self.at != World::Thread::absent;
+}
+
+void Chooser::list_faults(const World& world, Who who, std::vector<Choice>& out,
+                          std::size_t first) {
+  const bool may_strike = world.common.faults_left > 0;
+  const auto under_way = [&](Who one) {
+    return one.role == Role::consumer ? world.node(one.index).consumer.live()
+                                      : world.request(one.index).self.live();
+  };
+  const auto offer = [&](Choice choice) {
+    const auto same_effect = [&](const Choice& other) {
+      if (other.kind != choice.kind || other.fault != choice.fault ||
+          other.master != choice.master) {
+        return false;
+      }
+      if (other.who == who || choice.kind == Kind::cut) return true;
+      if (symmetry_ == Symmetry::kept || !under_way(who) || !under_way(other.who)) return false;
+      return strikes_redis(choice.fault) ||
+             (strikes_node(choice.fault) && node_of(sale_, other.who) == node_of(sale_, who));
+    };
+    if (std::ranges::none_of(std::span(out).subspan(first), same_effect)) out.push_back(choice);
+  };
+  for (auto& aim : aims_) {
+    const auto kind = aim.fault.kind;
+    if (!may_strike && kind != FaultKind::failover) continue;
+    const auto step = simulation_.step_of(world, who);
+    for (int master = 0; master < (strikes_redis(kind) ? sale_.masters() : 1); ++master) {
+      const bool is_cut =
+          world.common.replicas.at(static_cast<std::size_t>(master)) != World::no_replica;
+      if (kind == FaultKind::failover && !is_cut) {
+        const bool before_lock =
+            step == Step::acquire || step == Step::reserve ||
+            (step == Step::read_sale && (sale_.lock->steps.empty() || aim.fault.step));
+        if (may_strike && before_lock) offer({Kind::cut, who, kind, master});
+      } else if (aim.steps.has(step)) {
+        aim.offered = true;
+        offer({Kind::fault, who, kind, master});
+      }
+    }
+  }
+}
+
+std::vector<Fault> Chooser::never_offered() const {
+  std::vector<Fault> faults;
+  for (const auto& aim : aims_) {
+    if (!aim.offered) faults.push_back(aim.fault);
+  }
+  return faults;
+}
+
+}  // namespace seckill

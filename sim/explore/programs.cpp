@@ -1,0 +1,157 @@
+#include "sim/explore/programs.h"
+
+#include <algorithm>
+
+#include "sim/explore/fiber.h"
+
+namespace seckill {
+namespace {
+
+using Kind = Action::Kind;
+
+constexpr std::size_t pool_size = 8;
+
+// The seam on a fiber: every call is put to `ask`, which comes back with a numbered answer.
+class FiberHost final : public Host, private Ledger {
+ public:
+  FiberHost(Identity identity, const Sale& sale, int user, const Stores& stores,
+            std::function<Number(Action)> ask)
+      : Host(std::move(identity), sale.retries),
+        lock_key_(lock_key(user)),
+        stores_(stores),
+        ask_(std::move(ask)) {}
+
+  Duration now() override { return std::chrono::milliseconds(ask({Kind::now})); }
+  std::int64_t unix_time() override { return opening_second + ask({Kind::unix_time}); }
+  void sleep(Duration duration) override { ask({.kind = Kind::sleep, .duration = duration}); }
+  void work(Duration /*duration*/) override {}
+  Ledger& ledger() override { return *this; }
+  void note(Note note) override { ask({.kind = Kind::note, .note = note}); }
+  void lock_mutex(std::int64_t /*user*/) override { ask({Kind::lock_mutex}); }
+  void unlock_mutex(std::int64_t /*user*/) override { ask({Kind::unlock_mutex}); }
+  void start_timer(Duration period, Tick tick) override {
+    if (ask({Kind::start_timer}) != Programs::in_timer) return;
+    for (bool again = true; again; again = tick(*this)) sleep(period);
+    end({});
+  }
+  void stop_timer() override { ask({Kind::stop_timer}); }
+  void enqueue(const Order& order) override {
+    ask({.kind = Kind::enqueue, .call = {.order = order}});
+  }
+  std::optional<Order> dequeue() override { return stores_.order(ask({Kind::dequeue})); }
+  void wake_consumers() override { ask({Kind::wake_consumers}); }
+  // Is never answered.
+  void end(Told told) { ask({.kind = Kind::end, .told = told}); }
+
+ private:
+  void reach(Step /*step*/) override { ask({Kind::step}); }
+  Reply send(int master, const Command& command) override {
+    const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
+    return stores_.reply(ask({Kind::redis, {}, master, command, on_lock}));
+  }
+  LedgerAnswer execute(const LedgerCall& call) override {
+    return stores_.answer(ask({.kind = Kind::ledger, .call = call}));
+  }
+  Number ask(Action action) {
+    action.step = current_step();
+    return ask_(std::move(action));
+  }
+
+  std::string lock_key_;
+  const Stores& stores_;
+  std::function<Number(Action)> ask_;
+};
+
+}  // namespace
+
+// A pooled fiber, parked at the last point that it found.
+class Programs::Runner {
+ public:
+  Number parked_at = 0;
+
+  // Runs a thread from its start, with these answers, to its first unanswered call.
+  Action start(const Programs& programs, const Point& point, std::vector<Number> answers) {
+    answers_ = std::move(answers);
+    fiber_.start([this, &programs, thread = point.thread, life = point.life] {
+      const auto& sale = programs.sale_;
+      const bool consumes = thread >= sale.requests();
+      const int node = consumes ? thread - sale.requests() + 1 : sale.node_of(thread);
+      const int user = consumes ? 0 : sale.user_of(thread);
+      FiberHost host({node, consumes ? sale.threads + 1 : sale.own_thread_of(thread),
+                      sale.node_uuid(node, life)},
+                     sale, user, programs.stores_,
+                     [this](Action action) { return ask(std::move(action)); });
+      if (consumes) sale.flow->drain(host, sale);
+      host.end(consumes ? Told{} : sale.flow->serve(host, sale, user));
+    });
+    return std::move(asked_);
+  }
+
+  Action resume(Number answer) {
+    answers_ = {answer};
+    fiber_.resume();
+    return std::move(asked_);
+  }
+
+ private:
+  Number ask(Action action) {
+    if (answers_.empty()) {
+      asked_ = std::move(action);
+      fiber_.yield();
+    }
+    const auto answer = answers_.back();
+    answers_.pop_back();
+    return answer;
+  }
+
+  std::vector<Number> answers_;  // the next one last
+  Action asked_;
+  Fiber fiber_;
+};
+
+Programs::Programs(const Sale& sale, const Stores& stores)
+    : sale_(sale),
+      stores_(stores),
+      points_(first_point),
+      roots_(static_cast<std::size_t>(sale.requests() + sale.nodes)) {}
+
+Programs::~Programs() = default;
+
+Number Programs::request(int request, int life) { return root(request, life); }
+Number Programs::consumer(int node, int life) { return root(sale_.requests() + node - 1, life); }
+
+Number Programs::root(int thread, int life) {
+  auto& lives = roots_[static_cast<std::size_t>(thread)];
+  while (std::ssize(lives) <= life) {
+    lives.push_back(
+        run_to({.action = {}, .thread = thread, .life = static_cast<int>(lives.size())}));
+    require(at(lives.back()).kind == Kind::step, "a flow announces a step before anything else");
+  }
+  return lives[static_cast<std::size_t>(life)];
+}
+
+Number Programs::grow(Number parent, Number answer) {
+  const auto& from = points_[parent];
+  const auto child = run_to({{}, parent, answer, 0, from.first_child, from.thread, from.life});
+  return points_[parent].first_child = child;
+}
+
+Number Programs::run_to(Point point) {
+  auto runner = std::ranges::find_if(
+      pool_, [&](const auto& one) { return point.parent != 0 && one->parked_at == point.parent; });
+  if (runner != pool_.end()) {
+    point.action = std::make_unique<Action>((*runner)->resume(point.answer));
+  } else {
+    if (pool_.size() < pool_size) pool_.push_back(std::make_unique<Runner>());
+    runner = pool_.begin() + static_cast<std::ptrdiff_t>(turn_++ % pool_size);
+    std::vector<Number> answers;
+    for (const auto* up = &point; up->parent != 0; up = &points_[up->parent]) {
+      answers.push_back(up->answer);
+    }
+    point.action = std::make_unique<Action>((*runner)->start(*this, point, std::move(answers)));
+  }
+  points_.push_back(std::move(point));
+  return (*runner)->parked_at = static_cast<Number>(points_.size() - 1);
+}
+
+}  // namespace seckill

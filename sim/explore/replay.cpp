@@ -1,0 +1,101 @@
+// From a path to a schedule, and from a schedule to its history.
+#include "sim/explore/search.h"
+
+namespace seckill {
+namespace {
+
+class SimulatedFollower final : public Follower {
+ public:
+  SimulatedFollower(const Sale& sale, Recorder* recorder)
+      : simulation_(sale, recorder), world_(simulation_.opening(0)) {}
+
+  Simulation& simulation() { return simulation_; }
+  const World& world() const { return world_; }
+
+  std::string position(const Move& move) override {
+    const Who who{move.role, move.index};
+    const auto standing = simulation_.standing(world_, who);
+    // A step's `then` may name a place at which the thread must wait.
+    const bool just_moved = std::exchange(moved_, std::nullopt) == who;
+    if (standing == Simulation::Standing::absent) {
+      if (who.role != Role::request) return "idle";
+      return std::string(just_moved ? name_of(simulation_.last_outcome()) : "its end");
+    }
+    if (standing == Simulation::Standing::ready || just_moved) {
+      return std::string(name_of(simulation_.step_of(world_, who)));
+    }
+    return standing == Simulation::Standing::blocked ? "blocked" : "asleep or stalled";
+  }
+
+  void make(const Move& move) override {
+    const Who who{move.role, move.index};
+    switch (move.kind) {
+      case Move::Kind::clock:
+        return simulation_.let_pass(world_, static_cast<Ms>(in_ms(move.passes)));
+      case Move::Kind::cut:
+        return simulation_.cut_replica(world_, move.master);
+      case Move::Kind::fault:
+        if (move.fault == FaultKind::failover && world_.replica(move.master) == World::no_replica) {
+          simulation_.cut_replica(world_, move.master);
+        }
+        if (move.fault == FaultKind::lost_reply) losing_.insert(who);
+        simulation_.strike(world_, who, move.fault, move.master);
+        return;
+      case Move::Kind::step:
+        simulation_.step(world_, who, losing_.erase(who) > 0);
+        if (!move.then.empty()) moved_ = who;
+    }
+  }
+
+  bool at_rest() override { return world_.at_rest(); }
+
+ private:
+  Simulation simulation_;
+  World world_;
+  std::set<Who> losing_;
+  std::optional<Who> moved_;
+};
+
+}  // namespace
+
+Schedule schedule_of(const Sale& sale, const Path& path) {
+  SimulatedFollower follower(sale, nullptr);
+  Schedule schedule;
+  const auto make = [&](Move move) {
+    if (move.kind == Move::Kind::step && move.role == Role::request) move.then = "?";
+    follower.make(move);
+    if (!move.then.empty()) move.then = follower.position(move);
+    schedule.push_back(move);
+  };
+  for (const auto& choice : path) {
+    if (choice.kind == Choice::Kind::clock) {
+      const auto ms = follower.simulation().next_deadline(follower.world());
+      make({.kind = Move::Kind::clock, .passes = std::chrono::milliseconds(ms)});
+      continue;
+    }
+    const auto [role, index] = choice.who;
+    const auto step = follower.simulation().step_of(follower.world(), choice.who);
+    if (choice.kind == Choice::Kind::cut)
+      make({Move::Kind::cut, role, index, step, {}, choice.master});
+    if (choice.kind == Choice::Kind::fault) {
+      make({Move::Kind::fault, role, index, step, choice.fault, choice.master});
+    }
+    if (choice.kind == Choice::Kind::step || choice.fault == FaultKind::lost_reply) {
+      make({Move::Kind::step, role, index, step});
+    }
+  }
+  return schedule;
+}
+
+Record replay_simulated(const Sale& sale, const Schedule& schedule) {
+  Recorder recorder(sale);
+  SimulatedFollower follower(sale, &recorder);
+  Terms terms{.max_lockout = sale.max_lockout};
+  const auto diverged = follow(schedule, follower);
+  if (diverged) terms.doubts.push_back(*diverged);
+  return {.books = follower.simulation().books(follower.world()),
+          .history = History::of_lines(recorder.lines(), terms),
+          .whole = !diverged};
+}
+
+}  // namespace seckill

@@ -1,0 +1,230 @@
+// Threads and their steps. What faults and time do is in simulation_faults.cpp.
+#include "sim/explore/simulation.h"
+
+namespace seckill {
+namespace {
+
+using Kind = Action::Kind;
+using Thread = World::Thread;
+
+template <class AnyWorld>
+auto& thread_of(AnyWorld& world, Who who) {
+  if (who.role == Role::consumer) return world.node(who.index).consumer;
+  return who.role == Role::timer ? world.request(who.index).timer : world.request(who.index).self;
+}
+
+}  // namespace
+
+Simulation::Simulation(const Sale& sale, Recorder* recorder)
+    : sale_(sale), recorder_(recorder), stores_(sale), programs_(sale, stores_) {
+  for (int user = 0; user <= sale.users; ++user) lock_keys_.push_back(lock_name(user));
+}
+
+World Simulation::opening(int max_faults) const {
+  World world{
+      .common = {.faults_left = max_faults},
+      .requests = std::vector<World::Request>(static_cast<std::size_t>(sale_.requests())),
+      .nodes = std::vector<World::Node>(static_cast<std::size_t>(sale_.nodes)),
+      .locks = std::vector<Ownership>(static_cast<std::size_t>(sale_.users * sale_.masters()))};
+  world.master(0) = stores_.opening_keyspace();
+  return world;
+}
+
+Number Simulation::point_of(const World& world, Who who) {
+  const auto at = thread_of(world, who).at;
+  if (at != Thread::absent) return at;
+  const int life = world.node(node_of(sale_, who)).life;
+  return who.role == Role::consumer ? programs_.consumer(who.index, life)
+                                    : programs_.request(who.index, life);
+}
+
+Simulation::Standing Simulation::standing(const World& world, Who who) {
+  const auto& thread = thread_of(world, who);
+  const int node = node_of(sale_, who);
+  const bool can_start = who.role == Role::consumer
+                             ? world.node(node).has_work != 0
+                             : who.role == Role::request && thread.at == Thread::absent;
+  if (!thread.live() && !can_start) return Standing::absent;
+  if (thread.wait > 0 || world.node(node).pause > 0) return Standing::waiting;
+  if (!thread.live() || programs_.at(programs_.next(thread.at)).kind != Kind::lock_mutex) {
+    return Standing::ready;
+  }
+  const int first = who.index / sale_.attempts * sale_.attempts;
+  for (int other = first; other < first + sale_.attempts; ++other) {
+    if (world.request(other).has_mutex && sale_.node_of(other) == node) return Standing::blocked;
+  }
+  return Standing::ready;
+}
+
+FindingSet Simulation::apply(World& world, const Choice& choice) {
+  switch (choice.kind) {
+    case Choice::Kind::step:
+      return step(world, choice.who, false);
+    case Choice::Kind::fault: {
+      const auto found = strike(world, choice.who, choice.fault, choice.master);
+      return choice.fault == FaultKind::lost_reply ? step(world, choice.who, true) : found;
+    }
+    case Choice::Kind::cut:
+      cut_replica(world, choice.master);
+      break;
+    case Choice::Kind::clock:
+      let_pass(world, next_deadline(world));
+      break;
+  }
+  return {};
+}
+
+// A request arrives, and an idle consumer starts, with its first move.
+Thread& Simulation::begin_move(World& world, Who who) {
+  found_.reset();
+  if (recorder_) recorder_->moves(who);
+  auto& thread = thread_of(world, who);
+  if (thread.at != Thread::absent) return thread;
+  thread.at = point_of(world, who);
+  if (who.role == Role::consumer) {
+    world.node(who.index).has_work = 0;
+  } else {
+    ++world.common.arrived;
+    ++world.common.live;
+    if (recorder_) recorder_->mark(who, Mark::begin);
+  }
+  return thread;
+}
+
+FindingSet Simulation::step(World& world, Who who, bool lose_reply) {
+  lose_reply_ = lose_reply;
+  run(world, who, programs_.next(begin_move(world, who).at));
+  return found_;
+}
+
+// Carries out a thread's calls until it announces its next step, or ends.
+void Simulation::run(World& world, Who who, Number point) {
+  while (programs_.at(point).kind != Kind::step && programs_.at(point).kind != Kind::end) {
+    point = programs_.next(point, perform(world, who, point));
+  }
+  const auto& action = programs_.at(point);
+  thread_of(world, who).at = action.kind == Kind::step ? point : Thread::absent;
+  if (who.role != Role::request) return;
+  if (action.kind == Kind::end) return end_request(world, who.index, action.told, point);
+  if (leaves_lock(action.step) && std::exchange(world.request(who.index).holding, false) &&
+      recorder_) {
+    recorder_->mark(who, Mark::leaving);
+  }
+}
+
+Number Simulation::perform(World& world, Who who, Number point) {
+  const auto& action = programs_.at(point);
+  auto& node = world.node(node_of(sale_, who));
+  switch (action.kind) {
+    case Kind::redis:
+      return call_redis(world, who, point);
+    case Kind::ledger: {
+      const auto& called = stores_.call(world.common.ledger, point, action.call);
+      world.common.ledger = called.state;
+      if (recorder_) {
+        recorder_->of(who).add_call(recorder_->now(), action.step, action.call,
+                                    stores_.answer(called.answer));
+      }
+      return called.answer;
+    }
+    case Kind::note:
+      note(world, who.index, action.note);
+      return 0;
+    case Kind::lock_mutex:
+    case Kind::unlock_mutex:
+      world.request(who.index).has_mutex = action.kind == Kind::lock_mutex;
+      if (recorder_) {
+        record_call(who, action, fmt::format("synchronized({})", sale_.user_of(who.index)),
+                    action.kind == Kind::lock_mutex ? "entered" : "left");
+      }
+      return 0;
+    case Kind::start_timer:
+      run(world, {Role::timer, who.index}, programs_.next(point, Programs::in_timer));
+      return 0;
+    case Kind::stop_timer:
+      world.request(who.index).timer = {};
+      return 0;
+    case Kind::enqueue:
+      node.queue = stores_.enqueue(node.queue, action.call.order);
+      node.has_work = 1;
+      if (recorder_) record_call(who, action, "queue.add", std::to_string(action.call.order.id));
+      return 0;
+    case Kind::dequeue: {
+      const auto called = stores_.dequeue(node.queue);
+      node.queue = called.state;
+      const auto order = stores_.order(called.answer);
+      if (recorder_)
+        record_call(who, action, "queue.poll", order ? std::to_string(order->id) : "empty");
+      return called.answer;
+    }
+    case Kind::wake_consumers:
+      for (auto& each : world.nodes) each.has_work = 1;
+      return 0;
+    case Kind::sleep:
+      thread_of(world, who).wait +=
+          static_cast<Ms>(std::chrono::ceil<std::chrono::milliseconds>(action.duration).count());
+      return 0;
+    case Kind::now:
+      world.request(who.index).has_clock = true;
+      return world.request(who.index).clock;
+    case Kind::unix_time:
+      return world.common.seconds_skipped;
+    default:
+      return 0;
+  }
+}
+
+Number Simulation::call_redis(World& world, Who who, Number point) {
+  const auto& action = programs_.at(point);
+  const int user = who.role == Role::consumer ? 0 : sale_.user_of(who.index);
+  const auto& called = stores_.call(world.master(action.master), point, action.command,
+                                    lock_keys_[static_cast<std::size_t>(user)]);
+  world.master(action.master) = called.state;
+  const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
+  Probe probe{action.master, 0, called.ttl_before, called.ttl_after};
+  if (action.on_lock &&
+      lock_of(world, user, action.master).observe(who.index, probe) != no_request) {
+    found_ |= only(Finding::foreign_unlock);
+  }
+  if (recorder_) {
+    probe.sequence = recorder_->next_sequence();
+    recorder_->of(who).add_call(recorder_->now(), action.step, action.command,
+                                stores_.reply(answer),
+                                action.on_lock ? std::optional(probe) : std::nullopt);
+  }
+  return answer;
+}
+
+void Simulation::note(World& world, int request, Note note) {
+  if (recorder_)
+    recorder_->mark({Role::request, request}, note == Note::granted ? Mark::granted : Mark::met);
+  if (note != Note::granted) return;
+  const int first = request / sale_.attempts * sale_.attempts;
+  for (int other = first; other < first + sale_.attempts; ++other) {
+    if (world.request(other).holding) found_ |= only(Finding::two_holders);
+  }
+  world.request(request).holding = true;
+}
+
+void Simulation::end_request(World& world, int request, Told told, Number point) {
+  const int user = sale_.user_of(request);
+  for (int master = 0; master < sale_.masters(); ++master) {
+    if (lock_of(world, user, master).owner == request &&
+        is_stuck(lease_left(world.master(master), user), world.request(request).struck,
+                 sale_.max_lockout)) {
+      found_ |= only(Finding::stuck_lock);
+    }
+  }
+  world.request(request) = {.self = {Thread::ended}, .timer = {}};
+  --world.common.live;
+  world.common.told = stores_.tell(world.common.told, point, user, told);
+  last_outcome_ = told.outcome;
+  if (recorder_) recorder_->of({Role::request, request}).add_end(recorder_->now(), told);
+}
+
+void Simulation::record_call(Who who, const Action& action, std::string_view text,
+                             std::string_view result) {
+  recorder_->of(who).add({recorder_->now(), Mark::call, action.step, text, result});
+}
+
+}  // namespace seckill

@@ -1,0 +1,117 @@
+#include "sim/explore/stores.h"
+
+#include "sim/audit/ledger_audit.h"
+
+namespace seckill {
+namespace {
+
+std::string identity_of(const Reply& reply) {
+  auto text = fmt::format("{} {} {}:{}[", static_cast<int>(reply.type), reply.number,
+                          reply.text.size(), reply.text);
+  for (const auto& item : reply.items) text += identity_of(item);
+  return text + "]";
+}
+
+}  // namespace
+
+Stores::Stores(const Sale& sale) {
+  Keyspace keyspace;
+  add(keyspace);
+  if (sale.flow->prepare) {
+    MemoryRedis redis(keyspace, lua_);
+    sale.flow->prepare(redis, sale, "");
+    opening_keyspace_ = add(keyspace);
+  }
+  const MemoryLedger ledger(sale.opening_books(opening_second), sale.unique_index);
+  ledgers_.add(ledger.identity(), ledger);
+  add(std::vector<Order>{});
+  promises_.add("", {});
+  replies_.add("", {Reply::Type::lost});
+  orders_.add("", std::nullopt);
+}
+
+Number Stores::add(Keyspace keyspace) {
+  auto identity = keyspace.identity();
+  return keyspaces_.add(std::move(identity), std::move(keyspace));
+}
+
+Number Stores::add(std::vector<Order> queue) {
+  std::string identity;
+  for (const auto& order : queue) identity += fmt::format("{}:{} ", order.id, order.user);
+  return queues_.add(identity, std::move(queue));
+}
+
+const Stores::Called& Stores::call(Number keyspace, Number caller, const Command& command,
+                                   const std::string& lock_key) {
+  return calls_(keyspace, caller, [&] {
+    auto copy = keyspaces_[keyspace];
+    const auto before = copy.ttl_of(lock_key);
+    const auto reply = MemoryRedis(copy, lua_).call(command);
+    const auto after = copy.ttl_of(lock_key);
+    return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), before, after};
+  });
+}
+
+const Stores::Called& Stores::call(Number ledger, Number caller, const LedgerCall& call) {
+  return calls_(ledger, caller, [&] {
+    auto copy = ledgers_[ledger];
+    const auto answer = copy.execute(call);
+    const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
+                                      answer.voucher.stock, answer.voucher.end_time, answer.orders);
+    return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};
+  });
+}
+
+Number Stores::enqueue(Number queue, const Order& order) {
+  auto copy = queues_[queue];
+  copy.push_back(order);
+  return add(std::move(copy));
+}
+
+Stores::Called Stores::dequeue(Number queue) {
+  const auto& orders = queues_[queue];
+  if (orders.empty()) return {queue, no_order};
+  return {add(std::vector(orders.begin() + 1, orders.end())),
+          orders_.add(fmt::format("{}:{}", orders[0].id, orders[0].user), orders[0])};
+}
+
+Number Stores::after(Number keyspace, std::uint32_t ms) {
+  return aged_(keyspace, ms, [&] {
+    auto copy = keyspaces_[keyspace];
+    copy.let_pass(ms);
+    return add(std::move(copy));
+  });
+}
+
+Number Stores::tell(Number told, Number caller, int user, Told news) {
+  if (news.outcome != Outcome::ordered && news.outcome != Outcome::sold_out) return told;
+  return told_(told, caller, [&] {
+    auto promises = promises_[told];
+    promises.emplace(user, news.outcome, news.order_id);
+    std::string identity;
+    for (const auto& [buyer, outcome, id] : promises) identity += fmt::format("{}:{} ", buyer, id);
+    return promises_.add(identity, std::move(promises));
+  });
+}
+
+FindingSet Stores::judge(Number ledger, Number told) {
+  return judged_(ledger, told, [&] {
+    std::deque<RequestDigest> requests;
+    for (const auto& [user, outcome, id] : promises_[told]) {
+      requests.push_back(
+          {.begin = {}, .end = {}, .order_id = id, .user = user, .outcome = outcome});
+    }
+    Findings found;
+    audit_ledger(books(ledger), requests, found);
+    FindingSet set;
+    for (const auto& [finding, evidence] : found) set |= only(finding);
+    return set;
+  });
+}
+
+std::size_t Stores::bytes() const {
+  return keyspaces_.bytes() + ledgers_.bytes() + queues_.bytes() + promises_.bytes() +
+         replies_.bytes() + calls_.bytes() + aged_.bytes() + told_.bytes() + judged_.bytes();
+}
+
+}  // namespace seckill

@@ -1,0 +1,75 @@
+// The in-memory stores, as the search uses them. Millions of states share a few thousand keyspaces
+// and ledgers, so each of those is numbered, and each call on one runs once.
+#pragma once
+
+#include <bitset>
+
+#include "sim/audit/finding.h"
+#include "sim/explore/numbered.h"
+#include "sim/sale/sale.h"
+#include "store/ledger/memory_ledger.h"
+#include "store/redis/memory/memory_redis.h"
+
+namespace seckill {
+
+using FindingSet = std::bitset<findings.size()>;
+
+inline FindingSet only(Finding finding) {
+  return FindingSet().set(static_cast<std::size_t>(finding));
+}
+
+// The sale's calendar starts at the same second in every search.
+inline constexpr std::int64_t opening_second = 1'767'268'800;
+
+class Stores {
+ public:
+  explicit Stores(const Sale& sale);
+
+  static constexpr Number empty_keyspace = 0, opening_ledger = 0, nothing_told = 0;
+  static constexpr Number empty_queue = 0, lost_reply = 0, no_order = 0;
+  Number opening_keyspace() const { return opening_keyspace_; }
+
+  struct Called {
+    Number state, answer;
+    std::int64_t ttl_before = ttl_no_key, ttl_after = ttl_no_key;  // of the lock's key
+  };
+  // `caller` is a number that always comes with this same call.
+  const Called& call(Number keyspace, Number caller, const Command& command,
+                     const std::string& lock_key);
+  const Called& call(Number ledger, Number caller, const LedgerCall& call);
+  Number enqueue(Number queue, const Order& order);
+  Called dequeue(Number queue);
+  Number after(Number keyspace, std::uint32_t ms);
+  // Adds to what the buyers have been told, as far as the audit cares.
+  Number tell(Number told, Number caller, int user, Told news);
+  // What the audit finds in these books, if the sale ends here.
+  FindingSet judge(Number ledger, Number told);
+
+  const Keyspace& keyspace(Number number) const { return keyspaces_[number]; }
+  const Books& books(Number number) const { return ledgers_[number].books(); }
+  const Reply& reply(Number number) const { return replies_[number]; }
+  const LedgerAnswer& answer(Number number) const { return answers_[number]; }
+  std::optional<Order> order(Number number) const { return orders_[number]; }
+  std::size_t bytes() const;
+
+ private:
+  using Promises = std::set<std::tuple<int, Outcome, std::int64_t>>;
+
+  Number add(Keyspace keyspace);
+  Number add(std::vector<Order> queue);
+
+  LuaEngine lua_;
+  Numbered<Keyspace> keyspaces_;
+  Numbered<MemoryLedger> ledgers_;
+  Numbered<std::vector<Order>> queues_;
+  Numbered<Promises> promises_;
+  Numbered<Reply> replies_;
+  Numbered<LedgerAnswer> answers_;
+  Numbered<std::optional<Order>> orders_;
+  Memo<Called> calls_;
+  Memo<Number> aged_, told_;
+  Memo<FindingSet> judged_;
+  Number opening_keyspace_ = empty_keyspace;
+};
+
+}  // namespace seckill
