@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.25)
+project(seckill-sim VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Cluster simulator and contention tester for flash-sale locks")
+
+set(SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(SANITIZE)
+  add_compile_options(-fsanitize=${SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+
+find_package(Boost REQUIRED COMPONENTS context)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
+                  hiredis libcurl libmd libxxhash lua5.1 sqlite3)
+
+# Lua, scenarios, lessons and the report's page are built in, so that the binary stands alone.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua scenarios/lessons/*.toml)
+file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
+list(APPEND embedded ${scenarios})
+list(SORT embedded)
+add_custom_command(OUTPUT embedded.cpp DEPENDS ${embedded} store/embed.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DROOT=${PROJECT_SOURCE_DIR}
+                           -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/store/embed.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp lockimpl/*.cpp sim/*.cpp store/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/cli/main.cpp$")
+add_library(seckill STATIC ${sources} embedded.cpp)
+target_include_directories(seckill PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
+                      PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
+                              tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
+set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS VERSION="${PROJECT_VERSION}")
+# Commands and reports run once, so they are compiled for a quick build.
+list(FILTER sources INCLUDE REGEX "^${PROJECT_SOURCE_DIR}/cli/")
+set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -O0)
+
+add_executable(seckill-sim cli/main.cpp)
+target_link_libraries(seckill-sim PRIVATE seckill)

@@ -1,0 +1,109 @@
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/report/json.h"
+#include "cli/report/terminal.h"
+#include "cli/report/text.h"
+#include "cli/toml_table.h"
+#include "store/embedded.h"
+
+namespace seckill {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Scenario {
+  fs::path file;
+  Plan plan;
+};
+
+std::vector<fs::path> files_at(const fs::path& path) {
+  std::error_code failure;
+  if (!fs::is_directory(path, failure)) return {path};
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(path, failure)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (entry.path().extension() == ".toml" && !hidden && !entry.is_directory(failure))
+      files.push_back(entry);
+  }
+  if (files.empty())
+    throw UsageError("{}: no .toml files can be read directly in this folder", path.string());
+  std::ranges::sort(files);
+  return files;
+}
+
+// All are read before any runs, so that a slip in the last is reported at once.
+std::vector<Scenario> scenarios_of(const Invocation& invocation) {
+  std::vector<Scenario> scenarios;
+  const auto add = [&](const fs::path& file, const Settings& settings) {
+    try {
+      scenarios.push_back({file, Plan(overlay(invocation.flags, settings), Engine::live)});
+    } catch (const UsageError& cause) {
+      if (std::string_view(cause.what()).starts_with(file.string())) throw;
+      throw UsageError("{}: {}", file.string(), cause.what());
+    }
+  };
+  for (const auto& file : embedded_files()) {
+    if (invocation.built_in && fs::path(file.name).parent_path() == "scenarios") {
+      add(file.name, TomlTable::parse(file.text, file.name).settings());
+    }
+  }
+  for (const auto& path : invocation.operands) {
+    for (const auto& file : files_at(path)) add(file, read_scenario(file));
+  }
+  if (scenarios.empty())
+    throw UsageError("name scenario files or a folder of them, or give --built-in");
+  return scenarios;
+}
+
+std::string line_for(const Result& result) {
+  const int code = result.verdict.exit_code();
+  const bool passed = code == exit_code::passed;
+  const auto* word = passed ? "pass" : code == exit_code::failed ? "FAIL" : "????";
+  const auto found = result.verdict.violated() ? names_of(result.verdict.kinds())
+                                               : std::string(result.verdict.name());
+  auto line = coloured(passed ? Colour::green : Colour::red, word) + "  " +
+              padded(printable(fs::path(result.source).filename().string()) + " ", 42) + found +
+              "\n";
+  if (passed) return line;
+  return line + paragraph(result.title, "      ") + paragraph(result.verdict.summary(), "      ") +
+         command_paragraph("seckill-sim run " + shell_word(result.source), "      ");
+}
+
+}  // namespace
+
+int check_command(const Invocation& invocation) {
+  const auto scenarios = scenarios_of(invocation);
+  Settings where;
+  std::ranges::copy_if(invocation.flags, std::inserter(where, where.end()), [](const auto& flag) {
+    return flag.first == "out" || flag.first == "json" || flag.first == "junit";
+  });
+  const auto outputs = Plan(where, Engine::live).outputs;
+  const Delivery delivery(outputs);
+  std::vector<Result> results;
+  std::map<std::string, int> names;
+  std::map<int, int> codes;
+  for (const auto& [file, plan] : scenarios) {
+    std::string name = file.stem();
+    if (const int count = ++names[name]; count > 1) name += fmt::format("-{}", count);
+    const Delivery its_own({.json = false,
+                            .folder = delivery.keeps_files() ? outputs.folder / name : "",
+                            .junit = {}});
+    auto [result, record] = run_sale(plan, its_own.stories());
+    result.source = file;
+    its_own.keep(result, &record);
+    if (!outputs.json) print(line_for(result));
+    ++codes[result.verdict.exit_code()];
+    results.push_back(std::move(result));
+  }
+  delivery.write_junit(results);
+  const int failed = codes[exit_code::failed];
+  const int doubtful = codes[exit_code::inconclusive];
+  print(outputs.json ? json_text(results)
+                     : fmt::format("{} passed, {} failed{}\n", codes[exit_code::passed], failed,
+                                   doubtful > 0 ? fmt::format(", {} inconclusive", doubtful) : ""));
+  if (failed > 0) return exit_code::failed;
+  return doubtful > 0 ? exit_code::inconclusive : exit_code::passed;
+}
+
+}  // namespace seckill

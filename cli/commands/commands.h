@@ -1,0 +1,29 @@
+// A file for each command. Each returns its exit code, or throws.
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/delivery.h"
+
+namespace seckill {
+
+int run_command(const Invocation& invocation);
+int audit_command(const Invocation& invocation);
+int check_command(const Invocation& invocation);
+int explore_command(const Invocation& invocation);
+int replay_command(const Invocation& invocation);
+int matrix_command(const Invocation& invocation);
+int demo_command(const Invocation& invocation);
+int service_command(const Invocation& invocation);
+int list_command(const Invocation& invocation);
+
+// What one command lends to others.
+
+// The flags, over the scenario file if there is one.
+Settings settings_of(const Invocation& invocation);
+std::pair<Result, Record> run_sale(const Plan& plan, Result::Stories stories);
+// With a trace for each violation, by its file's name.
+std::pair<Result, Delivery::Files> explore_sale(const Plan& plan);
+// Adds each violation's trace to `traces`.
+Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& traces);
+
+}  // namespace seckill

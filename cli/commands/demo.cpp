@@ -1,0 +1,120 @@
+#include "cli/commands/commands.h"
+#include "cli/lessons.h"
+#include "cli/report/html.h"
+#include "cli/report/json.h"
+#include "cli/report/language.h"
+#include "cli/report/matrix_table.h"
+#include "cli/report/terminal.h"
+#include "cli/report/text.h"
+#include "cli/report/timeline.h"
+#include "store/interrupt.h"
+
+namespace seckill {
+namespace {
+
+class Classroom {
+ public:
+  Classroom(const Invocation& invocation, bool silent)
+      : flags_(invocation.flags),
+        silent_(silent),
+        waits_(invocation.step && !silent && isatty(STDIN_FILENO) != 0 &&
+               isatty(STDOUT_FILENO) != 0) {}
+
+  void teach(const Lesson& lesson, const std::string& title) {
+    heading(title);
+    for (const auto& act : lesson.acts) {
+      auto settings = overlay(flags_, act.settings);
+      const Plan plan(settings, Engine::live);
+      settings.erase("expect");
+      show(paragraph(act.narration) + command_paragraph(command_line("run", settings), "  $ "));
+      wait();
+      auto result = run_sale(plan, Result::Stories::always).first;
+      const bool as_taught =
+          !result.verdict.inconclusive() && result.verdict.kinds() == plan.gate.expected;
+      // A lesson teaches exactly these violations, so any other fails it too.
+      if (result.verdict.missing.empty() && !as_taught) result.verdict.gate = {};
+      all_as_taught_ = all_as_taught_ && as_taught;
+      auto shown = result;
+      shown.verdict.gate = {};
+      show(timeline_of(result.stories.front()) + verdict_text(shown));
+      if (!as_taught)
+        show(paragraph(
+            say("This is not the outcome that the lesson teaches.", "这不是本课要讲的结果。"),
+            "!! "));
+      show(paragraph(why_and_next(result, result.stories.front()).first, "  "));
+      result.source = lesson.name;
+      result.title = &act == &lesson.acts.front() ? title : "";
+      result.narration = act.narration;
+      if (&act == &lesson.acts.back()) result.notes.push_back(lesson.moral);
+      result.repeat = command_line("run", settings);
+      results_.push_back(std::move(result));
+      if (&act == &lesson.acts.back()) show("\n" + paragraph(lesson.moral, "=> "));
+      wait();
+    }
+  }
+
+  void sum_up() {
+    heading(say("Every lock against every fault", "各种锁与各种故障的对照表"));
+    Delivery::Files traces;
+    matrix_ = search_matrix({}, false, traces);
+    show(text_of(matrix_) + "  $ seckill-sim matrix\n");
+  }
+
+  const std::vector<Result>& results() const { return results_; }
+  const Matrix& matrix() const { return matrix_; }
+  bool all_as_taught() const { return all_as_taught_; }
+
+ private:
+  void show(const std::string& text) const {
+    if (!silent_) print(text);
+  }
+
+  void heading(const std::string& title) const {
+    const auto line = "== " + title + " ";
+    show(coloured(Colour::bold, line + std::string(static_cast<std::size_t>(
+                                                       std::max(0, screen_width - width_of(line))),
+                                                   '=')) +
+         "\n\n");
+  }
+
+  void wait() const {
+    if (!waits_) return show("\n");
+    show(say("[Enter]", "[按回车继续]"));
+    for (char key = 0; key != '\n' && read(STDIN_FILENO, &key, 1) == 1;) check_interrupt();
+    check_interrupt();
+  }
+
+  Settings flags_;
+  bool silent_, waits_;
+  std::vector<Result> results_;
+  Matrix matrix_;
+  bool all_as_taught_ = true;
+};
+
+}  // namespace
+
+int demo_command(const Invocation& invocation) {
+  const auto course = lessons();
+  const auto* only = invocation.operands.empty()
+                         ? nullptr
+                         : &choose(course, invocation.operands.front(), "lesson");
+  const auto outputs = Plan(invocation.flags, Engine::live).outputs;
+  const Delivery delivery(outputs);
+  Classroom classroom(invocation, outputs.json);
+  int number = 0;
+  for (const auto& lesson : course) {
+    const auto title = say("Lesson {} of {}: {}", "第 {} 课（共 {} 课）：{}", ++number,
+                           course.size(), lesson.title);
+    if (!only || only == &lesson) classroom.teach(lesson, title);
+  }
+  if (!only) classroom.sum_up();
+  if (delivery.keeps_files()) {
+    delivery.keep({{"result.json", json_text(classroom.results())},
+                   {"report.html", html_of(say("Does this lock hold?", "这把锁靠得住吗？"),
+                                           classroom.results(), classroom.matrix())}});
+  }
+  if (outputs.json) print(json_text(classroom.results()));
+  return classroom.all_as_taught() ? exit_code::passed : exit_code::failed;
+}
+
+}  // namespace seckill

@@ -1,0 +1,42 @@
+#include "cli/commands/commands.h"
+#include "cli/trace_file.h"
+
+namespace seckill {
+
+std::pair<Result, Delivery::Files> explore_sale(const Plan& plan) {
+  auto exploration = explore(plan.sale, plan.bounds);
+  Findings found;
+  std::vector<Story> stories;
+  Delivery::Files traces;
+  for (const auto& [finding, schedule] : exploration.counterexamples) {
+    // The search only proposes. What is reported is the audit's finding on the schedule's history.
+    const auto record = replay_simulated(plan.sale, schedule);
+    const auto audited = audit(record.books, &record.history);
+    require(record.whole && audited.found.contains(finding), "the audit agrees with the search");
+    found[finding] = audited.found.at(finding);
+    if (is_warning(finding) && !plan.gate.fail_on.contains(finding)) continue;
+    stories.push_back(whole_story_of(record.history, {{finding, found[finding]}}));
+    traces[fmt::format("{}.trace.json", name_of(finding))] = Trace{plan, finding, schedule}.text();
+  }
+  Result result{Verdict::of(found, exploration.doubts, plan.gate),
+                {},
+                std::move(exploration),
+                std::move(stories)};
+  result.source = "seckill-sim explore";
+  result.title = plan.title;
+  result.config = plan.sale_settings();
+  result.config["max-faults"] = {{std::to_string(plan.bounds.max_faults)}};
+  result.config["strategy"] = {{std::string(row_of(strategies, plan.bounds.strategy).name)}};
+  result.repeat = command_line("explore", plan.settings);
+  result.timed = false;
+  return {std::move(result), std::move(traces)};
+}
+
+int explore_command(const Invocation& invocation) {
+  const Plan plan(settings_of(invocation), Engine::explorer);
+  const Delivery delivery(plan.outputs);
+  const auto [result, traces] = explore_sale(plan);
+  return delivery.deliver(result, nullptr, traces);
+}
+
+}  // namespace seckill

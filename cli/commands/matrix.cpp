@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/report/html.h"
+#include "cli/report/json.h"
+#include "cli/report/matrix_table.h"
+#include "cli/report/terminal.h"
+#include "cli/setting_reader.h"
+#include "lockimpl/registry.h"
+#include "sim/live/live.h"
+
+namespace seckill {
+namespace {
+
+bool applies(const Sale& sale, const Fault& fault) {
+  const bool needs_redis = strikes_redis(fault.kind) || fault.kind == FaultKind::lost_reply;
+  if (needs_redis && sale.lock->masters == 0 && !sale.asynchronous()) return false;
+  return !fault.step || sale.can_strike(fault.kind, *fault.step);
+}
+
+std::vector<Plan> plans_for(Settings settings) {
+  std::vector<Fault> faults;
+  SettingReader(settings).each(
+      "fault", [&](const std::string& text) { faults.push_back(Fault::parse(text)); });
+  if (!settings.contains("fault")) {
+    for (const auto& kind : fault_kinds) faults.push_back({kind.value});
+  }
+  settings.erase("fault");
+  const Plan common(settings, Engine::explorer);
+  const bool one_row = settings.contains("lock") || common.sale.asynchronous();
+  std::vector<Plan> plans;
+  for (const auto& lock : lock_kinds()) {
+    if (one_row ? &lock != common.sale.lock : lock.name == "script") continue;
+    auto row = common.settings;
+    if (!one_row) row["lock"] = {{std::string(lock.name)}, "--lock"};
+    const auto sale = plans.emplace_back(row, Engine::explorer).sale;
+    for (const auto& kind : fault_kinds) {
+      row["fault"] = {{}, "--fault"};
+      for (const auto& fault : faults) {
+        if (fault.kind == kind.value && applies(sale, fault))
+          row["fault"].values.push_back(fault.text());
+      }
+      if (!row["fault"].values.empty()) plans.emplace_back(row, Engine::explorer);
+    }
+  }
+  return plans;
+}
+
+// Whether real processes, following each of the cell's schedules, end in the same finding.
+bool confirm(const Plan& plan, Result& result) {
+  bool confirmed = true;
+  const auto search = result.exploration.value_or(Exploration{});
+  for (const auto& [finding, schedule] : search.counterexamples) {
+    if (!result.verdict.violations.contains(finding)) continue;
+    const auto record = replay_live(plan.sale, schedule, plan.redis);
+    const auto audited = audit(record.books, &record.history);
+    if (record.whole && audited.found.contains(finding)) continue;
+    confirmed = false;
+    result.notes.push_back(
+        fmt::format("{} did not appear on real processes{}", name_of(finding),
+                    audited.doubts.empty() ? "" : ": " + audited.doubts.front()));
+  }
+  return confirmed;
+}
+
+}  // namespace
+
+Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& traces) {
+  const auto plans = plans_for(settings);
+  ProgressLine progress;
+  Matrix matrix;
+  for (const auto& plan : plans) {
+    progress.show(std::ssize(matrix), std::ssize(plans), "cells");
+    auto [result, its_traces] = explore_sale(plan);
+    const auto fault = plan.sale.faults.empty() ? "none" : name_of(plan.sale.faults.front().kind);
+    auto& cell = matrix.emplace_back(Cell{plan.sale.lock->name, fault, std::move(result)});
+    cell.result.title = fmt::format("{} / {}", cell.lock, fault);
+    if (live && cell.result.verdict.violated()) cell.confirmed = confirm(plan, cell.result);
+    for (const auto& [name, text] : its_traces)
+      traces[fmt::format("{}.{}.{}", cell.lock, fault, name)] = text;
+  }
+  return matrix;
+}
+
+int matrix_command(const Invocation& invocation) {
+  const auto outputs = plans_for(invocation.flags).front().outputs;
+  if (outputs.json && invocation.markdown)
+    throw UsageError("--markdown and --json both want stdout; choose one");
+  const Delivery delivery(outputs);
+  Delivery::Files files;
+  const auto matrix = search_matrix(invocation.flags, invocation.live, files);
+  if (delivery.keeps_files()) {
+    files["result.json"] = json_text(matrix);
+    files["report.html"] = html_of("seckill-sim matrix", {}, matrix);
+    delivery.keep(files);
+  }
+  // A cell's test passes unless real processes disagree with it.
+  std::vector<Result> tests;
+  for (const auto& cell : matrix) {
+    auto& verdict = tests.emplace_back(cell.result).verdict;
+    verdict.gate.expected = verdict.kinds();
+    if (cell.confirmed == false) verdict.missing = verdict.kinds();
+    if (cell.confirmed == false) print_error(cell.result.title + ": " + cell.result.notes.back());
+  }
+  delivery.write_junit(tests);
+  print(outputs.json          ? json_text(matrix)
+        : invocation.markdown ? markdown_of(matrix)
+                              : text_of(matrix));
+  const bool agrees =
+      std::ranges::none_of(matrix, [](const Cell& cell) { return cell.confirmed == false; });
+  return agrees ? exit_code::passed : exit_code::failed;
+}
+
+}  // namespace seckill

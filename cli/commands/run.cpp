@@ -1,0 +1,33 @@
+#include "cli/commands/commands.h"
+#include "cli/report/terminal.h"
+#include "cli/toml_table.h"
+#include "sim/live/live.h"
+
+namespace seckill {
+
+Settings settings_of(const Invocation& invocation) {
+  if (invocation.operands.empty()) return invocation.flags;
+  return overlay(invocation.flags, read_scenario(invocation.operands.front()));
+}
+
+std::pair<Result, Record> run_sale(const Plan& plan, Result::Stories stories) {
+  ProgressLine progress;
+  auto record = run_live(plan.sale, plan.redis,
+                         [&](int done, int all) { progress.show(done, all, "requests"); });
+  auto result = Result::of(record, plan.gate, stories);
+  result.source = "seckill-sim run";
+  result.title = plan.title;
+  result.config = plan.sale_settings();
+  if (plan.redis.own) result.config["redis"] = {{plan.redis.own->shown()}};
+  result.repeat = command_line("run", plan.settings);
+  return {std::move(result), std::move(record)};
+}
+
+int run_command(const Invocation& invocation) {
+  const Plan plan(settings_of(invocation), Engine::live);
+  const Delivery delivery(plan.outputs);
+  const auto [result, record] = run_sale(plan, delivery.stories());
+  return delivery.deliver(result, &record);
+}
+
+}  // namespace seckill

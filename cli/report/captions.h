@@ -1,0 +1,19 @@
+// A story's parts, put into words.
+#pragma once
+
+#include "cli/report/story.h"
+
+namespace seckill {
+
+std::string caption_of(const Story::Lane& lane);
+// Empty for a frame that a reader can do without.
+std::string caption_of(const Story& story, const Story::Frame& frame);
+// Whether the frame is about a fault or a lease, and not something that its lane did.
+bool is_aside(const Story::Frame& frame);
+// What has just gone wrong.
+std::string caption_of(const Story& story, Finding finding);
+std::string meaning_of(Finding finding);
+// Whom it is about, and what it leaves out.
+std::string heading_of(const Story& story);
+
+}  // namespace seckill

@@ -1,0 +1,137 @@
+#include "cli/report/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace seckill {
+namespace {
+
+Json counts_of(const std::map<Finding, std::int64_t>& counts) {
+  auto json = Json::object();
+  for (const auto& [finding, count] : counts) json[std::string(name_of(finding))] = count;
+  return json;
+}
+
+template <class Some>
+Json list_of(const Some& some) {
+  auto json = Json::array();
+  for (const auto finding : some) json.push_back(name_of(finding));
+  return json;
+}
+
+void add_audit(Json& json, const Result& result, const Audit& audit) {
+  const auto& tally = audit.tally;
+  const auto ms = [](Duration duration) { return static_cast<double>(duration.count()) / 1000; };
+  json["not_checked"] = list_of(audit.not_checked);
+  json["orders"] = audit.orders;
+  json["initial_stock"] = audit.initial_stock;
+  json["stock_left"] = audit.stock_left;
+  json["max_orders_per_user"] = audit.order_facts.most_per_buyer;
+  auto& offending = json["offending_orders"] = Json::array();
+  for (const auto& order : audit.order_facts.offending) {
+    offending.push_back({{"id", result.label(order.id)},
+                         {"user", result.label(order.user)},
+                         {"node", order.node},
+                         {"thread", order.thread}});
+  }
+  if (!audit.not_checked.empty()) return;
+  json["requests"] = tally.requests;
+  json["met_held_lock"] = tally.met_held_lock;
+  json["faults_fired"] = tally.faults_fired;
+  json["elapsed_s"] = in_seconds(tally.elapsed);
+  json["orders_per_s"] = tally.elapsed > Duration{}
+                             ? static_cast<double>(audit.orders) / in_seconds(tally.elapsed)
+                             : 0.0;
+  json["latency_ms"] = {{"p50", ms(tally.latency.p50)},
+                        {"p99", ms(tally.latency.p99)},
+                        {"max", ms(tally.latency.max)}};
+  auto& by_outcome = json["outcomes"] = Json::object();
+  for (const auto& [outcome, count] : tally.by_outcome)
+    by_outcome[std::string(name_of(outcome))] = count;
+  auto& by_node = json["by_node"] = Json::array();
+  for (const auto& [node, its] : tally.by_node) {
+    by_node.push_back({{"node", node},
+                       {"requests", its.requests},
+                       {"answered", its.answered},
+                       {"ordered", its.ordered}});
+  }
+}
+
+}  // namespace
+
+Json stamped(int format) { return {{"generator", "seckill-sim"}, {"format", format}}; }
+
+std::string text_of(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json json_of(const Settings& settings) {
+  using Type = Setting::Type;
+  auto json = Json::object();
+  for (const auto& setting : all_settings()) {
+    const auto given = settings.find(setting.name);
+    if (given == settings.end()) continue;
+    const auto& values = given->second.values;
+    if (setting.type == Type::list) {
+      json[given->first] = values;
+    } else {
+      const bool literal = setting.type == Type::number || setting.type == Type::flag;
+      json[given->first] = literal ? Json::parse(values.front()) : Json(values.front());
+    }
+  }
+  return json;
+}
+
+Json json_of(const Result& result) {
+  auto json = stamped();
+  if (!result.title.empty()) json["title"] = result.title;
+  json["verdict"] = result.verdict.name();
+  json["violations"] = counts_of(result.verdict.violations);
+  json["warnings"] = counts_of(result.verdict.warnings);
+  json["doubts"] = result.verdict.doubts;
+  json["notes"] = result.notes;
+  json["expected"] = list_of(result.verdict.gate.expected);
+  json["exit_code"] = result.verdict.exit_code();
+  if (!result.config.empty()) json["config"] = json_of(result.config);
+  if (const auto& search = result.exploration) {
+    json["exhaustive"] = search->exhaustive;
+    json["states"] = search->states;
+    json["schedules"] = search->schedules;
+    json["elapsed_s"] = in_seconds(search->elapsed);
+  }
+  if (result.audit) add_audit(json, result, *result.audit);
+  return json;
+}
+
+std::string json_text(const Result& result) { return text_of(json_of(result)); }
+
+std::string json_text(const Matrix& matrix) {
+  auto json = stamped();
+  for (const auto& cell : matrix) {
+    const auto search = cell.result.exploration.value_or(Exploration{});
+    Json one{{"lock", cell.lock},
+             {"fault", cell.fault},
+             {"violations", list_of(cell.result.verdict.kinds())},
+             {"exhaustive", search.exhaustive},
+             {"states", search.states},
+             {"verdict", cell.result.verdict.name()}};
+    if (cell.confirmed) one["confirmed"] = *cell.confirmed;
+    json["cells"].push_back(one);
+  }
+  return text_of(json);
+}
+
+std::string json_text(std::span<const Result> results) {
+  auto json = stamped();
+  const auto passed = std::ranges::count(results, exit_code::passed,
+                                         [](const Result& one) { return one.verdict.exit_code(); });
+  json["passed"] = passed;
+  json["failed"] = std::ssize(results) - passed;
+  for (const auto& result : results) {
+    auto& one = json["scenarios"].emplace_back(json_of(result));
+    one["file"] = result.source;
+    one["passed"] = result.verdict.exit_code() == exit_code::passed;
+  }
+  return text_of(json);
+}
+
+}  // namespace seckill

@@ -1,0 +1,48 @@
+#include "cli/report/junit.h"
+
+#include <regex>
+
+#include "cli/report/terminal.h"
+#include "cli/report/text.h"
+#include "store/text.h"
+
+namespace seckill {
+
+std::string markup_text(std::string_view text) {
+  auto safe = replace_all(printable(text), "&", "&amp;");
+  return replace_all(replace_all(replace_all(safe, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
+}
+
+std::string junit_of(std::span<const Result> results) {
+  static const std::regex colour("\x1b\\[\\d+m");
+  std::string cases;
+  int failures = 0, errors = 0;
+  for (const auto& result : results) {
+    const int code = result.verdict.exit_code();
+    const auto seconds = result.exploration ? result.exploration->elapsed
+                         : result.audit     ? result.audit->tally.elapsed
+                                            : Duration{};
+    cases += fmt::format(
+        R"(    <testcase classname="{}" name="{}" time="{:.3f}">)", markup_text(result.source),
+        markup_text(result.title.empty() ? result.source : result.title), in_seconds(seconds));
+    if (code != exit_code::passed) {
+      ++(code == exit_code::failed ? failures : errors);
+      cases += fmt::format(R"(<{0} message="{1}">{2}</{0}>)",
+                           code == exit_code::failed ? "failure" : "error",
+                           markup_text(result.verdict.summary()),
+                           markup_text(std::regex_replace(text_of(result), colour, "")));
+    }
+    cases += "</testcase>\n";
+  }
+  return fmt::format(
+      R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites {0}>
+  <testsuite name="seckill-sim" {0}>
+{1}  </testsuite>
+</testsuites>
+)",
+      fmt::format(R"(tests="{}" failures="{}" errors="{}")", results.size(), failures, errors),
+      cases);
+}
+
+}  // namespace seckill

@@ -1,0 +1,123 @@
+#include "cli/report/matrix_table.h"
+
+#include <algorithm>
+
+#include "cli/report/captions.h"
+#include "cli/report/language.h"
+#include "cli/report/terminal.h"
+
+namespace seckill {
+namespace {
+
+std::vector<std::string_view> distinct(const Matrix& matrix, std::string_view Cell::* member) {
+  std::vector<std::string_view> names;
+  for (const auto& cell : matrix) {
+    if (std::ranges::count(names, cell.*member) == 0) names.push_back(cell.*member);
+  }
+  return names;
+}
+
+const Cell* cell_at(const Matrix& matrix, std::string_view lock, std::string_view fault) {
+  const auto found = std::ranges::find_if(
+      matrix, [&](const Cell& cell) { return cell.lock == lock && cell.fault == fault; });
+  return found == matrix.end() ? nullptr : &*found;
+}
+
+char letter_of(Finding finding) {
+  return std::string_view("DOKUWLFST").at(static_cast<std::size_t>(finding));
+}
+
+std::string letters_in(const Cell* cell) {
+  if (!cell) return "";
+  const auto& verdict = cell->result.verdict;
+  std::string text;
+  for (const auto& [finding, count] : verdict.violations) text += letter_of(finding);
+  if (!verdict.doubts.empty()) text += "?";
+  if (cell->confirmed == false) text += "!";
+  return text.empty() ? "." : text;
+}
+
+std::string legend_of(const Matrix& matrix) {
+  std::set<Finding> seen;
+  std::int64_t states = 0, violated = 0, confirmed = 0, tried = 0, exhausted = 0, doubtful = 0;
+  for (const auto& cell : matrix) {
+    for (const auto& [finding, count] : cell.result.verdict.violations) seen.insert(finding);
+    const auto search = cell.result.exploration.value_or(Exploration{});
+    states += search.states;
+    exhausted += search.exhaustive ? 1 : 0;
+    violated += cell.result.verdict.violated() ? 1 : 0;
+    doubtful += cell.result.verdict.doubts.empty() ? 0 : 1;
+    tried += cell.confirmed.has_value() ? 1 : 0;
+    confirmed += cell.confirmed == true ? 1 : 0;
+  }
+  std::string text;
+  for (const auto finding : seen)
+    text += paragraph(meaning_of(finding),
+                      fmt::format("{}  {:<17}", letter_of(finding), name_of(finding)));
+  text += paragraph(say("no violation within these bounds; blank where the fault cannot apply",
+                        "在此范围内没有发现违规；空白表示该故障不适用"),
+                    ".  ");
+  if (doubtful > 0)
+    text += paragraph(
+        say("the search was cut short, or the fault never fired", "搜索被中断，或故障没有触发"),
+        "?  ");
+  if (confirmed < tried)
+    text += paragraph(say("real processes did not confirm it", "没有在真实进程上得到确认"), "!  ");
+  text += paragraph(say("{} cells, {} of them exhausted, {} states in all; {} violated.",
+                        "共 {} 格，其中 {} 格已穷尽，合计 {} 个状态；{} 格有违规。", matrix.size(),
+                        exhausted, states, violated));
+  if (tried > 0)
+    text += paragraph(say("Confirmed on real processes: {} of {}.",
+                          "在真实进程上得到确认：{} / {}。", confirmed, tried));
+  return text;
+}
+
+}  // namespace
+
+std::string text_of(const Matrix& matrix) {
+  const auto faults = distinct(matrix, &Cell::fault);
+  std::vector<int> widths;
+  auto line = padded("", 14);
+  for (const auto fault : faults)
+    line += padded(std::string(fault), widths.emplace_back(std::max(7, width_of(fault) + 2)));
+  const auto trimmed = [&] { return line.erase(line.find_last_not_of(' ') + 1); };
+  auto text = coloured(Colour::bold, trimmed()) + "\n";
+  for (const auto lock : distinct(matrix, &Cell::lock)) {
+    line = padded(std::string(lock), 14);
+    for (std::size_t i = 0; i < faults.size(); ++i) {
+      const auto letters = letters_in(cell_at(matrix, lock, faults[i]));
+      line +=
+          coloured(letters == "." ? Colour::green : Colour::red, padded(letters + " ", widths[i]));
+    }
+    text += trimmed() + "\n";
+  }
+  return text + "\n" + legend_of(matrix);
+}
+
+std::string markdown_of(const Matrix& matrix) {
+  const auto faults = distinct(matrix, &Cell::fault);
+  std::string text = "| Lock |";
+  std::string rule = "|---|";
+  for (const auto fault : faults) {
+    text += fmt::format(" {} |", fault);
+    rule += "---|";
+  }
+  text += "\n" + rule + "\n";
+  for (const auto lock : distinct(matrix, &Cell::lock)) {
+    text += fmt::format("| `{}` |", lock);
+    for (const auto fault : faults) {
+      const auto* cell = cell_at(matrix, lock, fault);
+      std::string words = "n/a";
+      if (cell) {
+        const auto& verdict = cell->result.verdict;
+        words = verdict.violated() ? names_of(verdict.kinds()) : std::string(verdict.name());
+        if (cell->confirmed == false) words += " (not confirmed)";
+      }
+      text += " " + words + " |";
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace seckill

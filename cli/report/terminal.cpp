@@ -1,0 +1,151 @@
+#include "cli/report/terminal.h"
+
+#include <unistd.h>
+
+#include <clocale>
+#include <cwchar>
+
+#include "store/error.h"
+#include "store/interrupt.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Glyph {
+  std::string_view bytes;
+  int width;  // negative if it cannot be shown
+};
+
+std::vector<Glyph> glyphs_of(std::string_view text) {
+  [[maybe_unused]] static const char* const utf8 = std::setlocale(LC_CTYPE, "C.UTF-8");
+  std::vector<Glyph> glyphs;
+  while (!text.empty()) {
+    wchar_t character = 0;
+    std::mbstate_t state{};
+    const auto size = std::mbrtowc(&character, text.data(), text.size(), &state);
+    const bool valid = size > 0 && size <= text.size();
+    glyphs.push_back(
+        {text.substr(0, valid ? size : 1), valid && character != 0 ? wcwidth(character) : -1});
+    text.remove_prefix(glyphs.back().bytes.size());
+  }
+  return glyphs;
+}
+
+bool may_break(const Glyph& before, const Glyph& after) {
+  constexpr std::string_view closing = "，。、：；！？）”」";
+  constexpr std::string_view opening = "（“「";
+  if (before.bytes == " " || after.bytes == " ") return true;
+  return (before.width == 2 || after.width == 2) &&
+         closing.find(after.bytes) == std::string_view::npos &&
+         opening.find(before.bytes) == std::string_view::npos;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const auto& glyph : glyphs_of(text)) {
+    if (glyph.width >= 0 || glyph.bytes == "\n") {
+      result += glyph.bytes;
+      continue;
+    }
+    for (const char byte : glyph.bytes)
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  }
+  return result;
+}
+
+int width_of(std::string_view text) {
+  int width = 0;
+  for (const auto& glyph : glyphs_of(text)) width += std::max(0, glyph.width);
+  return width;
+}
+
+std::string padded(std::string text, int width) {
+  return text.append(static_cast<std::size_t>(std::max(0, width - width_of(text))), ' ');
+}
+
+std::vector<std::string> wrap(std::string_view text, int width) {
+  const auto safe = printable(text);
+  const auto glyphs = glyphs_of(safe);
+  std::vector<std::string> lines;
+  for (std::size_t first = 0; first < glyphs.size();) {
+    auto end = first;
+    auto last_break = first;
+    for (int used = 0; end < glyphs.size() && glyphs[end].bytes != "\n"; ++end) {
+      if (end > first && may_break(glyphs[end - 1], glyphs[end])) last_break = end;
+      if ((used += glyphs[end].width) <= width || end == first) continue;
+      if (last_break > first) end = last_break;
+      break;
+    }
+    auto& line = lines.emplace_back();
+    for (; first < end; ++first) line += glyphs[first].bytes;
+    line.erase(line.find_last_not_of(' ') + 1);
+    while (first < glyphs.size() && glyphs[first].bytes == " ") ++first;
+    if (first < glyphs.size() && glyphs[first].bytes == "\n") ++first;
+  }
+  return lines;
+}
+
+std::string paragraph(std::string_view text, const std::string& label) {
+  std::string result;
+  for (const auto& line : wrap(text, screen_width - width_of(label))) {
+    result += (result.empty() ? label : padded("", width_of(label))) + line + "\n";
+  }
+  return result;
+}
+
+std::string command_paragraph(std::string_view command, const std::string& label) {
+  std::string result;
+  auto line = label;
+  const auto safe = printable(command);
+  bool quoted = false;
+  for (std::size_t first = 0, i = 0; i <= safe.size(); ++i) {
+    if (safe[i] == '\'' && (quoted || i == 0 || safe[i - 1] != '\\')) quoted = !quoted;
+    if (i < safe.size() && (quoted || safe.compare(i, 3, " --") != 0)) continue;
+    const auto piece = safe.substr(first, i - first);
+    if (first > 0 && width_of(line + piece) + 2 > screen_width) {
+      result += line + " \\\n";
+      line = padded("", width_of(label) + 1);
+    }
+    line += piece;
+    first = i;
+  }
+  return result + line + "\n";
+}
+
+std::string coloured(Colour colour, const std::string& text) {
+  const char* refusal = std::getenv("NO_COLOR");
+  if (isatty(STDOUT_FILENO) == 0 || (refusal && *refusal != '\0')) return text;
+  return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
+  if (errno == EPIPE)
+    return;  // The reader has seen enough, as `head` does; the exit code still counts.
+  check_interrupt();
+  throw EnvironmentError("cannot write the report: {}. Check the free disk space", errno_text());
+}
+
+void print_error(std::string_view message) {
+  (void)std::fputs(("seckill-sim: " + printable(message) + "\n").c_str(), stderr);
+}
+
+ProgressLine::ProgressLine() : next_(steady_now() + 1s) {}
+
+ProgressLine::~ProgressLine() {
+  if (shown_) (void)std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressLine::show(std::int64_t done, std::int64_t all, std::string_view what) {
+  if (steady_now() < next_ || isatty(STDERR_FILENO) == 0) return;
+  next_ = steady_now() + 200ms;
+  shown_ = true;
+  (void)std::fputs(fmt::format("\r{} of {} {}\x1b[K", done, all, what).c_str(), stderr);
+}
+
+}  // namespace seckill

@@ -1,0 +1,98 @@
+#include "cli/report/timeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/report/captions.h"
+#include "cli/report/language.h"
+#include "cli/report/terminal.h"
+
+namespace seckill {
+namespace {
+
+constexpr int time_width = 5;
+constexpr int redis_width = 11;
+constexpr int middle_width = screen_width - time_width - redis_width - 2;
+
+class Table {
+ public:
+  explicit Table(std::size_t lanes) : lanes_(lanes) {}
+
+  // `cells` share the middle equally: a cell for each lane, or one that spans them all.
+  void add(const std::string& time, const std::vector<std::string>& cells, const std::string& redis,
+           std::optional<Colour> colour = {}) {
+    std::vector<std::vector<std::string>> columns;
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      columns.push_back(wrap(cells[i], width(i, cells.size()) - 1));
+    columns.push_back(wrap(redis, redis_width));
+    const auto height = std::ranges::max(columns, {}, &std::vector<std::string>::size).size();
+    for (std::size_t row = 0; row < height; ++row) {
+      auto line = fmt::format("{:>{}}", row == 0 ? time : "", time_width);
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        const auto cell = " " + (row < columns[i].size() ? columns[i][row] : "");
+        const auto filled = i < cells.size() ? padded(cell, width(i, cells.size())) : cell;
+        line += "|" + (colour && i < cells.size() ? coloured(*colour, filled) : filled);
+      }
+      text_ += line.erase(line.find_last_not_of(' ') + 1) + "\n";
+    }
+  }
+
+  void rule() {
+    text_.append(time_width, '-');
+    for (std::size_t i = 0; i < lanes_; ++i)
+      text_.append("+").append(static_cast<std::size_t>(width(i, lanes_)), '-');
+    text_.append("+").append(redis_width + 1, '-').append("\n");
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  static int width(std::size_t index, std::size_t count) {
+    const auto edge = [&](std::size_t i) {
+      return middle_width * static_cast<int>(i) / static_cast<int>(count);
+    };
+    return edge(index + 1) - edge(index) - 1;
+  }
+
+  std::size_t lanes_;
+  std::string text_;
+};
+
+std::string time_text(Duration since) {
+  const auto ms = in_ms(since);
+  if (ms < 100'000) return std::to_string(ms);
+  return ms < 10'000'000 ? fmt::format("{}s", ms / 1000) : fmt::format("{}h", ms / 3'600'000);
+}
+
+}  // namespace
+
+std::string timeline_of(const Story& story) {
+  if (story.lanes.empty()) return "";
+  Table table(story.lanes.size());
+  std::vector<std::string> names;
+  for (const auto& lane : story.lanes) names.push_back(caption_of(lane));
+  table.add("ms", names, say("Redis holds", "Redis 状态"), Colour::bold);
+  table.rule();
+  std::string time;
+  std::string redis;
+  const auto if_new = [](std::string& last, const std::string& now) {
+    return std::exchange(last, now) == now ? "" : now;
+  };
+  for (const auto& frame : story.frames) {
+    if (const auto caption = caption_of(story, frame); !caption.empty()) {
+      std::vector<std::string> cells(is_aside(frame) ? 1 : story.lanes.size());
+      cells.at(is_aside(frame) ? 0 : static_cast<std::size_t>(frame.lane)) =
+          is_aside(frame) ? "~~ " + caption : caption;
+      table.add(if_new(time, time_text(frame.at - story.frames.front().at)), cells,
+                if_new(redis, frame.redis),
+                is_aside(frame) ? std::optional(Colour::yellow) : std::nullopt);
+    }
+    for (const auto finding : frame.wrong) {
+      table.add("!!", {fmt::format("^^ {}: {}", name_of(finding), caption_of(story, finding))}, "",
+                is_warning(finding) ? Colour::yellow : Colour::red);
+    }
+  }
+  return paragraph(heading_of(story)) + table.text();
+}
+
+}  // namespace seckill
