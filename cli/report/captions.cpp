@@ -10,10 +10,11 @@
 namespace seckill {
 namespace {
 
-// An order id's last digits are enough to tell it from the others.
+// An order id's last digits, or a UUID's first, are enough to tell it from the others.
 std::string shortened(const std::string& text) {
-  static const std::regex long_number(R"(\d{12,}(\d{4}))");
-  return std::regex_replace(text, long_number, "..$1");
+  static const std::regex long_number(R"(\b\d{12,15}(\d{4})\b)");
+  static const std::regex long_token(R"(([0-9a-f]{8})[0-9a-f-]{16,})");
+  return std::regex_replace(std::regex_replace(text, long_number, "..$1"), long_token, "$1..");
 }
 
 std::string outcome_text(const std::string& outcome) {
@@ -146,6 +147,8 @@ std::string heading_of(const Story& story) {
                         : (buyers.empty() ? "" : say(", ", "，")) +
                               say("{} is buyer {}", "{} 是用户 {}", lane.name, lane.actor.user);
   }
+  if (!story.lanes.empty() && story.lanes[0].actor.role == Role::holder)
+    buyers = say("one lock key", "同一把锁");
   auto text = say("Timeline: {}", "时间线：{}", buyers);
   if (story.requests_left_out > 0)
     text += say(" (this buyer's other requests are left out)", "（已省略该用户的其他请求）");

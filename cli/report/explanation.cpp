@@ -74,14 +74,14 @@ Explanation two_at_once(const Clues& clues) {
             "--flow standard"};
   }
   if (!clues.used_redis_lock()) {
-    const auto shared = say("Take a lock that all nodes share", "改用所有节点共享的分布式锁");
+    const auto shared = say("Hold a lock that all nodes share", "改用所有节点共享的分布式锁");
     if (clues.saw(Mark::granted)) {
       return {say("Each node has a mutex of its own, so two nodes both let the buyer in and "
                   "counted no order.",
                   "每个 JVM 都有自己的锁监视器，两个节点各自放行，又都没有查到订单。"),
               shared, "--lock lua"};
     }
-    return {say("No lock in Redis kept the buyer's requests apart, so both counted no order before "
+    return {say("No lock kept the buyer's requests apart, so both counted no order before "
                 "either committed.",
                 "没有锁把同一用户的请求隔开，两个请求都在对方提交之前查到“没有订单”。"),
             shared, "--lock lua"};

@@ -39,10 +39,9 @@ void add_requests(Facts& facts, const Tally& tally) {
                                                    its.ordered);
   }
   facts.emplace_back(say("By node", "各节点"), by_node);
-  facts.emplace_back(
-      say("Contention", "锁竞争"),
-      say("{} requests met a held lock; faults fired: {}", "{} 个请求遇到锁被占用；触发故障 {} 次",
-          tally.met_held_lock, tally.faults_fired));
+  facts.emplace_back(say("Contention", "锁竞争"), say("met a held lock: {}; faults fired: {}",
+                                                      "{} 个请求遇到锁被占用；触发故障 {} 次",
+                                                      tally.met_held_lock, tally.faults_fired));
 }
 
 void add_audit(Facts& facts, const Result& result, const Audit& audit) {

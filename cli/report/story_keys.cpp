@@ -120,7 +120,7 @@ class KeyFollower {
         text += (one == held_.end() ? "-" : name(one->second)) + " ";
       }
       const auto ttl = key->second.ttl;
-      text += ttl < 0 ? say("for ever", "永不过期") : rough_text(std::chrono::milliseconds(ttl));
+      text += ttl < 0 ? say("no TTL", "不过期") : rough_text(std::chrono::milliseconds(ttl));
       key = held_.lower_bound({user + 1, 0});
     }
     if (text.empty()) text = reserved_ ? say("reserved", "已预扣") : say("no lock", "无锁");

@@ -10,8 +10,8 @@
 namespace seckill {
 namespace {
 
-constexpr int time_width = 5;
-constexpr int redis_width = 11;
+constexpr int time_width = 4;
+constexpr int redis_width = 9;
 constexpr int middle_width = screen_width - time_width - redis_width - 2;
 
 class Table {
@@ -60,8 +60,9 @@ class Table {
 
 std::string time_text(Duration since) {
   const auto ms = in_ms(since);
-  if (ms < 100'000) return std::to_string(ms);
-  return ms < 10'000'000 ? fmt::format("{}s", ms / 1000) : fmt::format("{}h", ms / 3'600'000);
+  if (ms < 10'000) return std::to_string(ms);
+  if (ms < 1'000'000) return fmt::format("{}s", ms / 1000);
+  return ms < 60'000'000 ? fmt::format("{}m", ms / 60'000) : fmt::format("{}h", ms / 3'600'000);
 }
 
 }  // namespace
@@ -71,7 +72,7 @@ std::string timeline_of(const Story& story) {
   Table table(story.lanes.size());
   std::vector<std::string> names;
   for (const auto& lane : story.lanes) names.push_back(caption_of(lane));
-  table.add("ms", names, say("Redis holds", "Redis 状态"), Colour::bold);
+  table.add("ms", names, say("In Redis", "Redis"), Colour::bold);
   table.rule();
   std::string time;
   std::string redis;

@@ -14,7 +14,7 @@ void Journal::open(const Actor& actor) {
 }
 
 void Journal::add(const Event& event) {
-  require(!full(), "a journal is emptied before it is full");
+  require(used_ + longest_event <= bytes_.size(), "a journal is emptied before it is full");
   log_event(actor_, event);
   if (line_open_) {
     put(",[");

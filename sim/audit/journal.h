@@ -24,7 +24,8 @@ class Journal {
   void add_call(Duration at, Step step, const LedgerCall& call, const LedgerAnswer& answer);
   void add_end(Duration at, Told told);
 
-  bool full() const { return used_ + longest_event > bytes_.size(); }
+  // Leaves room for open() as well.
+  bool full() const { return used_ + longest_event + 8 > bytes_.size(); }
   // The whole lines so far, valid until the next add.
   std::string_view take();
 

@@ -26,10 +26,11 @@ Tally Tally::of(const Digest& digest) {
   auto first = never;
   Duration last{};
   for (const auto& request : digest.requests) {
+    tally.met_held_lock += request.met_held_lock ? 1 : 0;
     if (!request.sent()) continue;
     ++tally.requests;
     ++tally.by_outcome[request.outcome];
-    tally.met_held_lock += request.met_held_lock ? 1 : 0;
+
     tally.grants += request.granted != never ? 1 : 0;
     auto& node = tally.by_node[request.node];
     ++node.requests;

@@ -1,0 +1,136 @@
+#include "sim/service/buyers.h"
+
+#include <algorithm>
+
+#include "sim/service/replies.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto longest_request = 30s;  // The HTTP client gives up sooner.
+constexpr auto longest_trailing_unlock = 5s;
+constexpr int most_in_flight = 512;
+constexpr int most_timeouts = 8;
+
+}  // namespace
+
+Buyers::Buyers(const Service& service, const Sale& sale, Shop& shop, LockWatch& watch,
+               Scribe& scribe, const Censor& censor, Ids& ids, const Progress& progress)
+    : service_(service),
+      sale_(sale),
+      shop_(shop),
+      watch_(watch),
+      scribe_(scribe),
+      censor_(censor),
+      ids_(ids),
+      progress_(progress),
+      http_(service) {}
+
+void Buyers::send(int request) {
+  scribe_.write(actor_of(request), {begun_[request] = scribe_.now(), Mark::begin});
+  http_.send(request, sale_.user_of(request), shop_.port(sale_.node_of(request)));
+}
+
+Part& Buyers::send_alone(int request, Part::Stop stop) {
+  sent_alone_.insert(request);
+  send(request);
+  return watch_.cast(actor_of(request), stop);
+}
+
+void Buyers::send_crowd() {
+  const int burst = std::min(sale_.attempts, most_in_flight);
+  const int room = std::clamp(8 * sale_.nodes, burst, most_in_flight) - burst;
+  for (int request = 0; request < sale_.requests() && timeouts_ < most_timeouts; ++request) {
+    if (request % sale_.attempts % burst == 0)
+      await(longest_request, [&] { return http_.in_flight() <= room; });
+    if (!sent_alone_.contains(request)) send(request);
+  }
+}
+
+bool Buyers::await(Duration limit, const std::function<bool()>& holds) {
+  return shop_.await(limit, [&] {
+    for (const auto& response : http_.poll()) take_in(response);
+    progress_(finished_, sale_.requests());
+    return holds();
+  });
+}
+
+void Buyers::take_in(const Response& response) {
+  const auto actor = actor_of(response.request);
+  const auto body = [&] { return censor_(response.body.substr(0, 10'000)).substr(0, 300); };
+  Told told;
+  try {
+    told = told_by(response, service_, ids_);
+  } catch (const UsageError& cause) {
+    throw UsageError("{}: HTTP {} {}\nThe service's last output:{}", cause.what(), response.status,
+                     body(), shop_.output_of(actor.node));
+  }
+  ++finished_;
+  timeouts_ += response.timed_out ? 1 : 0;
+  if (told.outcome == Outcome::ordered) promised_.insert(told.order_id);
+  if (told.outcome == Outcome::refused && promised_.empty()) last_refusal_ = body();
+  const auto result =
+      response.status == 0 ? std::string("no reply") : fmt::format("HTTP {}", response.status);
+  if (!is_answer(told.outcome)) {
+    ++unanswered_;
+    ++troubles_[response.status == 0 ? fmt::format("no reply ({})", response.body) : result];
+    troubled_node_ = actor.node;
+  }
+  scribe_.write(actor, {scribe_.now(), Mark::call, {}, service_.method, result});
+  const auto now = spans_[actor.node][begun_.extract(response.request).mapped()] = scribe_.now();
+  if (auto* part = watch_.part_of(response.request)) {
+    part->replied = std::min(part->replied, now);
+    part->told = told;
+  } else {
+    scribe_.write_end(actor, now, told);
+  }
+}
+
+void Buyers::await_quiet() {
+  await(longest_request, [&] { return http_.in_flight() == 0; });
+  await(longest_trailing_unlock, [&] {
+    return std::ranges::none_of(watch_.holders_left(), [&](const auto* holder) {
+      return shop_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
+    });
+  });
+}
+
+void Buyers::end_scene() {
+  // A nameless holder has ended, at the latest, when all that its node had been sent were answered.
+  for (auto& [node, spans] : spans_) {
+    Duration latest{};
+    for (auto& [begin, end] : spans) end = latest = std::max(latest, end);
+  }
+  for (const auto* holder : watch_.holders_left()) {
+    const auto& spans = spans_[holder->actor.node];
+    const auto after = spans.upper_bound(holder->granted);
+    if (holder->actor.role != Role::holder || after == spans.begin()) continue;
+    scribe_.write_end(holder->actor, std::max(std::prev(after)->second, holder->granted), {});
+  }
+  watch_.dismiss();
+}
+
+void Buyers::assess(std::vector<std::string>& doubts, std::vector<std::string>& notes) const {
+  const auto before = doubts.size();
+  if (finished_ < sale_.requests())
+    doubts.emplace_back("the service stopped answering, so the sale was cut short");
+  if (2 * unanswered_ > finished_) {
+    doubts.push_back(
+        fmt::format("{} of {} requests ended in an error or got no reply", unanswered_, finished_));
+  } else if (promised_.empty() && sale_.stock > 0) {
+    doubts.emplace_back("the service refused every request");
+    notes.push_back("Its last refusal: " + last_refusal_);
+  }
+  for (const auto& [trouble, count] : troubles_) {
+    notes.push_back(
+        fmt::format("{} x {}{}", count, trouble,
+                    trouble == "HTTP 401" ? ": check `headers`, `tokens` and `seed-redis`" : ""));
+  }
+  if (doubts.size() > before)
+    notes.push_back(
+        fmt::format("Node {}'s last output:{}", troubled_node_, shop_.output_of(troubled_node_)));
+}
+
+}  // namespace seckill

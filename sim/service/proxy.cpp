@@ -1,0 +1,236 @@
+#include "sim/service/proxy.h"
+
+#include <fcntl.h>
+
+#include <utility>  // Asio 1.22 needs it first.
+// clang-format off
+#include <asio/co_spawn.hpp>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <asio/redirect_error.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/write.hpp>
+// clang-format on
+
+#include "sim/process/workspace.h"
+#include "sim/service/conversation.h"
+#include "sim/service/resp.h"
+#include "store/error.h"
+#include "store/interrupt.h"
+#include "store/redis/connection.h"
+
+namespace seckill {
+
+using asio::awaitable;
+using asio::use_awaitable;
+using Tcp = asio::ip::tcp;
+using Local = asio::local::stream_protocol;
+
+struct Proxy::Core {
+  Core(std::string pattern, Observer& watcher) : lock_keys(std::move(pattern)), observer(watcher) {}
+
+  // Returns when anything that a connection may wait for has changed.
+  awaitable<void> change() {
+    asio::error_code cancelled;
+    co_await changes.async_wait(asio::redirect_error(use_awaitable, cancelled));
+  }
+
+  Reply call(int database, const Command& command) {
+    if (std::exchange(own_database, database) != database)
+      own->call({"SELECT", std::to_string(database)});
+    return own->demand(command);
+  }
+
+  std::string lock_keys;
+  Observer& observer;
+  RedisAddress redis;
+  std::unique_ptr<RedisConnection> own;
+  int own_database = 0;
+  std::int64_t sequence = 0;
+  bool probing = false;
+  // Replies are never parsed. To learn where one ends, the proxy sends PING with this word, and
+  // takes the echo out of the stream again.
+  std::string marker = "seckill-sim-" + unique_id();
+  std::string ping = fmt::format("*2\r\n$4\r\nPING\r\n${}\r\n{}\r\n", marker.size(), marker);
+  std::string echo = fmt::format("${}\r\n{}\r\n", marker.size(), marker);
+
+  asio::io_context context{ASIO_CONCURRENCY_HINT_UNSAFE};
+  asio::steady_timer changes{context, asio::steady_timer::time_point::max()};
+  std::vector<Tcp::acceptor> acceptors;
+};
+
+namespace {
+
+constexpr std::size_t chunk = std::size_t{32} * 1024;
+
+// A closed connection ends its own coroutine. Anything else is thrown out of pump().
+void rethrow(const std::exception_ptr& failure) {
+  if (failure) std::rethrow_exception(failure);
+}
+
+// One client's connection, and its own connection to Redis.
+class Link {
+ public:
+  Link(Proxy::Core& core, int node, Tcp::socket client)
+      : core_(core),
+        client_(std::move(client)),
+        server_(core.context),
+        conversation_(node, core.lock_keys) {}
+
+  static void start(const std::shared_ptr<Link>& link) {
+    asio::error_code failure;
+    link->client_.set_option(Tcp::no_delay(true), failure);
+    link->server_.connect(Local::endpoint(link->core_.redis.socket), failure);
+    if (failure) return;
+    for (const int socket : {link->client_.native_handle(), link->server_.native_handle()})
+      fcntl(socket, F_SETFD, FD_CLOEXEC);
+    const auto keep_alive = [link](const std::exception_ptr& thrown) { rethrow(thrown); };
+    asio::co_spawn(link->core_.context, link->to_redis(), keep_alive);
+    asio::co_spawn(link->core_.context, link->to_client(), keep_alive);
+  }
+
+ private:
+  auto quietly() { return asio::redirect_error(use_awaitable, ignored_); }
+
+  awaitable<void> to_redis() {
+    std::vector<char> buffer(chunk);
+    std::string bytes;
+    std::vector<std::string_view> words;
+    while (const auto got = co_await client_.async_read_some(asio::buffer(buffer), quietly())) {
+      bytes.append(buffer.data(), got);
+      std::size_t sent = 0;
+      std::size_t read = 0;
+      while (const auto size = read_command(std::string_view(bytes).substr(read), words)) {
+        if (const auto passage = conversation_.hear(words, core_.observer.follows_all())) {
+          co_await asio::async_write(server_, asio::buffer(bytes.data() + sent, read - sent),
+                                     quietly());
+          co_await escort(passage, bytes.substr(read, *size));
+          sent = read + *size;
+        }
+        read += *size;
+      }
+      if (read > sent)
+        co_await asio::async_write(server_, asio::buffer(bytes.data() + sent, read - sent),
+                                   quietly());
+      bytes.erase(0, read);
+    }
+    server_.shutdown(Local::socket::shutdown_send, ignored_);
+  }
+
+  awaitable<void> escort(std::shared_ptr<Passage> passage, std::string command) {
+    // First the replies to earlier commands, one of which may block. In a transaction, none can.
+    if (!conversation_.ended_transaction()) co_await send_and_wait("", nullptr);
+    core_.observer.arrives(passage);
+    while ((passage->hold_command || core_.probing) && open_) co_await core_.change();
+    if (passage->cut_off && !passage->hold_reply) close();
+    if (open_) {
+      core_.probing = true;
+      const auto start = steady_now();
+      for (const auto& key : passage->keys) {
+        passage->probes.push_back(
+            {0, ++core_.sequence, core_.call(passage->database, {"PTTL", key}).number});
+      }
+      co_await send_and_wait(std::move(command), passage);
+      for (std::size_t i = 0; i < passage->keys.size(); ++i) {
+        passage->probes[i].ttl_after =
+            core_.call(passage->database, {"PTTL", passage->keys[i]}).number;
+        passage->probes[i].allow_for_expiry(steady_now() - start);
+      }
+      core_.probing = false;
+      core_.observer.has_run(passage);
+    }
+    passage->done = true;
+    core_.changes.cancel();
+  }
+
+  awaitable<void> send_and_wait(std::string command, std::shared_ptr<Passage> passage) {
+    escorted_ = std::move(passage);
+    awaits_echo_ = true;
+    command += core_.ping;
+    co_await asio::async_write(server_, asio::buffer(command), quietly());
+    while (awaits_echo_ && open_) co_await core_.change();
+  }
+
+  awaitable<void> to_client() {
+    std::vector<char> buffer(chunk);
+    std::string bytes;
+    while (const auto got = co_await server_.async_read_some(asio::buffer(buffer), quietly())) {
+      bytes.append(buffer.data(), got);
+      const auto passage = awaits_echo_ ? escorted_ : nullptr;
+      std::size_t kept = 0;
+      if (awaits_echo_ && remove_echo(bytes, core_.echo)) {
+        awaits_echo_ = false;
+        if (passage)
+          passage->reply = conversation_.ended_transaction() ? "done" : describe_reply(bytes);
+        core_.changes.cancel();
+        while (passage && (!passage->done || (passage->hold_reply && !passage->cut_off)))
+          co_await core_.change();
+        if (passage && passage->cut_off) break;
+      } else if (awaits_echo_) {
+        kept = passage ? bytes.size() : start_of_echo_at_end(bytes, core_.echo);
+      }
+      co_await asio::async_write(client_, asio::buffer(bytes.data(), bytes.size() - kept),
+                                 quietly());
+      bytes.erase(0, bytes.size() - kept);
+    }
+    close();
+  }
+
+  void close() {
+    open_ = false;
+    client_.close(ignored_);
+    server_.close(ignored_);
+    core_.changes.cancel();
+  }
+
+  Proxy::Core& core_;
+  Tcp::socket client_;
+  Local::socket server_;
+  Conversation conversation_;
+  asio::error_code ignored_;
+  bool open_ = true, awaits_echo_ = false;
+  std::shared_ptr<Passage> escorted_;
+};
+
+awaitable<void> accept_all(Proxy::Core* core, int node) {
+  auto& acceptor = core->acceptors[static_cast<std::size_t>(node)];
+  for (;;)
+    Link::start(std::make_shared<Link>(*core, node, co_await acceptor.async_accept(use_awaitable)));
+}
+
+}  // namespace
+
+Proxy::Proxy(const RedisAddress& redis, int nodes, std::string lock_keys, Observer& observer)
+    : core_(std::make_unique<Core>(std::move(lock_keys), observer)) {
+  use(redis);
+  for (int node = 0; node <= nodes; ++node) {
+    auto& acceptor = core_->acceptors.emplace_back(
+        core_->context, Tcp::endpoint(asio::ip::address_v4::loopback(), 0), false);
+    fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+    asio::co_spawn(core_->context, accept_all(core_.get(), node), rethrow);
+  }
+}
+
+Proxy::~Proxy() = default;
+
+int Proxy::port(int node) const {
+  return core_->acceptors.at(static_cast<std::size_t>(node)).local_endpoint().port();
+}
+
+void Proxy::pump(Duration duration) {
+  core_->changes.cancel();  // The observer may have let something go.
+  core_->context.run_for(duration);
+}
+
+void Proxy::use(const RedisAddress& redis) {
+  core_->redis = redis;
+  core_->own = std::make_unique<RedisConnection>(redis);
+  core_->own_database = 0;
+}
+
+Reply Proxy::call(int database, const Command& command) { return core_->call(database, command); }
+
+std::int64_t Proxy::next_sequence() { return ++core_->sequence; }
+
+}  // namespace seckill

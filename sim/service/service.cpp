@@ -1,0 +1,163 @@
+#include <algorithm>
+
+#include "sim/service/service_duel.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+using Stop = Part::Stop;
+
+constexpr auto longest_standstill = 5s;
+constexpr auto longest_settling = 60s;
+
+class Trial {
+ public:
+  Trial(const Service& service, const Sale& sale, const std::string& redis_server,
+        const Buyers::Progress& progress)
+      : service_(service),
+        sale_(sale),
+        censor_(service.tokens),
+        scribe_(workspace_->path() / "history.jsonl", censor_),
+        watch_(sale, scribe_),
+        shop_(service, sale, *workspace_, redis_server, censor_, watch_),
+        buyers_(service, sale, shop_, watch_, scribe_, censor_, ids_, progress) {}
+
+  Record run() {
+    shop_.open();
+    auto books = opening_books();
+    // Each scene needs a buyer of its own, and the user's faults come before ours.
+    const int spare_buyers = sale_.users - static_cast<int>(sale_.faults.size());
+    if (spare_buyers > 0) send_one_alone();
+    if (spare_buyers > 1 && sale_.attempts > 1) try_the_lock();
+    for (const auto& fault : sale_.faults) {
+      ++terms_.faults_wanted;
+      const auto step = fault.step.value_or(Step::commit);
+      const bool can_aim = step == Step::release ? !watch_.habits().release.empty()
+                                                 : watch_.saw_lock() || spare_buyers <= 0;
+      if (can_aim && user_ < sale_.users) duel({fault.kind, step});
+    }
+    buyers_.send_crowd();
+    buyers_.await_quiet();
+    buyers_.end_scene();
+    settle(books);
+    if (!watch_.saw_lock()) {
+      notes_.push_back(
+          fmt::format("No lock key was seen: nothing under lock-keys ({}) was ever set, so no "
+                      "fault could be aimed.",
+                      service_.lock_keys));
+    }
+    buyers_.assess(terms_.doubts, notes_);
+    terms_.run_id = books.run_id = unique_id();
+    terms_.max_lockout = sale_.max_lockout;
+    auto labels = ids_.labels();
+    for (auto& [number, label] : labels) label = censor_(label);
+    return {std::move(books), scribe_.close(terms_), workspace_, {}, notes_, labels};
+  }
+
+ private:
+  // A verdict on the stock is only as good as the state that it starts from.
+  Books opening_books() {
+    if (const auto left = shop_.read_orders(ids_).size(); left > 0) {
+      throw UsageError("before the sale, `orders` already prints {} rows; `reset` must remove them",
+                       left);
+    }
+    const auto stock = shop_.read_stock();
+    if (stock != sale_.stock && service_.reset.find("{stock}") != std::string::npos) {
+      throw UsageError("before the sale, `stock` prints {}, though `reset` was to make it {}",
+                       stock, sale_.stock);
+    }
+    if (stock != sale_.stock)
+      notes_.push_back(
+          fmt::format("`reset` has no {{stock}}, so the stock was its own, {}.", stock));
+    return {.voucher = {stock}, .initial_stock = stock};
+  }
+
+  void send_one_alone() {
+    const auto& lone = buyers_.send_alone(user_++ * sale_.attempts, Stop::nowhere);
+    buyers_.await(30s, [&] { return lone.replied != never; });
+    buyers_.await(500ms,
+                  [&] { return lone.granted; });  // A consumer may take the lock after the reply.
+    buyers_.await_quiet();
+    watch_.learn_from(lone);
+    buyers_.end_scene();
+  }
+
+  void try_the_lock() {
+    if (!watch_.habits().release.empty()) {
+      const bool fired = duel({FaultKind::slow, Step::release});
+      terms_.faults_wanted += fired ? 1 : 0;
+      notes_.emplace_back(
+          fired ? "slow@release was aimed at the second buyer; we ended the lease ourselves."
+                : "The second buyer never reached its release, so the unlock was not tried under "
+                  "slow@release.");
+    } else if (!watch_.saw_lock() && watch_.habits().commands > 0) {
+      line_up_a_race();
+    }
+  }
+
+  // Holds two requests at their last Redis command. If both get there, nothing keeps them apart.
+  void line_up_a_race() {
+    const int first = user_++ * sale_.attempts;
+    const std::array parts{&buyers_.send_alone(first, Stop::last_command),
+                           &buyers_.send_alone(first + 1, Stop::last_command)};
+    buyers_.await(1s, [&] {
+      return std::ranges::all_of(
+          parts, [](const Part* part) { return part->is_held() || part->replied != never; });
+    });
+    for (auto* part : parts) part->let_go();
+    buyers_.await_quiet();
+    buyers_.end_scene();
+  }
+
+  bool duel(AimedFault fault) {
+    ServiceDuel duel({sale_, shop_, buyers_, watch_, scribe_, terms_.doubts}, ++user_);
+    std::vector faults{fault};
+    fight(duel, faults);
+    return faults.empty();
+  }
+
+  // An asynchronous service may still be writing. Reads until the books add up, or stand still.
+  void settle(Books& books) {
+    const auto deadline = steady_now() + longest_settling;
+    for (auto changed = steady_now(); steady_now() - changed < longest_standstill;
+         buyers_.await(100ms, [] { return false; })) {
+      const auto before = std::pair(books.orders.size(), books.voucher.stock);
+      books.orders = shop_.read_orders(ids_);
+      books.voucher.stock = shop_.read_stock();
+      const bool all_there = std::ranges::all_of(buyers_.promised(), [&](auto id) {
+        return std::ranges::binary_search(books.orders, id, {}, &Order::id);
+      });
+      if (all_there && std::ssize(books.orders) + books.voucher.stock == books.initial_stock)
+        return;
+      if (before != std::pair(books.orders.size(), books.voucher.stock)) changed = steady_now();
+      if (steady_now() > deadline) {
+        throw EnvironmentError(
+            "the service was still writing orders 60 s after its last reply, so there is no "
+            "verdict. Try fewer --users");
+      }
+    }
+  }
+
+  const Service& service_;
+  const Sale& sale_;
+  std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
+  Censor censor_;
+  Ids ids_;
+  Scribe scribe_;
+  LockWatch watch_;
+  Shop shop_;
+  Buyers buyers_;
+  Terms terms_;
+  std::vector<std::string> notes_;
+  int user_ = 0;  // the last that has had a scene
+};
+
+}  // namespace
+
+Record run_service(const Service& service, const Sale& sale, const std::string& redis_server,
+                   const std::function<void(int finished, int requests)>& progress) {
+  return Trial(service, sale, redis_server, progress).run();
+}
+
+}  // namespace seckill

@@ -1,0 +1,51 @@
+#include "sim/service/tokens.h"
+
+#include <algorithm>
+
+#include "store/error.h"
+#include "store/text.h"
+
+namespace seckill {
+
+std::vector<std::string> parse_tokens(std::string_view text, const std::string& file) {
+  const std::set<std::string> headings{"token", "tokens", "authorization"};
+  std::vector<std::string> tokens;
+  int number = 0;
+  for (const auto line : split(text, "\n")) {
+    ++number;
+    if (line.empty() || (tokens.empty() && headings.contains(lower(line)))) continue;
+    if (line.size() > 8192 ||
+        std::ranges::any_of(line, [](unsigned char c) { return c < ' ' || c == 127; })) {
+      throw UsageError(
+          "{}:{}: a token is one line of UTF-8, of at most 8192 bytes, without control characters",
+          file, number);
+    }
+    tokens.emplace_back(line);
+  }
+  if (tokens.empty()) throw UsageError("{}: has no tokens", file);
+  return tokens;
+}
+
+Censor::Censor(const std::vector<std::string>& tokens) {
+  for (const std::string_view token : tokens) {
+    // The last word is the secret in "Bearer xyz". A very short one would match every number.
+    for (const auto secret : {token, token.substr(token.rfind(' ') + 1)}) {
+      if (secret.size() < 4) continue;
+      secrets_.insert(secret);
+      lengths_.insert(secret.size());
+    }
+  }
+}
+
+std::string Censor::operator()(std::string_view text) const {
+  std::string result;
+  while (!text.empty()) {
+    const auto length = std::ranges::find_if(
+        lengths_, [&](auto size) { return secrets_.contains(text.substr(0, size)); });
+    result += length == lengths_.end() ? text.substr(0, 1) : "<token>";
+    text.remove_prefix(length == lengths_.end() ? 1 : std::min(*length, text.size()));
+  }
+  return result;
+}
+
+}  // namespace seckill

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace seckill {
+
+// A token for each line, without blank lines or a heading. UsageError, with the line but never the
+// token, for one that could not be a header's value.
+std::vector<std::string> parse_tokens(std::string_view text, const std::string& file);
+
+// Keeps buyers' tokens out of histories, reports and messages.
+class Censor {
+ public:
+  explicit Censor(const std::vector<std::string>& tokens);  // which must outlive it
+  std::string operator()(std::string_view text) const;
+
+ private:
+  std::unordered_set<std::string_view> secrets_;
+  std::set<std::size_t, std::greater<>> lengths_;
+};
+
+}  // namespace seckill
