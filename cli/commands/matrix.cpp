@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <future>
+#include <numeric>
 
 #include "cli/commands/commands.h"
 #include "cli/report/html.h"
@@ -11,6 +13,8 @@
 
 namespace seckill {
 namespace {
+
+constexpr unsigned most_workers = 4;  // Each search may take 1 GB.
 
 bool applies(const Sale& sale, const Fault& fault) {
   const bool needs_redis = strikes_redis(fault.kind) || fault.kind == FaultKind::lost_reply;
@@ -46,6 +50,33 @@ std::vector<Plan> plans_for(Settings settings) {
   return plans;
 }
 
+// Side by side, those with most masters first since they take longest. All threads have ended when
+// this returns, so nodes can be forked afterwards.
+std::vector<std::pair<Result, Delivery::Files>> explore_all(const std::vector<Plan>& plans) {
+  std::vector<std::size_t> order(plans.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t i) { return plans[i].sale.masters(); });
+  std::vector<std::pair<Result, Delivery::Files>> searches(plans.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (auto turn = next++; turn < order.size(); turn = next++)
+      searches[order[turn]] = explore_sale(plans[order[turn]]);
+  };
+  std::vector<std::future<void>> workers(
+      std::clamp(std::thread::hardware_concurrency(), 1U, most_workers));
+  for (auto& worker : workers) worker = std::async(std::launch::async, work);
+  ProgressLine progress;
+  for (auto& worker : workers) {
+    while (worker.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
+      progress.show(static_cast<std::int64_t>(std::min(next.load(), plans.size())),
+                    std::ssize(plans), "cells begun");
+    }
+    worker.get();
+  }
+  return searches;
+}
+
 // Whether real processes, following each of the cell's schedules, end in the same finding.
 bool confirm(const Plan& plan, Result& result) {
   bool confirmed = true;
@@ -67,11 +98,12 @@ bool confirm(const Plan& plan, Result& result) {
 
 Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& traces) {
   const auto plans = plans_for(settings);
+  auto searches = explore_all(plans);
   ProgressLine progress;
   Matrix matrix;
   for (const auto& plan : plans) {
-    progress.show(std::ssize(matrix), std::ssize(plans), "cells");
-    auto [result, its_traces] = explore_sale(plan);
+    progress.show(std::ssize(matrix), std::ssize(plans), "cells confirmed");
+    auto& [result, its_traces] = searches.at(matrix.size());
     const auto fault = plan.sale.faults.empty() ? "none" : name_of(plan.sale.faults.front().kind);
     auto& cell = matrix.emplace_back(Cell{plan.sale.lock->name, fault, std::move(result)});
     cell.result.title = fmt::format("{} / {}", cell.lock, fault);

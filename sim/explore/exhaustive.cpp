@@ -3,65 +3,111 @@
 #include "store/interrupt.h"
 
 namespace seckill {
+namespace {
 
-Search search_exhaustively(const Sale& sale, const Bounds& bounds) {
-  const auto deadline = steady_now() + bounds.time_limit;
-  Simulation simulation(sale);
-  Chooser chooser(simulation, Chooser::Symmetry::reduced);
-  SeenWorlds seen;
-  Search search;
+// Successors are worked out a few at a time, so that their look-ups overlap.
+constexpr std::size_t batch = 4;
 
-  struct Level {
-    World world;
-    std::vector<Choice> choices = {};
-    std::size_t taken = 0;
-  };
-  std::vector<Level> levels{{simulation.opening(bounds.max_faults)}};  // kept for reuse
-  seen.add(levels[0].world);
-  chooser.list(levels[0].world, levels[0].choices);
-  const auto world_bytes = levels[0].world.bytes() + levels[0].choices.size() * sizeof(Choice);
-  const auto moves_per_look = static_cast<std::int64_t>(1 + 500'000 / world_bytes);
+struct Successor {
+  World world;
+  FindingSet found;
+  SeenWorlds::Hash hash;
+};
 
-  std::int64_t moves = 0;
-  for (std::size_t depth = 1; depth > 0 && search.cut_short.empty();) {
-    if (levels.size() == depth) levels.emplace_back();
-    auto& from = levels[depth - 1];
-    auto& to = levels[depth];
-    if (from.taken == from.choices.size()) {
-      --depth;
-      continue;
+// One state on the path from the opening.
+struct Level {
+  const World* world = nullptr;
+  std::vector<Choice> choices;
+  std::size_t taken = 0;
+  std::array<Successor, batch> successors;
+};
+
+class DepthFirst {
+ public:
+  DepthFirst(const Sale& sale, const Bounds& bounds)
+      : deadline_(steady_now() + bounds.time_limit),
+        simulation_(sale),
+        chooser_(simulation_, Chooser::Symmetry::reduced),
+        opening_(simulation_.opening(bounds.max_faults)) {}
+
+  Search run() {
+    seen_.add(seen_.hash_of(opening_));
+    enter(opening_);
+    const auto level_bytes = batch * opening_.bytes() + levels_[0]->choices.size() * sizeof(Choice);
+    const auto moves_per_look = 1 + 2'000'000 / level_bytes;
+    for (std::size_t moves = 1; depth_ > 0 && search_.cut_short.empty(); ++moves) {
+      move();
+      if (moves % moves_per_look != 0) continue;
+      check_interrupt();
+      if (steady_now() > deadline_) search_.cut_short = "--time-limit";
+      if (seen_.bytes() + simulation_.bytes() + levels_.size() * level_bytes > most_search_bytes) {
+        search_.cut_short = "its limit of about 1 GB of memory";
+      }
     }
-    to.world = from.world;
-    auto found = simulation.apply(to.world, from.choices[from.taken++]);
-    to.choices.clear();
-    to.taken = 0;
-    if (seen.add(to.world)) {
-      found |= simulation.judge(to.world);
-      chooser.list(to.world, to.choices);
+    search_.states = static_cast<std::int64_t>(seen_.size());
+    search_.never_fired = chooser_.never_offered();
+    return search_;
+  }
+
+ private:
+  void enter(const World& world) {
+    if (levels_.size() == depth_) levels_.push_back(std::make_unique<Level>());
+    auto& level = *levels_[depth_++];
+    level.world = &world;
+    level.taken = 0;
+    level.choices.clear();
+    chooser_.list(world, level.choices);
+    if (level.choices.empty()) ++search_.schedules;
+  }
+
+  void move() {
+    auto& level = *levels_[depth_ - 1];
+    if (level.taken == level.choices.size()) {
+      --depth_;
+      return;
     }
-    search.note(found, [&] {
-      Path path;
-      for (const auto& level : std::span(levels).first(depth))
-        path.push_back(level.choices[level.taken - 1]);
-      return path;
-    });
-    // A schedule ends where nothing is left to do, or where it joins one that has been seen.
-    if (to.choices.empty()) {
-      ++search.schedules;
+    if (level.taken % batch == 0) look_ahead(level);
+    const auto& next = level.successors.at(level.taken++ % batch);
+    const bool is_new = seen_.add(next.hash);
+    search_.note(is_new ? next.found | simulation_.judge(next.world) : next.found,
+                 [&] { return path(); });
+    if (is_new) {
+      enter(next.world);
     } else {
-      ++depth;
-    }
-
-    if (++moves % moves_per_look != 0) continue;
-    check_interrupt();
-    if (steady_now() > deadline) search.cut_short = "--time-limit";
-    if (seen.bytes() + simulation.bytes() + levels.size() * world_bytes > most_search_bytes) {
-      search.cut_short = "its limit of about 1 GB of memory";
+      ++search_.schedules;  // It joins one that has been followed to its end.
     }
   }
-  search.states = static_cast<std::int64_t>(seen.size());
-  search.never_fired = chooser.never_offered();
-  return search;
+
+  void look_ahead(Level& level) {
+    for (std::size_t i = 0; i < batch && level.taken + i < level.choices.size(); ++i) {
+      auto& next = level.successors.at(i);
+      next.world = *level.world;
+      next.found = simulation_.apply(next.world, level.choices[level.taken + i]);
+      next.hash = seen_.hash_of(next.world);
+    }
+  }
+
+  Path path() const {
+    Path path;
+    for (const auto& level : std::span(levels_).first(depth_))
+      path.push_back(level->choices[level->taken - 1]);
+    return path;
+  }
+
+  Duration deadline_;
+  Simulation simulation_;
+  Chooser chooser_;
+  World opening_;
+  SeenWorlds seen_;
+  std::vector<std::unique_ptr<Level>> levels_;  // Those past the depth are kept for reuse.
+  std::size_t depth_ = 0;
+  Search search_;
+};
+
+}  // namespace
+
+Search search_exhaustively(const Sale& sale, const Bounds& bounds) {
+  return DepthFirst(sale, bounds).run();
 }
 
 }  // namespace seckill

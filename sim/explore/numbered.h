@@ -4,6 +4,8 @@
 #include <deque>
 #include <string>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace seckill {
 
@@ -34,21 +36,41 @@ class Numbered {
   std::size_t bytes_ = 0;
 };
 
-// Remembers the results of a pure function of two numbers.
+// Remembers the results of a pure function of two numbers. A search asks it at nearly every move,
+// so it is one flat table.
 template <class Result>
 class Memo {
  public:
   template <class Function>
-  const Result& operator()(Number first, Number second, Function compute) {
-    const auto key = std::uint64_t{first} << 32 | second;
-    const auto found = results_.find(key);
-    return found != results_.end() ? found->second : results_.emplace(key, compute()).first->second;
+  Result operator()(Number first, Number second, Function compute) {
+    const auto key = (std::uint64_t{first} << 32 | second) + 1;
+    if (const auto& row = row_for(key); row.key == key) return row.result;
+    if (++size_ > rows_.size() / 2) {
+      for (const auto& old : std::exchange(rows_, std::vector<Row>(2 * rows_.size()))) {
+        if (old.key != 0) row_for(old.key) = old;
+      }
+    }
+    const Row row{key, compute()};
+    return (row_for(key) = row).result;
   }
 
-  std::size_t bytes() const { return results_.size() * (sizeof(Result) + 40); }
+  std::size_t bytes() const { return rows_.size() * sizeof(Row); }
 
  private:
-  std::unordered_map<std::uint64_t, Result> results_;
+  struct Row {
+    std::uint64_t key = 0;  // 0 if the row is free
+    Result result = {};
+  };
+
+  Row& row_for(std::uint64_t key) {
+    for (auto place = (key * 0x9E3779B97F4A7C15) >> 32;; ++place) {
+      auto& row = rows_[place & (rows_.size() - 1)];
+      if (row.key == key || row.key == 0) return row;
+    }
+  }
+
+  std::vector<Row> rows_ = std::vector<Row>(64);
+  std::size_t size_ = 0;
 };
 
 }  // namespace seckill

@@ -96,7 +96,7 @@ class Shrinker {
       const auto& visit = visits[index];
       const auto mover = static_cast<std::uint64_t>(visit.mover.index) * roles.size() +
                          static_cast<std::uint64_t>(visit.mover.role);
-      if (!seen.add(visit.world, 2 * mover + visit.found.count())) continue;
+      if (!seen.add(seen.hash_of(visit.world, 2 * mover + visit.found.count()))) continue;
       if (visit.world.at_rest() && shows_finding(visit.world, visit.found))
         return path_to(visits, index);
       choices.clear();

@@ -119,7 +119,7 @@ Number Simulation::perform(World& world, Who who, Number point) {
     case Kind::redis:
       return call_redis(world, who, point);
     case Kind::ledger: {
-      const auto& called = stores_.call(world.common.ledger, point, action.call);
+      const auto called = stores_.call(world.common.ledger, point, action.call);
       world.common.ledger = called.state;
       if (recorder_) {
         recorder_->of(who).add_call(recorder_->now(), action.step, action.call,
@@ -177,8 +177,8 @@ Number Simulation::perform(World& world, Who who, Number point) {
 Number Simulation::call_redis(World& world, Who who, Number point) {
   const auto& action = programs_.at(point);
   const int user = who.role == Role::consumer ? 0 : sale_.user_of(who.index);
-  const auto& called = stores_.call(world.master(action.master), point, action.command,
-                                    lock_keys_[static_cast<std::size_t>(user)]);
+  const auto called = stores_.call(world.master(action.master), point, action.command,
+                                   lock_keys_[static_cast<std::size_t>(user)]);
   world.master(action.master) = called.state;
   const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
   Probe probe{action.master, 0, called.ttl_before, called.ttl_after};

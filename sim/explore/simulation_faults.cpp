@@ -47,7 +47,8 @@ void Simulation::replace_master(World& world, int master, FaultKind kind) {
     auto& lock = lock_of(world, user, master);
     promotes ? lock.promote_replica() : lock.restart();
   }
-  ++world.common.seconds_skipped;  // As live: the id counter repeats, and the ids must not.
+  // As live: the first master's id counter now repeats, and the ids must not.
+  if (master == 0) ++world.common.seconds_skipped;
 }
 
 Ms Simulation::next_deadline(const World& world) const {

@@ -41,8 +41,8 @@ Number Stores::add(std::vector<Order> queue) {
   return queues_.add(identity, std::move(queue));
 }
 
-const Stores::Called& Stores::call(Number keyspace, Number caller, const Command& command,
-                                   const std::string& lock_key) {
+Stores::Called Stores::call(Number keyspace, Number caller, const Command& command,
+                            const std::string& lock_key) {
   return calls_(keyspace, caller, [&] {
     auto copy = keyspaces_[keyspace];
     const auto before = copy.ttl_of(lock_key);
@@ -52,7 +52,7 @@ const Stores::Called& Stores::call(Number keyspace, Number caller, const Command
   });
 }
 
-const Stores::Called& Stores::call(Number ledger, Number caller, const LedgerCall& call) {
+Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call) {
   return calls_(ledger, caller, [&] {
     auto copy = ledgers_[ledger];
     const auto answer = copy.execute(call);

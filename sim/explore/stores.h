@@ -30,13 +30,12 @@ class Stores {
   Number opening_keyspace() const { return opening_keyspace_; }
 
   struct Called {
-    Number state, answer;
+    Number state = 0, answer = 0;
     std::int64_t ttl_before = ttl_no_key, ttl_after = ttl_no_key;  // of the lock's key
   };
   // `caller` is a number that always comes with this same call.
-  const Called& call(Number keyspace, Number caller, const Command& command,
-                     const std::string& lock_key);
-  const Called& call(Number ledger, Number caller, const LedgerCall& call);
+  Called call(Number keyspace, Number caller, const Command& command, const std::string& lock_key);
+  Called call(Number ledger, Number caller, const LedgerCall& call);
   Number enqueue(Number queue, const Order& order);
   Called dequeue(Number queue);
   Number after(Number keyspace, std::uint32_t ms);

@@ -92,14 +92,19 @@ using Path = std::vector<Choice>;
 // a collision, which would skip a state, are below one in 10^20.
 class SeenWorlds {
  public:
-  // Returns whether it is new. `extra` is whatever else tells two states apart for this search.
-  bool add(const World& world, std::uint64_t extra = 0);
+  using Hash = std::pair<std::uint64_t, std::uint64_t>;
+
+  // `extra` is whatever else tells two states apart for this search. Also starts to fetch the
+  // hash's place in memory, so it pays to hash several worlds before adding them.
+  Hash hash_of(const World& world, std::uint64_t extra = 0);
+  // Returns whether it is new.
+  bool add(Hash hash);
 
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return slots_.size() * sizeof(Slot); }
 
  private:
-  using Slot = std::pair<std::uint64_t, std::uint64_t>;
+  using Slot = Hash;
   bool insert(Slot hash);
 
   std::vector<Slot> slots_ = std::vector<Slot>(1024);
