@@ -47,9 +47,46 @@ target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nl
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                               tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
 set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS VERSION="${PROJECT_VERSION}")
+# Asio 1.22 does not detect coroutines under clang-tidy.
+set_property(SOURCE sim/service/proxy.cpp PROPERTY COMPILE_DEFINITIONS
+             ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED)
 # Commands and reports run once, so they are compiled for a quick build.
 list(FILTER sources INCLUDE REGEX "^${PROJECT_SOURCE_DIR}/cli/")
 set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -O0)
 
 add_executable(seckill-sim cli/main.cpp)
 target_link_libraries(seckill-sim PRIVATE seckill)
+
+if(NOT SANITIZE)
+  add_custom_command(TARGET seckill-sim POST_BUILD VERBATIM BYPRODUCTS seckill-sim.1.gz
+                     COMMAND sh ${PROJECT_SOURCE_DIR}/cli/install/man-page.sh
+                             $<TARGET_FILE:seckill-sim> seckill-sim.1.gz)
+endif()
+
+option(BUILD_TESTING "Add the tests' targets" OFF)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
+
+include(GNUInstallDirs)
+install(TARGETS seckill-sim)
+install(FILES ${PROJECT_BINARY_DIR}/seckill-sim.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES cli/install/completion.bash RENAME seckill-sim
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY scenarios DESTINATION ${CMAKE_INSTALL_DATADIR}/seckill-sim
+        PATTERN "shop.db*" EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The seckill-sim project")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS redis-server)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-redis, sqlite3")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Races flash-sale orders across processes against real Redis, aims faults at\n\
+the lock, searches its interleavings, and audits the ledger.")
+include(CPack)

@@ -24,13 +24,13 @@ class Bell {
 
   // For threads that another process watches over, and ends if the wait lasts too long.
   template <class Condition>
-  void wait(Condition holds) {
+  void wait(const Condition& holds) {
     for (auto seen = rings_.load(); !holds(); seen = rings_.load()) sleep(seen, nullptr);
   }
 
   // Returns whether the condition came true within `limit`.
   template <class Condition>
-  bool wait_for(Duration limit, Condition holds) {
+  bool wait_for(Duration limit, const Condition& holds) {
     const auto deadline = std::chrono::steady_clock::now() + limit;
     for (auto seen = rings_.load(); !holds(); seen = rings_.load()) {
       const auto left = (deadline - std::chrono::steady_clock::now()).count();

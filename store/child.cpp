@@ -122,7 +122,8 @@ int free_loopback_port() {
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.get(), generic, size) != 0 || getsockname(probe.get(), generic, &size) != 0) {
+  if (!probe || bind(probe.get(), generic, size) != 0 ||
+      getsockname(probe.get(), generic, &size) != 0) {
     throw EnvironmentError("cannot get a port on 127.0.0.1: {}. Is the loopback interface up?",
                            errno_text());
   }

@@ -59,10 +59,10 @@ std::vector<Scenario> scenarios_of(const Invocation& invocation) {
 std::string line_for(const Result& result) {
   const int code = result.verdict.exit_code();
   const bool passed = code == exit_code::passed;
-  const auto* word = passed ? "pass" : code == exit_code::failed ? "FAIL" : "????";
+  const auto* failure = code == exit_code::failed ? "FAIL" : "????";
   const auto found = result.verdict.violated() ? names_of(result.verdict.kinds())
                                                : std::string(result.verdict.name());
-  auto line = coloured(passed ? Colour::green : Colour::red, word) + "  " +
+  auto line = coloured(passed ? Colour::green : Colour::red, passed ? "pass" : failure) + "  " +
               padded(printable(fs::path(result.source).filename().string()) + " ", 42) + found +
               "\n";
   if (passed) return line;

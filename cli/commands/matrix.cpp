@@ -135,9 +135,8 @@ int matrix_command(const Invocation& invocation) {
     if (cell.confirmed == false) print_error(cell.result.title + ": " + cell.result.notes.back());
   }
   delivery.write_junit(tests);
-  print(outputs.json          ? json_text(matrix)
-        : invocation.markdown ? markdown_of(matrix)
-                              : text_of(matrix));
+  const auto table = invocation.markdown ? markdown_of(matrix) : text_of(matrix);
+  print(outputs.json ? json_text(matrix) : table);
   const bool agrees =
       std::ranges::none_of(matrix, [](const Cell& cell) { return cell.confirmed == false; });
   return agrees ? exit_code::passed : exit_code::failed;

@@ -40,9 +40,11 @@ class Clues {
     return any([](const Frame& f) { return f.text.find(", fence ") != std::string::npos; });
   }
   bool lock_never_expires() const {
-    const auto last = std::find_if(frames_.rbegin(), frames_.rend(),
-                                   [](const Frame& f) { return f.probe && f.mark == Mark::call; });
-    return last != frames_.rend() && last->probe->ttl_after == ttl_forever;
+    auto ttl = ttl_no_key;
+    for (const auto& frame : frames_) {
+      if (frame.probe && frame.mark == Mark::call) ttl = frame.probe->ttl_after;
+    }
+    return ttl == ttl_forever;
   }
   bool committed_after_release() const {
     std::vector<bool> released(story_.lanes.size());
@@ -174,7 +176,7 @@ Explanation explain(const Story& story, Finding finding) {
   const Clues clues(story, finding);
   const auto guard = say("Decrement only where stock > 0, and refuse if no row changes",
                          "扣减时加上 stock > 0 的条件，没有更新到行就拒绝");
-  const auto standard = "--flow standard";
+  const std::string standard = "--flow standard";
   switch (finding) {
     case Finding::duplicate_order:
     case Finding::two_holders:

@@ -19,9 +19,8 @@ std::string junit_of(std::span<const Result> results) {
   int failures = 0, errors = 0;
   for (const auto& result : results) {
     const int code = result.verdict.exit_code();
-    const auto seconds = result.exploration ? result.exploration->elapsed
-                         : result.audit     ? result.audit->tally.elapsed
-                                            : Duration{};
+    auto seconds = result.audit ? result.audit->tally.elapsed : Duration{};
+    if (result.exploration) seconds = result.exploration->elapsed;
     cases += fmt::format(
         R"(    <testcase classname="{}" name="{}" time="{:.3f}">)", markup_text(result.source),
         markup_text(result.title.empty() ? result.source : result.title), in_seconds(seconds));

@@ -88,10 +88,7 @@ Result Result::of(const Record& record, const Gate& gate, Stories stories) {
         say("Orders plus stock left exceed the initial stock: some orders took no stock.",
             "订单数加剩余库存大于初始库存：有些订单没有扣减库存。"));
   }
-  if (audited.orders == 0 && audited.initial_stock > 0 && audited.found.empty() && result.timed) {
-    result.notes.push_back(say("No order was placed, so little was tested.",
-                               "没有产生任何订单，这次运行几乎没有检验到什么。"));
-  }
+
   result.audit = std::move(audited);
   return result;
 }
@@ -144,6 +141,12 @@ std::vector<std::string> remarks_on(const Result& result) {
     remarks.push_back(say("Not checked, for want of history.jsonl: {}",
                           "缺少 history.jsonl，未检查：{}",
                           names_of({skipped.begin(), skipped.end()})));
+  }
+  const bool sold = result.exploration ? result.exploration->any_order_placed
+                                       : result.audit && result.audit->orders > 0;
+  if (!sold && verdict.name() == "clean") {
+    remarks.push_back(say("No order was placed, so little was tested.",
+                          "没有产生任何订单，几乎没有检验到什么。"));
   }
   remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
   return remarks;

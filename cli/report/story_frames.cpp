@@ -76,10 +76,13 @@ void follow_redis_order(std::vector<Frame>& frames) {
   for (auto& frame : frames) {
     if (frame.probe) probed.push_back(&frame);
   }
-  std::ranges::stable_sort(
-      probed, {}, [](const Frame* f) { return std::pair(f->probe->master, f->probe->sequence); });
+  const auto place = [](const Frame* frame) {
+    const auto probe = frame->probe.value_or(Probe{});
+    return std::pair(probe.master, probe.sequence);
+  };
+  std::ranges::stable_sort(probed, {}, place);
   for (auto i = probed.size(); i-- > 1;) {
-    if (probed[i - 1]->probe->master != probed[i]->probe->master) continue;
+    if (place(probed[i - 1]).first != place(probed[i]).first) continue;
     probed[i - 1]->at = std::min(probed[i - 1]->at, probed[i]->at - Duration(1));
   }
   // That may move a command before its own thread's earlier events, which must then move too.

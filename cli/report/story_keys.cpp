@@ -50,7 +50,8 @@ class KeyFollower {
         return frame.mark == Mark::call && frame.probe && place_of(frame) == at;
       });
       const bool due = key.ttl > 0 && key.end() <= coming.front().at;
-      const bool seen_gone = next != coming.end() && next->probe->ttl_before == ttl_no_key;
+      const bool seen_gone =
+          next != coming.end() && next->probe.value_or(Probe{}).ttl_before == ttl_no_key;
       // What Redis said outranks our clock, which reads replies late.
       const bool ends = next == coming.end() ? due : seen_gone && (due || next == coming.begin());
       if (!ends) continue;

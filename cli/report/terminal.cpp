@@ -76,7 +76,8 @@ std::vector<std::string> wrap(std::string_view text, int width) {
     auto last_break = first;
     for (int used = 0; end < glyphs.size() && glyphs[end].bytes != "\n"; ++end) {
       if (end > first && may_break(glyphs[end - 1], glyphs[end])) last_break = end;
-      if ((used += glyphs[end].width) <= width || end == first) continue;
+      used += glyphs[end].width;
+      if (used <= width || end == first) continue;
       if (last_break > first) end = last_break;
       break;
     }

@@ -26,9 +26,8 @@ std::pair<std::string, std::string> why_and_next(const Result& result, const Sto
 
 std::string verdict_text(const Result& result) {
   const auto& verdict = result.verdict;
-  const auto colour = verdict.violated()       ? Colour::red
-                      : verdict.inconclusive() ? Colour::yellow
-                                               : Colour::green;
+  auto colour = verdict.violated() ? Colour::red : Colour::green;
+  if (verdict.inconclusive()) colour = Colour::yellow;
   auto headline = paragraph(headline_of(result));
   headline.pop_back();
   auto text = coloured(colour, headline) + "\n";

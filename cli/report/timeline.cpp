@@ -22,6 +22,7 @@ class Table {
   void add(const std::string& time, const std::vector<std::string>& cells, const std::string& redis,
            std::optional<Colour> colour = {}) {
     std::vector<std::vector<std::string>> columns;
+    columns.reserve(cells.size() + 1);
     for (std::size_t i = 0; i < cells.size(); ++i)
       columns.push_back(wrap(cells[i], width(i, cells.size()) - 1));
     columns.push_back(wrap(redis, redis_width));
@@ -71,6 +72,7 @@ std::string timeline_of(const Story& story) {
   if (story.lanes.empty()) return "";
   Table table(story.lanes.size());
   std::vector<std::string> names;
+  names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(lane));
   table.add("ms", names, say("In Redis", "Redis"), Colour::bold);
   table.rule();

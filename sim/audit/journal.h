@@ -31,7 +31,7 @@ class Journal {
 
  private:
   static constexpr std::size_t longest_text = 200;
-  static constexpr std::size_t longest_event = 2 * 5 * longest_text + 400;
+  static constexpr std::size_t longest_event = longest_text * 5 * 2 + 400;
 
   void close_line();
   void put(std::string_view text);

@@ -46,6 +46,7 @@ class DepthFirst {
     }
     search_.states = static_cast<std::int64_t>(seen_.size());
     search_.never_fired = chooser_.never_offered();
+    search_.any_order_placed = simulation_.any_order_placed();
     return search_;
   }
 

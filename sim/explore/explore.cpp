@@ -9,6 +9,7 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
   const auto search = exhausts ? search_exhaustively(sale, bounds) : search_randomly(sale, bounds);
   Exploration result;
   result.exhaustive = exhausts && search.cut_short.empty();
+  result.any_order_placed = search.any_order_placed;
   result.states = search.states;
   result.schedules = search.schedules;
   if (!search.cut_short.empty() && (exhausts || search.schedules == 0)) {

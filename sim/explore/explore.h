@@ -22,6 +22,7 @@ struct Bounds {
 struct Exploration {
   std::map<Finding, Schedule> counterexamples;  // each shrunk
   bool exhaustive = false;
+  bool any_order_placed = false;
   std::int64_t states = 0, schedules = 0;
   Duration elapsed{};
   std::vector<std::string> doubts;  // why finding nothing would prove nothing

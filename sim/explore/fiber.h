@@ -30,8 +30,8 @@ class Fiber {
   std::function<void()> job_;
   std::exception_ptr failure_;
   bool cancelled_ = false;
-  const void* outer_bottom_ = nullptr;  // for AddressSanitizer
-  std::size_t outer_size_ = 0;
+  [[maybe_unused]] const void* outer_bottom_ = nullptr;  // for AddressSanitizer
+  [[maybe_unused]] std::size_t outer_size_ = 0;
 };
 
 }  // namespace seckill

@@ -85,6 +85,7 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
       const auto found = simulation->apply(world, choice);
       search.note(found | simulation->judge(world), [&] { return path; });
       ++search.states;
+      search.any_order_placed = search.any_order_placed || simulation->any_order_placed();
       check_interrupt();
       if (steady_now() > deadline) {
         search.cut_short = "--time-limit";

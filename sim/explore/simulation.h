@@ -37,6 +37,7 @@ class Simulation {
   const Books& books(const World& world) const { return stores_.books(world.common.ledger); }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
+  bool any_order_placed() const { return stores_.any_order_placed(); }
   std::size_t bytes() const { return stores_.bytes() + programs_.bytes(); }
 
  private:
@@ -52,7 +53,8 @@ class Simulation {
   void record_call(Who who, const Action& action, std::string_view text, std::string_view result);
 
   Ownership& lock_of(World& world, int user, int master) const {
-    return world.locks[static_cast<std::size_t>((user - 1) * sale_.masters() + master)];
+    const int index = (user - 1) * sale_.masters() + master;
+    return world.locks[static_cast<std::size_t>(index)];
   }
   std::int64_t lease_left(Number keyspace, int user) const {
     return stores_.keyspace(keyspace).ttl_of(lock_keys_[static_cast<std::size_t>(user)]);

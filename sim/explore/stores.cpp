@@ -56,6 +56,7 @@ Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call
   return calls_(ledger, caller, [&] {
     auto copy = ledgers_[ledger];
     const auto answer = copy.execute(call);
+    any_order_placed_ = any_order_placed_ || !copy.books().orders.empty();
     const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
                                       answer.voucher.stock, answer.voucher.end_time, answer.orders);
     return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};

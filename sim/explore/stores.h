@@ -49,6 +49,7 @@ class Stores {
   const Reply& reply(Number number) const { return replies_[number]; }
   const LedgerAnswer& answer(Number number) const { return answers_[number]; }
   std::optional<Order> order(Number number) const { return orders_[number]; }
+  bool any_order_placed() const { return any_order_placed_; }
   std::size_t bytes() const;
 
  private:
@@ -69,6 +70,7 @@ class Stores {
   Memo<Number> aged_, told_;
   Memo<FindingSet> judged_;
   Number opening_keyspace_ = empty_keyspace;
+  bool any_order_placed_ = false;
 };
 
 }  // namespace seckill

@@ -18,7 +18,7 @@ Board::Board(const Sale& sale) : threads_(sale.threads), start_(steady_now()) {
   memory_ = {static_cast<std::byte*>(memory), size};
   shared_ = new (memory) Shared;
   seats_ = {reinterpret_cast<Seat*>(shared_ + 1), seat_count};
-  std::uninitialized_default_construct(seats_.begin(), seats_.end());
+  std::ranges::uninitialized_default_construct(seats_);
   staged_ = {reinterpret_cast<std::atomic<bool>*>(seats_.data() + seat_count),
              requests};  // all zero
 }

@@ -188,7 +188,7 @@ void Cluster::freeze(int node) {
   if (!is_paused(node)) await([&] { return board.inside == 0; });
 }
 
-void Cluster::thaw(int node) {
+void Cluster::thaw(int node) const {
   site_.board.node(node).freezing = false;
   site_.board.node(node).thaw.ring();
 }
@@ -219,7 +219,7 @@ void Cluster::crash(int node) {
   await_start(node);
 }
 
-void Cluster::admit(Admission admission) {
+void Cluster::admit(Admission admission) const {
   auto& shared = site_.board.shared();
   const bool first = shared.admission.exchange(admission) == Admission::nobody;
   shared.door.ring();

@@ -60,10 +60,10 @@ class Cluster {
   void start_node(int node);
   void await_start(int node);
   void freeze(int node);
-  void thaw(int node);
+  void thaw(int node) const;
   void on_frozen_cluster(const std::function<void()>& act);
   void crash(int node);
-  void admit(Admission admission);
+  void admit(Admission admission) const;
   Record close(Terms terms);
 
   std::shared_ptr<Workspace> workspace_;

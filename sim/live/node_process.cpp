@@ -138,7 +138,7 @@ int run_node(const Site& site, int number, int life) {
     Node node(site, number);
     const auto uuid = site.sale.node_uuid(number, life);
     std::vector<std::thread> threads;
-    const auto start = [&](int thread, auto body) {
+    const auto start = [&](int thread, const std::function<void(const Site&, LiveHost&)>& body) {
       try {
         threads.emplace_back([&, thread, body] {
           reporting_failure(site, [&] {

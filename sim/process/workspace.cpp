@@ -56,7 +56,8 @@ Workspace::Workspace(const fs::path& parent)
     : path_(fs::absolute(parent) / ("seckill-sim-" + unique_id())) {
   // The janitor comes first, so that there is no moment with a folder and nobody to remove it.
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (janitor_ = fork()) < 0) {
+  janitor_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (janitor_ < 0) {
     throw EnvironmentError("cannot start a process: {}. Raise `ulimit -u` and `ulimit -n`",
                            errno_text());
   }

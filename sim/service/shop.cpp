@@ -16,6 +16,7 @@ constexpr auto command_timeout = 60s;
 
 bool accepts_connections(int port) {
   const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!probe) return false;
   const timeval patience{0, 100'000};
   setsockopt(probe.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   const sockaddr_in address{

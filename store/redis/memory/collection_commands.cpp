@@ -75,8 +75,8 @@ Reply hash_list(const Call& call) {
   return Reply::array(std::move(items));
 }
 
-const std::string& name_in(const std::string& member) { return member; }
-const std::string& name_in(const Hash::value_type& field) { return field.first; }
+std::string_view name_in(const std::string& member) { return member; }
+std::string_view name_in(const Hash::value_type& field) { return field.first; }
 
 template <class Collection>
 Reply remove(const Call& call) {

@@ -154,17 +154,21 @@ Reply run_arguments(lua_State* lua) {
   return reply;
 }
 
+template <bool Raises>
 int command(lua_State* lua) {
   auto& state = state_of(lua);
+  bool failed = false;
   state.capped = false;
   try {
-    if (state.instructions < most_instructions) push(lua, run_arguments(lua));
+    const auto reply = run_arguments(lua);
+    failed = reply.failed();
+    push(lua, reply);
   } catch (const UsageError& unsupported) {
     state.fatal = unsupported.what();
   }
   state.capped = true;
   if (!state.fatal.empty() || state.instructions >= most_instructions) watch(lua, nullptr);
-  return 1;
+  return Raises && failed ? lua_error(lua) : 1;
 }
 
 int sha1hex(lua_State* lua) {
@@ -183,9 +187,10 @@ LuaEngine::LuaEngine() : state_(std::make_unique<State>()) {
   const auto sandbox = embedded("store/redis/memory/sandbox.lua");
   require(luaL_loadbuffer(lua, sandbox.data(), sandbox.size(), "=sandbox") == 0,
           "the sandbox compiles");
-  lua_pushcfunction(lua, command);
+  lua_pushcfunction(lua, command<true>);
+  lua_pushcfunction(lua, command<false>);
   lua_pushcfunction(lua, sha1hex);
-  lua_call(lua, 2, 1);
+  lua_call(lua, 3, 1);
   state_->runner = luaL_ref(lua, LUA_REGISTRYINDEX);
 }
 

@@ -1,6 +1,6 @@
 -- Builds the world that a script sees, and returns the function that runs one in it.
--- `command` runs a Redis command and returns its reply; an error is a table with the field `err`.
-local command, sha1hex = ...
+-- The arguments are redis.call, redis.pcall and redis.sha1hex, which are written in C++.
+local call, protected_call, sha1hex = ...
 
 -- One Lua state serves every call, so nothing that a script can reach may be changed.
 local function read_only(fields, missing)
@@ -17,12 +17,8 @@ end
 local function nothing() end
 
 local redis = {
-  pcall = command,
-  call = function(...)
-    local reply = command(...)
-    if type(reply) == 'table' and reply.err then error(reply) end
-    return reply
-  end,
+  call = call,
+  pcall = protected_call,
   error_reply = function(text) return {err = text} end,
   status_reply = function(text) return {ok = text} end,
   replicate_commands = function() return true end,

@@ -1,0 +1,10 @@
+find_package(doctest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB tests CONFIGURE_DEPENDS *.cpp cli/*.cpp sim/*.cpp store/*.cpp)
+add_executable(unit-tests EXCLUDE_FROM_ALL ${tests})
+target_compile_options(unit-tests PRIVATE -O0)
+target_link_libraries(unit-tests PRIVATE seckill doctest::doctest rapidcheck)
+
+add_executable(proxy-stand EXCLUDE_FROM_ALL bench/proxy_stand.cpp)
+target_link_libraries(proxy-stand PRIVATE seckill)

@@ -1,0 +1,92 @@
+"""./dev bench [PART...]: speed as ratios within one run, then the soak. See docs/performance.md."""
+
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import soak
+from harness import Sim, free_port, proxy_to, redis_server
+
+ROUNDS = 5
+SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
+
+
+def report(what, samples, goal, unit=""):
+    print(f"{what:<52}{statistics.median(samples):8.2f}{unit:<3} "
+          f"({min(samples):.2f} to {max(samples):.2f}; goal {goal})", flush=True)
+
+
+def set_rate(*where):
+    text = subprocess.check_output(
+        ["redis-benchmark", *map(str, where), "-c", "64", "-n", "300000", "-r", "1000000", "--csv",
+         "SET", "key:__rand_int__", "owner", "NX", "PX", "10000"], text=True)
+    return float(text.splitlines()[-1].split(",")[1].strip('"'))
+
+
+def measured(sim, words):
+    """The seconds that a command takes, and the MB of its largest process."""
+    start = time.monotonic()
+    done = sim(words, code=0, prefix=["/usr/bin/time", "-f", "peak=%M"])
+    return time.monotonic() - start, int(re.search(r"peak=(\d+)", done.stderr)[1]) / 1024
+
+
+def live(sim):
+    ratios, rates = [], []
+    for _ in range(ROUNDS):
+        with redis_server() as socket:
+            ceiling = set_rate("-s", socket) / 3
+        rates.append(sim.json(SALE.format(200_000), code=0)["orders_per_s"])
+        ratios.append(rates[-1] / ceiling)
+    report("orders/s over redis-benchmark's SET rate / 3", ratios, "at least 0.7")
+    report("  thousands of orders/s", [rate / 1000 for rate in rates], "none")
+    report("the default run", [measured(sim, "run")[0] for _ in range(ROUNDS)], "under 0.5", " s")
+
+
+def scale(sim):
+    ratios, peaks, audits = [], [], []
+    for _ in range(ROUNDS):
+        small = measured(sim, SALE.format(100_000) + " --out kept")[0]
+        large, peak = measured(sim, SALE.format(1_000_000) + " --out kept")
+        page = (sim.folder / "kept/report.html").stat().st_size
+        audits.append(measured(sim, "audit kept/ledger.sqlite")[0])
+        sim("run --out kept", code=0)  # so that the next round need not delete a large result
+        ratios.append(large / small)
+        peaks.append(peak)
+    report("time for 1,000,000 requests over 100,000", ratios, "at most 12")
+    report("largest process for 1,000,000 requests", peaks, "under 256", " MB")
+    report("their audit", audits, "under 2", " s")
+    report("their report.html", [page / 2**20], "under 2", " MB")
+
+
+def explorer(sim):
+    report("the whole matrix", [measured(sim, "matrix")[0] for _ in range(ROUNDS)], "under 2", " s")
+    seconds, peaks = zip(*(
+        measured(sim, "explore --lock fenced --fault pause --attempts 5 --max-faults 2")
+        for _ in range(ROUNDS)))
+    report("fenced, pause, 5 attempts, 2 faults, exhausted", seconds, "under 2.5", " s")
+    report("  its memory", peaks, "under 500", " MB")
+    report("the whole demo", [measured(sim, "demo")[0] for _ in range(ROUNDS)], "under 30", " s")
+
+
+def proxy(sim):
+    ratios = []
+    for _ in range(ROUNDS):
+        port = free_port()
+        with redis_server("--port", port) as socket, proxy_to(socket) as (proxied, _):
+            ratios.append(set_rate("-p", proxied) / set_rate("-p", port))
+    report("redis-benchmark through the proxy over direct", ratios, "at least 0.5")
+
+
+PARTS = {part.__name__: part for part in (
+    live, scale, explorer, proxy, soak.scenarios, soak.aimed, soak.kills, soak.services)}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(PARTS):
+        sys.exit(f"choose parts from: {' '.join(PARTS)}")
+    for name in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Sim(folder))
+    sys.exit(1 if soak.faults else 0)

@@ -1,0 +1,101 @@
+"""Repeats what must hold every time, and counts the times that it did not."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from harness import AIMED, ROOT, SERVICES, running, wait_until
+
+faults = []
+
+
+def busy(*cores):
+    stack = ExitStack()
+    for core in cores:
+        stack.enter_context(running("taskset", "-c", core, sys.executable, "-c", "while True: 0"))
+    return stack
+
+
+def tally(sim, what, outcomes):
+    """Each outcome is empty, or says what went wrong."""
+    wrong = [outcome for outcome in outcomes if outcome]
+    left = sim.leftovers()
+    faults.extend(wrong + left)
+    print(f"{what}: {len(outcomes)} runs, {len(wrong)} wrong, {len(left)} leftovers", flush=True)
+    for outcome in wrong[:20]:
+        print(f"  {outcome}", flush=True)
+
+
+def scenarios(sim):
+    def once(file):
+        done = sim("check", file)
+        return done.returncode and f"{done.stdout}{done.stderr}"
+    files = sorted(ROOT.glob("scenarios/*.toml")) * 50
+    with ThreadPoolExecutor(2) as pool:
+        tally(sim, "every scenario 50 times", list(pool.map(once, files)))
+        with busy(*os.sched_getaffinity(0)):
+            tally(sim, "and 50 times with every core busy", list(pool.map(once, files)))
+
+
+def aimed(sim):
+    core = min(os.sched_getaffinity(0))
+    slowest = 0
+
+    def once(flags, wanted, **options):
+        nonlocal slowest
+        start = time.monotonic()
+        result = sim.json(f"run {flags}", **options)
+        slowest = max(slowest, time.monotonic() - start)
+        right = sorted(result["violations"]) == wanted.split() and not result["doubts"]
+        if "--lock mutex" in flags and wanted:
+            right = right and result["max_orders_per_user"] == 2
+        return not right and f"{flags}: {result['violations']} {result['doubts']}"
+
+    rows = [(f"--users 1 {flags}", wanted) for flags, wanted in AIMED] * 50
+    plain = [("--lock mutex", "duplicate-order"), ("--nodes 1 --lock mutex", ""),
+             ("--lock setnx", ""), ("--lock token", ""), ("--lock lua", "")] * 100
+    pinned = {"prefix": ["taskset", "-c", str(core)]}
+    with ThreadPoolExecutor(2) as pool:
+        for what, some in ("each aimed fault 50 times", rows), ("five plain sales 100 times", plain):
+            tally(sim, what, list(pool.map(lambda row: once(*row), some)))
+            with busy(core):
+                tally(sim, "and on one busy core", list(pool.map(lambda r: once(*r, **pinned), some)))
+    print(f"the slowest of those took {slowest:.2f} s")
+
+
+def kills(sim):
+    draw = random.Random(1)
+    kept = sim.folder / "kept"
+
+    def once():
+        shutil.rmtree(kept, ignore_errors=True)
+        flags = draw.choice(["", "--fault pause --lease 20ms", "--fault failover", "--flow stream"])
+        with sim.start(f"run --think 0 --out kept {flags}") as run:
+            time.sleep(draw.uniform(0, 0.15))
+            run.send_signal(draw.choice([signal.SIGINT, signal.SIGTERM, signal.SIGKILL]))
+            run.communicate(timeout=30)
+        wait_until(lambda: not sim.leftovers())
+        names = sorted(path.name for path in kept.glob("*"))
+        if len(names) != 4:
+            return names and f"{flags}: half a result: {names}"
+        orders = json.loads((kept / "result.json").read_text())["orders"]
+        return orders != sim.json("audit kept/ledger.sqlite")["orders"] and "the files disagree"
+    tally(sim, "interrupts and kills at random moments", [once() for _ in range(300)])
+
+
+def services(sim):
+    def once(number):
+        env, flags, wanted = SERVICES[number % len(SERVICES)]
+        folder = shutil.copytree(ROOT / "scenarios/services", sim.folder / str(number))
+        result = sim.json(f"service {flags}", folder / "shop.toml", env=env)
+        right = list(result["violations"]) == wanted.split() and not result["doubts"]
+        return not right and f"{env} {flags}: {result['violations']} {result['doubts']}"
+    with ThreadPoolExecutor(3) as pool:
+        outcomes = list(pool.map(once, range(20 * len(SERVICES))))
+    tally(sim, "each case of the example service 20 times", outcomes)

@@ -1,0 +1,52 @@
+import pytest
+
+COMPARE = "if redis.call('get', KEYS[1]) == ARGV[{}] then\n  return redis.call('del', KEYS[1])\nend"
+BARE_DEL = "return redis.call('del', KEYS[1])"
+NO_EXPIRY = "return redis.call('setnx', KEYS[1], ARGV[1])"
+RENEW = "return redis.call('pexpire', KEYS[1], ARGV[2])"
+
+
+@pytest.mark.parametrize("command", ["run --users 1", "explore"])
+@pytest.mark.parametrize("role, source, fault, violations", [
+    ("release", COMPARE.format(1), "", []),
+    ("release", COMPARE.format(1), "--fault pause@release", []),
+    ("release", BARE_DEL, "--fault pause@release", ["foreign-unlock"]),
+    ("release", COMPARE.format(2), "", ["stuck-lock"]),
+    ("acquire", NO_EXPIRY, "--fault crash", ["stuck-lock"]),
+    ("renew", RENEW, "--fault slow", []),
+])
+def test_both_engines_grade_a_script_alike(sim, command, role, source, fault, violations):
+    script = sim.write("my 锁.lua", "\ufeff-- 释放锁\r\n" + source.replace("\n", "\r\n"))
+    result = sim.json(f"{command} --lock script {fault} --{role}", script)
+    assert list(result["violations"]) == violations
+    assert result["exit_code"] == len(violations)
+
+
+def test_a_correct_script_never_unlocks_another_under_any_fault(sim):
+    sim.write("unlock.lua", COMPARE.format(1))
+    cells = sim.json("matrix --lock script --release unlock.lua", code=0)["cells"]
+    assert len(cells) == 7
+    assert {name for cell in cells for name in cell["violations"]} == {"duplicate-order"}
+
+
+@pytest.mark.parametrize("command", ["run", "explore"])
+@pytest.mark.parametrize("source, cause", [
+    ("local a = 1\nif a then", "bad.lua:2"),
+    ("local a = 1\n\nreturn a.b", "bad.lua:3"),
+    ("\nreturn redis.call('hget', KEYS[1], 'f')", "bad.lua:2"),
+    ("redis.call('set', 'x', 1)\nwhile true do end", "bad.lua: the script never ends"),
+])
+def test_a_bad_script_is_blamed(sim, command, source, cause):
+    sim.write("bad.lua", source)
+    assert cause in sim(f"{command} --lock script --release bad.lua", code=2).stderr
+
+
+def test_the_explorer_names_a_command_that_it_lacks(sim):
+    sim.write("sorted.lua", "return redis.call('zadd', KEYS[1], 1, ARGV[1])")
+    assert "ZADD" in sim("explore --lock script --acquire sorted.lua", code=2).stderr
+
+
+@pytest.mark.parametrize("command", ["run", "explore"])
+def test_a_pass_in_which_nothing_was_sold_says_so(sim, command):
+    sim.write("never.lua", "return 0")
+    assert "No order was placed" in sim(f"{command} --lock script --acquire never.lua").stdout

@@ -1,0 +1,113 @@
+import shutil
+import signal
+
+import pytest
+
+from harness import ROOT, SERVICES, wait_until
+
+
+@pytest.fixture
+def shop(sim):
+    """A copy of the example, and a way to change a line of one of its files."""
+    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+
+    def change(old, new, name="shop.toml"):
+        text = (sim.folder / name).read_text()
+        assert old in text
+        sim.write(name, text.replace(old, new))
+    return change
+
+
+@pytest.mark.parametrize("env, flags, violation", SERVICES + [
+    ({"MISTAKE": "bare-del"}, "--nodes 1", "foreign-unlock"),
+    ({}, "--nodes 1", ""),
+    ({"LEASE_S": "1"}, "--fault slow", "duplicate-order"),
+    ({}, "--fault restart", "duplicate-order"),
+    ({}, "--fault crash", ""),
+    ({"LEASE_S": "60000"}, "--fault crash", "stuck-lock"),
+    ({}, "--fault lost-reply@release", ""),
+])
+def test_each_mistake_is_caught_and_the_library_lock_passes(sim, shop, env, flags, violation):
+    result = sim.json(f"service shop.toml {flags} --out kept", env=env, code=int(bool(violation)))
+    assert list(result["violations"]) == violation.split()
+    assert result["requests"] == 800
+    assert sim.json("audit kept/ledger.sqlite")["violations"] == result["violations"]
+
+
+@pytest.mark.parametrize("env, flags, cause", [
+    ({"MISTAKE": "local-lock"}, "--nodes 1 --fault pause", "No lock key was seen"),
+    ({"LEASE_S": "60"}, "--fault slow", "above 10 s"),
+])
+def test_a_fault_that_cannot_be_aimed_is_inconclusive(sim, shop, env, flags, cause):
+    assert cause in sim(f"service shop.toml --users 5 {flags}", env=env, code=3).stdout
+
+
+def test_with_no_command_under_the_lock_a_pass_is_inconclusive(sim, shop):
+    shop('cache.incr("icr:order")', "uuid.uuid4().int >> 97", "shop.py")
+    done = sim("service shop.toml --users 5 --fault pause", env={"UNIQUE_INDEX": "1"}, code=3)
+    assert "together" in done.stdout
+
+
+def test_an_unlock_and_a_row_may_trail_the_reply(sim, shop):
+    shop("lock.release()", "threading.Timer(0.2, lock.do_release, [owner]).start()", "shop.py")
+    shop('db.execute("INSERT INTO orders VALUES (?, ?)", (order_id, user))',
+         'threading.Timer(0.5, lambda: sqlite3.connect("shop.db", isolation_level=None).execute('
+         '"INSERT INTO orders VALUES (?, ?)", (order_id, user))).start()', "shop.py")
+    assert sim.json("service shop.toml --users 20 --attempts 1", code=0)["orders"] == 20
+
+
+def test_a_promised_order_without_a_row_is_lost(sim, shop):
+    shop("from orders'", "from orders where user_id != 3'")
+    assert sim.json("service shop.toml --users 5", code=1)["violations"]["lost-order"] == 1
+
+
+def test_tokens_log_buyers_in_and_stay_out_of_reports(sim, shop):
+    tokens = ["s3cret-one", "s3cret $(touch hacked)", "s3cret-{port}"]
+    sim.write("my tokens.txt", "token\r\n\r\n" + "\r\n".join(tokens) + "\r\n")
+    sim.write("seed.txt", "".join(f'SET "login:token:{token}" {10 + n}\n'
+                                  for n, token in enumerate(tokens)))
+    shop("[request]", '[request]\ntokens = "my tokens.txt"')
+    assert "HTTP 401" in sim("service shop.toml", code=3).stdout
+    shop("[state]", '[state]\nseed-redis = "redis-cli -p {redis_port} < seed.txt"')
+    done = sim("service shop.toml -v --out kept", env={"MISTAKE": "bare-del"}, code=1)
+    assert "login:token:<token>" in done.stderr
+    kept = b"".join(path.read_bytes() for path in sim.folder.glob("kept/*"))
+    assert b"s3cret" not in kept + (done.stdout + done.stderr).encode()
+    assert not (sim.folder / "hacked").exists()
+    assert "only 3 tokens" in sim("service shop.toml --users 4", code=2).stderr
+
+
+@pytest.mark.parametrize("old, new, code, cause", [
+    ("/usr/bin/python3 shop.py", "echo no licence; exit 7", 4, "no licence"),
+    ('"/usr/bin/python3 shop.py"', '"sleep 600"\nstart-timeout = "200ms"', 4, "did not start"),
+    ("sh reset.sh", "sh missing.sh", 4, "missing.sh"),
+    ("from orders", "from nowhere", 4, "no such table"),
+    ("id, user_id from orders", "id from orders", 2, "line 1 is not"),
+    ("select stock", "select stock + 1", 2, "prints 101"),
+    ('"/success"', '"/ok"', 2, '"/ok" matches no'),
+    ('"/data"', '"/id"', 2, '"/id" matches no'),
+    ('"/data"', '"data"', 2, "JSON pointer"),
+    ('"POST"', '"PUT"', 3, "HTTP 501"),
+    ('"{user}"', '"1"', 2, "{user}"),
+    ("lock-keys", "lock_keys", 2, "shop.toml:4: lock_keys: unknown key"),
+    ('path = "/', 'path = "@elsewhere/', 2, "must start with /"),
+])
+def test_a_broken_set_up_is_never_clean(sim, shop, old, new, code, cause):
+    shop(old, new)
+    done = sim("service shop.toml --users 3", code=code)
+    assert cause in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("fault", ["failover", "pause@acquire"])
+def test_faults_that_need_the_inside_of_a_process_are_refused(sim, shop, fault):
+    assert "--fault" in sim(f"service shop.toml --fault {fault}", code=2).stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_what_a_service_has_started_ends_with_us(sim, shop, ending):
+    shop('"/usr/bin/python3 shop.py"', '"sleep 600 & touch up{node}; /usr/bin/python3 shop.py"')
+    with sim.start("service shop.toml --users 100000") as run:
+        assert wait_until(lambda: len(list(sim.folder.glob("up*"))) == 2)
+        run.send_signal(ending)
+        run.communicate()
+    assert wait_until(lambda: not sim.leftovers())

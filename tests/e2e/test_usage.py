@@ -1,0 +1,59 @@
+import pytest
+
+
+@pytest.mark.parametrize("words, cause", [
+    ("", "name a command"),
+    ("runn", "choose from: run, audit"),
+    ("run --lok lua", "--lok"),
+    ("run --lock luaa", "choose from: none, mutex, two-step"),
+    ("run --flow x", "stock-first"),
+    ("run --fault boom", "lost-reply"),
+    ("run --fault slow@nowhere", "count-orders"),
+    ("run --expect dup", "duplicate-order"),
+    ("run --expect clean,oversold", "--expect"),
+    ("run --nodes 0", "--nodes"),
+    ("run --nodes 65", "--nodes"),
+    ("run --nodes two", "--nodes"),
+    ("run --nodes 64 --threads 65", "--threads"),
+    ("run --users 10000000", "--users"),
+    ("run --stock -1", "--stock"),
+    ("run --lease 300", "--lease"),
+    ("run --lease 500us", "--lease"),
+    ("run --fault pause --lease 31s", "--lease"),
+    ("run --flow queue --lock lua", "--lock"),
+    ("run --fault slow@set-expiry", "set-expiry"),
+    ("run --fault lost-reply@commit", "no Redis command"),
+    ("run --lock mutex --fault lost-reply", "no Redis command"),
+    ("run --fault restart --redis unix:///nowhere", "--redis"),
+    ("run --fault failover --redis unix:///nowhere", "--redis"),
+    ("run --lock redlock --redis unix:///nowhere", "--redis"),
+    ("run --lock script --redis unix:///nowhere", "--redis"),
+    ("run --redis localhost", "redis://"),
+    ("run --release unlock.lua", "--lock script"),
+    ("run --lock script --release missing.lua", "missing.lua"),
+    ("run missing.toml", "missing.toml"),
+    ("run --out /dev/null", "--out"),
+    ("run --junit .", "--junit"),
+    ("run --lang fr", "en, zh"),
+    ("explore --users 5000", "--users"),
+    ("explore --strategy best", "exhaustive, random"),
+    ("demo nothing", "overselling, optimistic-guard"),
+    ("check", "--built-in"),
+    ("check tmp", "no .toml files"),
+    ("audit missing.sqlite", "missing.sqlite"),
+])
+def test_bad_usage_names_its_cause_and_starts_nothing(sim, words, cause):
+    done = sim(words, code=2, env={"PATH": "/nowhere"})
+    assert cause in done.stderr
+    assert done.stdout == ""
+
+
+def test_help_fits_the_screen_and_names_everything_listed(sim):
+    listed = sim.json("list", code=0)
+    assert sim("--version", code=0).stdout.startswith("seckill-sim ")
+    for command in "run audit check explore replay matrix demo service list".split():
+        assert max(map(len, sim(f"{command} --help", code=0).stdout.splitlines()[2:])) <= 80
+    text = sim("run --help").stdout
+    for kind in "locks", "flows", "faults":
+        assert [name for name in listed[kind] if name not in text] == []
+    assert max(map(len, sim("list").stdout.splitlines())) <= 80

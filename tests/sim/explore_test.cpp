@@ -1,0 +1,125 @@
+#include <random>
+
+#include "sim/audit/audit.h"
+#include "sim/explore/search.h"
+#include "tests/plans.h"
+#include "tests/property.h"
+
+namespace seckill {
+namespace {
+
+// Every schedule, one after another, with nothing remembered and no symmetry used.
+FindingSet enumerate(Simulation& simulation, Chooser& chooser, const World& world) {
+  auto found = simulation.judge(world);
+  std::vector<Choice> choices;
+  chooser.list(world, choices);
+  for (const auto& choice : choices) {
+    auto next = world;
+    found |= simulation.apply(next, choice);
+    found |= enumerate(simulation, chooser, next);
+  }
+  return found;
+}
+
+template <class ByFinding>
+FindingSet set_of(const ByFinding& map) {
+  FindingSet set;
+  for (const auto& row : map) set |= only(row.first);
+  return set;
+}
+
+TEST_CASE("caching and symmetry lose no finding against plain enumeration") {
+  FindingSet seen;
+  for (const std::string words : {"attempts=2 lock=none",
+                                  "attempts=2 nodes=1 lock=mutex",
+                                  "attempts=2 lock=mutex fault=crash",
+                                  "attempts=2 nodes=1 lock=token fault=pause",
+                                  "attempts=2 lock=token fault=slow",
+                                  "attempts=2 lock=two-step fault=crash",
+                                  "attempts=2 nodes=1 lock=setnx fault=restart",
+                                  "attempts=2 lock=lua fault=failover@commit",
+                                  "attempts=2 lock=watchdog fault=slow",
+                                  "attempts=2 lock=watchdog fault=lost-reply retries=1 lease=10m",
+                                  "attempts=2 lock=fenced fault=pause",
+                                  "attempts=3 nodes=1 lock=lua",
+                                  "attempts=3 lock=mutex flow=stock-first stock=1",
+                                  "attempts=2 nodes=1 lock=lua flow=unlock-before-commit",
+                                  "attempts=1 users=2 stock=1 stock-guard=none",
+                                  "attempts=1 users=2 stock-guard=cas",
+                                  "attempts=2 flow=stock-first",
+                                  "attempts=1 flow=no-return window=ended",
+                                  "attempts=2 flow=queue fault=crash",
+                                  "attempts=1 nodes=1 flow=stream fault=restart"}) {
+    CAPTURE(words);
+    const auto plan = plan_of(words);
+    Simulation simulation(plan.sale);
+    Chooser chooser(simulation, Chooser::Symmetry::kept);
+    const auto plain = enumerate(simulation, chooser, simulation.opening(1));
+    CHECK(set_of(search_exhaustively(plan.sale, plan.bounds).paths) == plain);
+    seen |= plain;
+  }
+  CHECK(seen.all());
+}
+
+std::string any_sale() {
+  const auto flow = one_of({"standard", "standard", "stock-first", "no-return",
+                            "unlock-before-commit", "queue", "stream"});
+  const auto fault = [] {
+    return one_of({"slow", "pause", "crash", "lost-reply", "restart", "failover"});
+  };
+  auto words =
+      fmt::format("flow={} nodes={} users={} attempts={} stock={} retries={}", flow, between(1, 3),
+                  between(1, 2), between(1, 3), between(1, 4), between(0, 1));
+  words += " fault=" + fault() + " stock-guard=" + one_of({"none", "cas", "positive"});
+  words += " fault=" + fault() + " lease=" + one_of({"50ms", "300ms", "5m"});
+  words += " wait=" + one_of({"0", "0", "5ms", "400ms"});
+  if (flow == "queue" || flow == "stream") return words;
+  return words + " lock=" +
+         one_of({"none", "mutex", "two-step", "setnx", "token", "lua", "watchdog", "redlock",
+                 "fenced-write", "fenced"});
+}
+
+TEST_CASE("on any schedule, the search finds what the audit finds in its history") {
+  for_all(1500, [] {
+    const auto words = any_sale();
+    const auto plan = plan_of(words);
+    Simulation simulation(plan.sale);
+    Chooser chooser(simulation, Chooser::Symmetry::kept);
+    auto world = simulation.opening(3);
+    std::mt19937 random(static_cast<unsigned>(between(0, 1'000'000)));
+    FindingSet found;
+    Path path;
+    for (std::vector<Choice> choices; chooser.list(world, choices), !choices.empty();
+         choices.clear()) {
+      // Steps are favoured, so that faults also strike late.
+      auto choice = choices[random() % choices.size()];
+      if (choice.kind != Choice::Kind::clock && choice.kind != Choice::Kind::step &&
+          random() % 5 != 0)
+        choice = {Choice::Kind::step, choice.who};
+      found |= simulation.apply(world, path.emplace_back(choice));
+    }
+    expect(world.at_rest(), words + ": the sale is stuck");
+    const auto record = replay_simulated(plan.sale, schedule_of(plan.sale, path));
+    expect(record.whole, words + ": the replay diverged");
+    expect_same((found | simulation.judge(world)).to_string(),
+                set_of(audit(record.books, &record.history).found).to_string(), words);
+  });
+}
+
+TEST_CASE("a failure in a crowd is shrunk to two requests and one fault") {
+  const auto plan = plan_of(
+      "lock=lua fault=pause users=6 attempts=4 max-faults=3 strategy=random schedules=1500");
+  const auto found = explore(plan.sale, plan.bounds);
+  REQUIRE(found.counterexamples.contains(Finding::duplicate_order));
+  std::set<int> requests;
+  int faults = 0;
+  for (const auto& move : found.counterexamples.at(Finding::duplicate_order)) {
+    if (move.kind == Move::Kind::step) requests.insert(move.index);
+    if (move.kind == Move::Kind::fault) ++faults;
+  }
+  CHECK(requests.size() == 2);
+  CHECK(faults == 1);
+}
+
+}  // namespace
+}  // namespace seckill
