@@ -91,6 +91,7 @@ void Buyers::take_in(const Response& response) {
 void Buyers::await_quiet() {
   await(longest_request, [&] { return http_.in_flight() == 0; });
   await(longest_trailing_unlock, [&] {
+    if (shop_.proxy().is_probing()) return false;
     return std::ranges::none_of(watch_.holders_left(), [&](const auto* holder) {
       return shop_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
     });

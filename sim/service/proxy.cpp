@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <deque>
 #include <utility>  // Asio 1.22 needs it first.
 // clang-format off
 #include <asio/co_spawn.hpp>
@@ -70,7 +71,7 @@ void rethrow(const std::exception_ptr& failure) {
 }
 
 // One client's connection, and its own connection to Redis.
-class Link {
+class Link : public std::enable_shared_from_this<Link> {
  public:
   Link(Proxy::Core& core, int node, Tcp::socket client)
       : core_(core),
@@ -78,16 +79,16 @@ class Link {
         server_(core.context),
         conversation_(node, core.lock_keys) {}
 
-  static void start(const std::shared_ptr<Link>& link) {
+  void start() {
+    client_.set_option(Tcp::no_delay(true), ignored_);
+    client_.non_blocking(true, ignored_);
     asio::error_code failure;
-    link->client_.set_option(Tcp::no_delay(true), failure);
-    link->server_.connect(Local::endpoint(link->core_.redis.socket), failure);
+    server_.connect(Local::endpoint(core_.redis.socket), failure);
     if (failure) return;
-    for (const int socket : {link->client_.native_handle(), link->server_.native_handle()})
+    for (const int socket : {client_.native_handle(), server_.native_handle()})
       fcntl(socket, F_SETFD, FD_CLOEXEC);
-    const auto keep_alive = [link](const std::exception_ptr& thrown) { rethrow(thrown); };
-    asio::co_spawn(link->core_.context, link->to_redis(), keep_alive);
-    asio::co_spawn(link->core_.context, link->to_client(), keep_alive);
+    spawn(to_redis());
+    spawn(to_client());
   }
 
  private:
@@ -170,11 +171,34 @@ class Link {
       } else if (awaits_echo_) {
         kept = passage ? bytes.size() : start_of_echo_at_end(bytes, core_.echo);
       }
-      co_await asio::async_write(client_, asio::buffer(bytes.data(), bytes.size() - kept),
-                                 quietly());
+      deliver(std::string_view(bytes).substr(0, bytes.size() - kept));
       bytes.erase(0, bytes.size() - kept);
     }
+    while (!backlog_.empty() && open_) co_await core_.change();
     close();
+  }
+
+  // Like Redis, keeps what the client is not ready for: it may read only after it has sent all.
+  void deliver(std::string_view bytes) {
+    if (backlog_.empty()) bytes.remove_prefix(client_.write_some(asio::buffer(bytes), ignored_));
+    if (bytes.empty()) return;
+    backlog_.emplace_back(bytes);
+    if (backlog_.size() == 1) spawn(clear_backlog());
+  }
+
+  awaitable<void> clear_backlog() {
+    for (; !backlog_.empty(); backlog_.pop_front()) {
+      const auto& bytes = backlog_.front();
+      if (co_await asio::async_write(client_, asio::buffer(bytes), quietly()) < bytes.size())
+        close();
+    }
+    core_.changes.cancel();
+  }
+
+  void spawn(awaitable<void> work) {
+    asio::co_spawn(
+        core_.context, std::move(work),
+        [alive = shared_from_this()](const std::exception_ptr& thrown) { rethrow(thrown); });
   }
 
   void close() {
@@ -191,12 +215,15 @@ class Link {
   asio::error_code ignored_;
   bool open_ = true, awaits_echo_ = false;
   std::shared_ptr<Passage> escorted_;
+  std::deque<std::string> backlog_;
 };
 
 awaitable<void> accept_all(Proxy::Core* core, int node) {
   auto& acceptor = core->acceptors[static_cast<std::size_t>(node)];
-  for (;;)
-    Link::start(std::make_shared<Link>(*core, node, co_await acceptor.async_accept(use_awaitable)));
+  for (;;) {
+    auto client = co_await acceptor.async_accept(use_awaitable);
+    std::make_shared<Link>(*core, node, std::move(client))->start();
+  }
 }
 
 }  // namespace
@@ -222,6 +249,8 @@ void Proxy::pump(Duration duration) {
   core_->changes.cancel();  // The observer may have let something go.
   core_->context.run_for(duration);
 }
+
+bool Proxy::is_probing() const { return core_->probing; }
 
 void Proxy::use(const RedisAddress& redis) {
   core_->redis = redis;

@@ -47,6 +47,8 @@ class Proxy {
   int port(int node) const;  // on 127.0.0.1
   // Serves for this long. Throws what the observer throws.
   void pump(Duration duration);
+  // Whether a command is under way whose effect the observer has yet to hear of.
+  bool is_probing() const;
   // New connections go to this server.
   void use(const RedisAddress& redis);
   // The proxy's own way to Redis.

@@ -81,7 +81,8 @@ def proxy(sim):
 
 
 PARTS = {part.__name__: part for part in (
-    live, scale, explorer, proxy, soak.scenarios, soak.aimed, soak.kills, soak.services)}
+    live, scale, explorer, proxy, soak.scenarios, soak.aimed, soak.combinations, soak.kills,
+    soak.services)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):

@@ -69,6 +69,41 @@ def aimed(sim):
     print(f"the slowest of those took {slowest:.2f} s")
 
 
+def combinations(sim):
+    """Seeded draws from all locks, flows, faults and shapes of cluster. Each must end, and show no
+    violation that a search of the same sale does not also reach."""
+    draw = random.Random(int(os.environ.get("SEED", 1)))
+    listed = sim.json("list")
+
+    def any_sale():
+        flow = draw.choice(["standard"] * 4 + list(listed["flows"]))
+        lock = "" if flow in ("queue", "stream") else "--lock " + draw.choice(list(listed["locks"]))
+        faults = [f"--fault {draw.choice(list(listed['faults']))}@{draw.choice(list(listed['steps']))}"
+                  for _ in range(draw.choice([1, 1, 1, 2]))]
+        return (f"--flow {flow} {lock} {' '.join(faults)} --nodes {draw.choice([1, 2, 2, 3])} "
+                f"--attempts {draw.choice([1, 2, 2])} --wait {draw.choice(['0', '0', '20ms'])} "
+                f"--retries {draw.choice([0, 1])} --lease 150ms")
+
+    def once(sale):
+        flags, shape = sale
+        done = sim(f"run {flags} {shape} --json")
+        if done.returncode not in (0, 1, 3):
+            return f"{flags} {shape}: {done.stderr}"
+        found = set(json.loads(done.stdout)["violations"])
+        if not found or "--users 1 " not in shape:
+            return ""
+        reachable = set(sim.json(f"explore {flags} --max-faults 2")["violations"])
+        return not found <= reachable and f"{flags} {shape}: {found} is not in {reachable}"
+
+    sales = []
+    while len(sales) < 400:
+        flags = any_sale()
+        if sim(f"run {flags} --redis-server /nowhere").returncode != 2:
+            sales.append((flags, f"--users {draw.choice([1, 1, 30])} --threads {draw.choice([1, 2, 8])}"))
+    with ThreadPoolExecutor(3) as pool:
+        tally(sim, "random combinations", list(pool.map(once, sales)))
+
+
 def kills(sim):
     draw = random.Random(1)
     kept = sim.folder / "kept"

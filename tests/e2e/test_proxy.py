@@ -45,7 +45,7 @@ def test_redis_cli_cannot_tell_the_proxy_from_redis(proxied, protocol):
 
 
 def test_a_pipeline_of_large_and_lock_commands_keeps_its_order(proxied):
-    pipeline = redis.Redis(port=proxied[1]).pipeline(transaction=False)
+    pipeline = redis.Redis(port=proxied[1], socket_timeout=30).pipeline(transaction=False)
     large = bytes(range(256)) * 4096
     for n in range(20):
         pipeline.set(f"lock:{n}", large).get(f"lock:{n}").incr("n").echo(large)

@@ -30,7 +30,7 @@ def shop(sim):
 def test_each_mistake_is_caught_and_the_library_lock_passes(sim, shop, env, flags, violation):
     result = sim.json(f"service shop.toml {flags} --out kept", env=env, code=int(bool(violation)))
     assert list(result["violations"]) == violation.split()
-    assert result["requests"] == 800
+    assert result["requests"] == 400 * result["config"]["nodes"]
     assert sim.json("audit kept/ledger.sqlite")["violations"] == result["violations"]
 
 
