@@ -39,9 +39,13 @@ add_custom_command(OUTPUT embedded.cpp DEPENDS ${embedded} store/embed.cmake VER
                    COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DROOT=${PROJECT_SOURCE_DIR}
                            -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/store/embed.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp lockimpl/*.cpp sim/*.cpp store/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/main.cpp$")
-add_library(seckill STATIC ${sources} embedded.cpp)
+# Commands and reports run once, so they are compiled for a quick build. They are linked last: the
+# linker keeps the first copy of each template, and that must be an optimised one.
+file(GLOB_RECURSE engines CONFIGURE_DEPENDS lockimpl/*.cpp sim/*.cpp store/*.cpp)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER commands EXCLUDE REGEX "/cli/main.cpp$")
+set_property(SOURCE ${commands} PROPERTY COMPILE_OPTIONS -O0)
+add_library(seckill OBJECT ${engines} ${commands} embedded.cpp)
 target_include_directories(seckill PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
@@ -50,9 +54,6 @@ set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS VERSION="${PR
 # Asio 1.22 does not detect coroutines under clang-tidy.
 set_property(SOURCE sim/service/proxy.cpp PROPERTY COMPILE_DEFINITIONS
              ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED)
-# Commands and reports run once, so they are compiled for a quick build.
-list(FILTER sources INCLUDE REGEX "^${PROJECT_SOURCE_DIR}/cli/")
-set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS -O0)
 
 add_executable(seckill-sim cli/main.cpp)
 target_link_libraries(seckill-sim PRIVATE seckill)

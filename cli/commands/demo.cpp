@@ -1,3 +1,5 @@
+#include <sys/ioctl.h>
+
 #include "cli/commands/commands.h"
 #include "cli/lessons.h"
 #include "cli/report/html.h"
@@ -65,11 +67,21 @@ class Classroom {
   bool all_as_taught() const { return all_as_taught_; }
 
  private:
-  void show(const std::string& text) const {
-    if (!silent_) print(text);
+  // With --step, a screenful at a time.
+  void show(std::string_view text) {
+    winsize screen{};
+    const bool pages =
+        waits_ && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 2;
+    while (!silent_ && !text.empty()) {
+      if (pages && lines_ >= screen.ws_row - 1) wait();
+      const auto line = text.substr(0, text.find('\n') + 1);
+      print(line);
+      text.remove_prefix(line.size());
+      ++lines_;
+    }
   }
 
-  void heading(const std::string& title) const {
+  void heading(const std::string& title) {
     const auto line = "== " + title + " ";
     show(coloured(Colour::bold, line + std::string(static_cast<std::size_t>(
                                                        std::max(0, screen_width - width_of(line))),
@@ -77,11 +89,13 @@ class Classroom {
          "\n\n");
   }
 
-  void wait() const {
+  void wait() {
     if (!waits_) return show("\n");
-    show(say("[Enter]", "[按回车继续]"));
+    lines_ = 0;
+    print(say("[Enter]", "[按回车继续]"));
     for (char key = 0; key != '\n' && read(STDIN_FILENO, &key, 1) == 1;) check_interrupt();
     check_interrupt();
+    print("\x1b[A\x1b[K\n");  // Rubs out the prompt.
   }
 
   Settings flags_;
@@ -89,6 +103,7 @@ class Classroom {
   std::vector<Result> results_;
   Matrix matrix_;
   bool all_as_taught_ = true;
+  int lines_ = 0;  // since the last wait
 };
 
 }  // namespace

@@ -79,6 +79,10 @@ Story story_about(const Excerpt& excerpt, std::int64_t user, Findings shows) {
     if (cast.size() < 2 && (struck || shows.empty())) add(request);
     requests += cast.contains(request) ? 0 : 1;
   }
+  // With a request each, the race is between buyers.
+  for (const auto& [request, its_user] : excerpt.users) {
+    if (cast.size() < 2 && shows.empty() && !struck) add(request);
+  }
   auto story = tell(excerpt.events, cast, std::move(shows));
   story.requests_left_out = requests;
   return story;

@@ -59,4 +59,4 @@ def test_on_a_terminal_step_waits_for_enter(sim, no_color):
         assert demo.wait(30) == 0
     os.close(ours)
     os.close(theirs)
-    assert (b"\x1b[" in seen) == (not no_color)
+    assert (b"\x1b[0m" in seen) == (not no_color)
