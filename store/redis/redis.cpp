@@ -21,7 +21,7 @@ void Script::blame(std::string_view error) const {
   if (at == std::string_view::npos) throw UsageError("{}: the script failed: {}", name, error);
   const auto rest = error.substr(at + chunk.size());
   const auto line = rest.substr(0, rest.find_first_not_of("0123456789"));
-  auto cause = error.substr(0, error.find(" script: " + sha));
+  auto cause = error.substr(0, error.rfind(" script: "));
   if (at < cause.size()) cause.remove_prefix(at + chunk.size() + line.size() + 1);
   throw UsageError("{}:{}: Lua error: {}", name, line, trim(cause));
 }
