@@ -63,6 +63,12 @@ std::string legend_of(const Matrix& matrix) {
         "?  ");
   if (confirmed < tried)
     text += paragraph(say("real processes did not confirm it", "没有在真实进程上得到确认"), "!  ");
+  const auto bound = [&](const char* name) {
+    return matrix.front().result.config.at(name).values.front();
+  };
+  text += paragraph(say("Bounds: nodes={} users={} attempts={} max-faults={}",
+                        "范围：nodes={} users={} attempts={} max-faults={}", bound("nodes"),
+                        bound("users"), bound("attempts"), bound("max-faults")));
   text += paragraph(say("{} cells, {} of them exhausted, {} states in all; {} violated.",
                         "共 {} 格，其中 {} 格已穷尽，合计 {} 个状态；{} 格有违规。", matrix.size(),
                         exhausted, states, violated));

@@ -28,7 +28,7 @@ class ConsumerFilter {
     if (frame.mark != Mark::call) return !ids_.empty();
     if (frame.step == Step::ack) return handling_.contains(one.actor.node);
     const bool ours = std::ranges::any_of(ids_, [&](const std::string& id) {
-      return frame.text.ends_with(id) || frame.result.find(id) != std::string::npos;
+      return (frame.text + frame.result).find(id) != std::string::npos;
     });
     if (ours) handling_.insert(one.actor.node);
     if (!ours) handling_.erase(one.actor.node);

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr auto longest_request = 30s;  // The HTTP client gives up sooner.
 constexpr auto longest_trailing_unlock = 5s;
+constexpr auto longest_backlog = 60s;
 constexpr int most_in_flight = 512;
 constexpr int most_timeouts = 8;
 
@@ -40,6 +41,7 @@ Part& Buyers::send_alone(int request, Part::Stop stop) {
 }
 
 void Buyers::send_crowd() {
+  watch_.admit_crowd();
   const int burst = std::min(sale_.attempts, most_in_flight);
   const int room = std::clamp(8 * sale_.nodes, burst, most_in_flight) - burst;
   for (int request = 0; request < sale_.requests() && timeouts_ < most_timeouts; ++request) {
@@ -88,14 +90,26 @@ void Buyers::take_in(const Response& response) {
   }
 }
 
-void Buyers::await_quiet() {
+void Buyers::await_replies() {
   await(longest_request, [&] { return http_.in_flight() == 0; });
-  await(longest_trailing_unlock, [&] {
-    if (shop_.proxy().is_probing()) return false;
-    return std::ranges::none_of(watch_.holders_left(), [&](const auto* holder) {
-      return shop_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
-    });
+}
+
+void Buyers::await_quiet() {
+  await_replies();
+  // A consumer with a backlog takes one lock after another, and each gets its own time.
+  const auto start = scribe_.now();
+  const auto may_yet_go = [&](const LockWatch::Holder* holder) {
+    return scribe_.now() < std::max(start, holder->granted) + longest_trailing_unlock &&
+           shop_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
+  };
+  const bool quiet = await(longest_backlog, [&] {
+    return !shop_.proxy().is_probing() && std::ranges::none_of(watch_.holders_left(), may_yet_go);
   });
+  if (!quiet) {
+    throw EnvironmentError(
+        "the service was still taking locks 60 s after its last reply, so there is no verdict. "
+        "Does `lock-keys` match a lock of some other job?");
+  }
 }
 
 void Buyers::end_scene() {

@@ -19,6 +19,7 @@ class Buyers {
   void send_crowd();
   // As Shop::await, and also takes in the replies.
   bool await(Duration limit, const std::function<bool()>& holds);
+  void await_replies();
   // Waits for every reply, and for the unlocks that trail them.
   void await_quiet();
   // After that: writes how the scene's requests and holders ended.

@@ -18,11 +18,12 @@ std::string signature_of(const Passage& passage) {
   return words[0] == "EVALSHA" || words[0] == "FCALL" ? lower(words[1]) : words[0];
 }
 
-std::string text_of(const Passage& passage) {
-  auto words = passage.words;
-  if (words[0].starts_with("EVAL") && words.size() > 1)
-    words[1] = "<" + signature_of(passage).substr(0, 7) + ">";
-  return describe(Command(std::move(words)));
+// A command with its key, but for the numbers in it.
+std::string shape_of(const Passage& passage) {
+  auto key =
+      passage.words.size() > 1 && !passage.words[0].starts_with("EVAL") ? passage.words[1] : "";
+  std::erase_if(key, [](char c) { return c >= '0' && c <= '9'; });
+  return signature_of(passage) + " " + key;
 }
 
 bool grants(const Probe& probe) {
@@ -33,6 +34,13 @@ bool removes(const Probe& probe) {
 }
 
 }  // namespace
+
+std::string text_of(const Passage& passage) {
+  auto words = passage.words;
+  if (words[0].starts_with("EVAL") && words.size() > 1)
+    words[1] = "<" + signature_of(passage).substr(0, 7) + ">";
+  return describe(Command(std::move(words)));
+}
 
 Part* LockWatch::part_of(int request) {
   const auto found =
@@ -64,6 +72,9 @@ std::optional<Step> LockWatch::step_of(const Passage& passage, const Part* part)
 
 void LockWatch::arrives(const std::shared_ptr<Passage>& passage) {
   auto* part = part_behind(*passage);
+  if (passage->keys.empty() && !part && background_.size() < 1000)
+    background_.insert(shape_of(*passage));
+  if (passage->keys.empty() && background_.contains(shape_of(*passage))) part = nullptr;
   passage->tag = part ? part->actor.request : no_request;
   if (!part) return;
   ++part->commands;
@@ -71,14 +82,14 @@ void LockWatch::arrives(const std::shared_ptr<Passage>& passage) {
   if (step && leaves_lock(*step) && !std::exchange(part->leaving, true)) {
     scribe_.write(part->actor, {scribe_.now(), Mark::leaving});
   }
-  const bool works =
-      part->granted && !part->leaving && passage->keys.empty() && !holders_left().empty();
-  saw_work_ = saw_work_ || works;
+  const bool under_lock = part->granted && passage->keys.empty() && !holders_left().empty();
+  if (under_lock && habits_.work.empty()) habits_.work = signature_of(*passage);
+  const bool works = under_lock && habits_.work == signature_of(*passage);
   const auto stop = part->stop;
   passage->hold_reply = stop == Stop::commit_reply && works;
   passage->hold_command = (stop == Stop::commit && works) ||
                           (stop == Stop::release && step == Step::release) ||
-                          (stop == Stop::after_grant && part->granted) ||
+                          (stop == Stop::after_grant && (works || step == Step::release)) ||
                           (stop == Stop::last_command && part->commands == habits_.commands);
   if (!passage->hold_command && !passage->hold_reply) return;
   part->held = passage;
@@ -138,7 +149,7 @@ void LockWatch::has_run(const std::shared_ptr<Passage>& passage) {
 }
 
 void LockWatch::learn_from(const Part& lone) {
-  habits_.works_under_lock = saw_work_ || !lone.granted;
+  habits_.works_under_lock = !habits_.work.empty() || !lone.granted;
   habits_.commands = lone.commands;
 }
 
@@ -156,8 +167,8 @@ void LockWatch::dismiss() {
     auto end = part.replied;
     for (auto i = first_of_scene_; i < holders_.size(); ++i) {
       const auto& holder = holders_[i];
-      if (holder.actor.request == part.actor.request && holder.gone != never)
-        end = std::max(end, holder.gone);
+      if (holder.actor.request != part.actor.request) continue;
+      end = std::max(end, holder.gone != never ? holder.gone : holder.granted);
     }
     scribe_.write_end(part.actor, end, part.told);
   }

@@ -26,8 +26,9 @@ struct Part {
     grant_reply,
     commit,  // its first command after the grant that names no lock key
     commit_reply,
-    release,       // the command that removes the lock
-    after_grant,   // any command
+    release,      // the command that removes the lock
+    after_grant,  // commit or release, whichever comes first
+
     last_command,  // where there is no lock: the last that a lone request sent
   };
 
@@ -46,6 +47,9 @@ struct Part {
   }
 };
 
+// Short text for a history or a report.
+std::string text_of(const Passage& passage);
+
 class LockWatch final : public Proxy::Observer {
  public:
   struct Holder {
@@ -60,13 +64,15 @@ class LockWatch final : public Proxy::Observer {
     std::string acquire;  // the command or script that takes the lock
     std::string release;  // the one that removes it
 
-    bool works_under_lock = true;  // whether it has a `commit` step
+    std::string work;              // the first other command under the lock: its `commit` step
+    bool works_under_lock = true;  // unless the lone request has shown otherwise
+
     int commands = 0;
   };
 
   LockWatch(const Sale& sale, Scribe& scribe) : sale_(sale), scribe_(scribe) {}
 
-  bool follows_all() const override { return !parts_.empty(); }
+  bool follows_all() const override { return !in_crowd_; }
   void arrives(const std::shared_ptr<Passage>& passage) override;
   void has_run(const std::shared_ptr<Passage>& passage) override;
 
@@ -75,6 +81,7 @@ class LockWatch final : public Proxy::Observer {
   // Ends a scene: writes the ends of its parts, and forgets its keys.
   void dismiss();
   void learn_from(const Part& lone);
+  void admit_crowd() { in_crowd_ = true; }
 
   const Habits& habits() const { return habits_; }
   bool saw_lock() const { return !holders_.empty(); }
@@ -96,7 +103,9 @@ class LockWatch final : public Proxy::Observer {
       users_;  // the audit knows a key by its buyer; a crowd's get numbers past theirs
   int nameless_ = 0, nameless_keys_ = 0;
   Habits habits_;
-  bool saw_work_ = false;
+  // What nodes send while they have no request, such as a poll of a queue. No fault aims at it.
+  std::set<std::string> background_;
+  bool in_crowd_ = false;
 };
 
 }  // namespace seckill

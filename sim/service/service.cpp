@@ -26,21 +26,14 @@ class Trial {
   Record run() {
     shop_.open();
     auto books = opening_books();
-    // Each scene needs a buyer of its own, and the user's faults come before ours.
-    const int spare_buyers = sale_.users - static_cast<int>(sale_.faults.size());
-    if (spare_buyers > 0) send_one_alone();
-    if (spare_buyers > 1 && sale_.attempts > 1) try_the_lock();
-    for (const auto& fault : sale_.faults) {
-      ++terms_.faults_wanted;
-      const auto step = fault.step.value_or(Step::commit);
-      const bool can_aim = step == Step::release ? !watch_.habits().release.empty()
-                                                 : watch_.saw_lock() || spare_buyers <= 0;
-      if (can_aim && user_ < sale_.users) duel({fault.kind, step});
-    }
+    buyers_.await(200ms, [] { return false; });  // to hear what the nodes send when idle
+    play_scenes(books.initial_stock);
     buyers_.send_crowd();
+    buyers_.await_replies();
+    settle(books);
     buyers_.await_quiet();
     buyers_.end_scene();
-    settle(books);
+    read_state(books);
     if (!watch_.saw_lock()) {
       notes_.push_back(
           fmt::format("No lock key was seen: nothing under lock-keys ({}) was ever set, so no "
@@ -73,6 +66,34 @@ class Trial {
     return {.voucher = {stock}, .initial_stock = stock};
   }
 
+  // Each scene needs a buyer of its own, and a unit of stock for each request. Where there are too
+  // few, the user's faults come before our own scenes.
+  void play_scenes(std::int64_t stock) {
+    const auto faults = std::ssize(sale_.faults);
+    const bool lone = sale_.users > faults && stock > 2 * faults;
+    if (lone) send_one_alone();
+    if (sale_.users > faults + 1 && stock > 2 * faults + 2 && sale_.attempts > 1) {
+      try_the_lock();
+    } else {
+      notes_.push_back(
+          fmt::format("The unlock was not tried under slow@release, which needs {} buyers, a stock "
+                      "of {} and 2 attempts.",
+                      faults + 2, 2 * faults + 3));
+    }
+    for (const auto& fault : sale_.faults) {
+      const auto step = fault.step.value_or(Step::commit);
+      if (sale_.users < faults || stock < 2 * faults || (step == Step::release && !lone)) {
+        terms_.doubts.push_back(
+            fmt::format("{} was not aimed: give at least {} buyers and a stock of {}", fault.text(),
+                        faults + 1, 2 * faults + 1));
+        continue;
+      }
+      ++terms_.faults_wanted;
+      if (step == Step::release ? !watch_.habits().release.empty() : watch_.saw_lock() || !lone)
+        duel({fault.kind, step});
+    }
+  }
+
   void send_one_alone() {
     const auto& lone = buyers_.send_alone(user_++ * sale_.attempts, Stop::nowhere);
     buyers_.await(30s, [&] { return lone.replied != never; });
@@ -85,12 +106,12 @@ class Trial {
 
   void try_the_lock() {
     if (!watch_.habits().release.empty()) {
-      const bool fired = duel({FaultKind::slow, Step::release});
-      terms_.faults_wanted += fired ? 1 : 0;
-      notes_.emplace_back(
-          fired ? "slow@release was aimed at the second buyer; we ended the lease ourselves."
-                : "The second buyer never reached its release, so the unlock was not tried under "
-                  "slow@release.");
+      if (duel({FaultKind::slow, Step::release})) {
+        ++terms_.faults_wanted;
+      } else {
+        notes_.emplace_back(
+            "The unlock was not tried under slow@release: the second buyer never reached it.");
+      }
     } else if (!watch_.saw_lock() && watch_.habits().commands > 0) {
       line_up_a_race();
     }
@@ -114,7 +135,13 @@ class Trial {
     ServiceDuel duel({sale_, shop_, buyers_, watch_, scribe_, terms_.doubts}, ++user_);
     std::vector faults{fault};
     fight(duel, faults);
+    if (faults.empty()) notes_.push_back(censor_(duel.account()) + ".");
     return faults.empty();
+  }
+
+  void read_state(Books& books) {
+    books.orders = shop_.read_orders(ids_);
+    books.voucher.stock = shop_.read_stock();
   }
 
   // An asynchronous service may still be writing. Reads until the books add up, or stand still.
@@ -123,8 +150,7 @@ class Trial {
     for (auto changed = steady_now(); steady_now() - changed < longest_standstill;
          buyers_.await(100ms, [] { return false; })) {
       const auto before = std::pair(books.orders.size(), books.voucher.stock);
-      books.orders = shop_.read_orders(ids_);
-      books.voucher.stock = shop_.read_stock();
+      read_state(books);
       const bool all_there = std::ranges::all_of(buyers_.promised(), [&](auto id) {
         return std::ranges::binary_search(books.orders, id, {}, &Order::id);
       });

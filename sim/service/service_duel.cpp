@@ -11,6 +11,13 @@ using Stop = Part::Stop;
 constexpr auto longest_move = 5s;  // A request may be waiting on its held rival, in the database.
 constexpr std::int64_t longest_real_lease_ms = 10'000;
 
+// The command and its key. A value could be anything.
+std::string summary_of(Passage passage) {
+  if (passage.words[0] != "MULTI")
+    passage.words.resize(std::min<std::size_t>(passage.words.size(), 2));
+  return text_of(passage);
+}
+
 }  // namespace
 
 std::optional<std::size_t> ServiceDuel::hold_victim(std::span<const AimedFault> faults) {
@@ -53,7 +60,9 @@ void ServiceDuel::end_lease() {
   for (auto* holder : stage_.watch.holders_left()) {
     const auto& [database, key] = holder->key;
     const auto ttl = proxy.call(database, {"PTTL", key}).number;
-    if (ttl < 0) continue;  // A key without a lease would never expire.
+    if (ttl == ttl_forever) account_ += "; its lock has no expiry";
+    if (ttl < 0) continue;
+    account_ += "; we ended its lease ourselves";
     proxy.call(database, {"DEL", key});
     stage_.scribe.write(holder->actor, {stage_.scribe.now(),
                                         Mark::expire,
@@ -74,6 +83,10 @@ void ServiceDuel::strike(const AimedFault& fault, bool /*last*/) {
   stage_.scribe.write(
       victim_->actor,
       {stage_.scribe.now(), Mark::fault, fault.step, name_of(fault.kind), {}, place});
+  account_ = fmt::format("{} held buyer {}'s {}", Fault{fault.kind, fault.step}.text(),
+                         victim_->actor.user, summary_of(*victim_->held));
+  // A request that has answered and still works was alive when it was struck.
+  if (victim_->replied != never) victim_->replied = stage_.scribe.now();
   stalled_ = stalls(fault.kind);
   if (fault.kind == FaultKind::slow && fault.step == Step::commit) {
     stage_.buyers.await(std::chrono::milliseconds(lease_left() + 20), [] { return false; });
@@ -83,7 +96,7 @@ void ServiceDuel::strike(const AimedFault& fault, bool /*last*/) {
     end_lease();
   } else if (fault.kind == FaultKind::crash) {
     shop.kill_node(node);
-    victim_->replied = std::min(victim_->replied, stage_.scribe.now());
+    victim_->replied = stage_.scribe.now();
     victim_->held->cut_off = true;
     victim_->let_go();
     end_lease();
@@ -101,7 +114,10 @@ void ServiceDuel::strike(const AimedFault& fault, bool /*last*/) {
 }
 
 void ServiceDuel::hold_rival() {
-  if (stage_.sale.attempts == 1) return;
+  if (stage_.sale.attempts == 1) {
+    account_ += "; with one attempt there was no rival, so no race was tried";
+    return;
+  }
   if (stage_.sale.nodes == 1 && std::exchange(paused_, false)) stage_.shop.process(1).resume();
   rival_ = &stage_.buyers.send_alone(first_request_ + 1,
                                      grants_together_ ? Stop::grant_reply : Stop::after_grant);
@@ -109,6 +125,12 @@ void ServiceDuel::hold_rival() {
     if (rival_->is_held() || rival_->refused) return true;
     return rival_->replied != never && !rival_->granted && rival_->told.outcome != Outcome::ordered;
   });
+  if (rival_->granted) {
+    account_ += "; a rival took the lock";
+  } else {
+    account_ += rival_->refused ? "; a rival was refused the lock"
+                                : "; the rival never reached the lock, so no race for it was tried";
+  }
 }
 
 void ServiceDuel::resume() {

@@ -27,6 +27,9 @@ class ServiceDuel final : public Duel {
   void resume() override;
   void finish() override;
 
+  // For the reader, once it has been fought: what was held, and what came of it.
+  const std::string& account() const { return account_; }
+
  private:
   std::int64_t lease_left() const;
   void end_lease();
@@ -34,6 +37,7 @@ class ServiceDuel final : public Duel {
 
   Stage stage_;
   int first_request_;
+  std::string account_;
   Part* victim_ = nullptr;
   Part* rival_ = nullptr;
   bool grants_together_ = false, stalled_ = false, paused_ = false;

@@ -22,6 +22,11 @@ std::string describe(const LedgerCall& call) {
       text = "COMMIT order " + std::to_string(call.order.id);
       break;
   }
+  if (call.kind == Kind::commit && call.decrement.guard != StockGuard::positive) {
+    text += call.decrement.guard == StockGuard::cas
+                ? fmt::format(", if stock = {}", call.decrement.stock_seen)
+                : ", whatever the stock";
+  }
   if (call.fence.covers != Fence::Covers::nothing && call.writes()) {
     text += ", fence " + std::to_string(call.fence.number);
   }

@@ -62,10 +62,11 @@ def aimed(sim):
              ("--lock setnx", ""), ("--lock token", ""), ("--lock lua", "")] * 100
     pinned = {"prefix": ["taskset", "-c", str(core)]}
     with ThreadPoolExecutor(2) as pool:
-        for what, some in ("each aimed fault 50 times", rows), ("five plain sales 100 times", plain):
+        for what, some in ("each aimed fault 50 times", rows), ("5 plain sales 100 times", plain):
             tally(sim, what, list(pool.map(lambda row: once(*row), some)))
             with busy(core):
-                tally(sim, "and on one busy core", list(pool.map(lambda r: once(*r, **pinned), some)))
+                outcomes = list(pool.map(lambda row: once(*row, **pinned), some))
+            tally(sim, "and on one busy core", outcomes)
     print(f"the slowest of those took {slowest:.2f} s")
 
 
@@ -78,7 +79,7 @@ def combinations(sim):
     def any_sale():
         flow = draw.choice(["standard"] * 4 + list(listed["flows"]))
         lock = "" if flow in ("queue", "stream") else "--lock " + draw.choice(list(listed["locks"]))
-        faults = [f"--fault {draw.choice(list(listed['faults']))}@{draw.choice(list(listed['steps']))}"
+        faults = [f"--fault {draw.choice([*listed['faults']])}@{draw.choice([*listed['steps']])}"
                   for _ in range(draw.choice([1, 1, 1, 2]))]
         return (f"--flow {flow} {lock} {' '.join(faults)} --nodes {draw.choice([1, 2, 2, 3])} "
                 f"--attempts {draw.choice([1, 2, 2])} --wait {draw.choice(['0', '0', '20ms'])} "
@@ -99,7 +100,8 @@ def combinations(sim):
     while len(sales) < 400:
         flags = any_sale()
         if sim(f"run {flags} --redis-server /nowhere").returncode != 2:
-            sales.append((flags, f"--users {draw.choice([1, 1, 30])} --threads {draw.choice([1, 2, 8])}"))
+            shape = f"--users {draw.choice([1, 1, 30])} --threads {draw.choice([1, 2, 8])}"
+            sales.append((flags, shape))
     with ThreadPoolExecutor(3) as pool:
         tally(sim, "random combinations", list(pool.map(once, sales)))
 

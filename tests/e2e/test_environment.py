@@ -15,7 +15,8 @@ LONG_RUN = "run --users 1000000 --stock 1000000 --attempts 1"
 def nodes_of(sim):
     """Waits for both nodes to have started their threads."""
     def threaded():
-        found = [pid for pid in sim.processes() if len(list(Path(f"/proc/{pid}/task").glob("*"))) > 8]
+        found = [pid for pid in sim.processes()
+                 if len(list(Path(f"/proc/{pid}/task").glob("*"))) > 8]
         return found if len(found) == 2 else []
     assert wait_until(threaded)
     return threaded()

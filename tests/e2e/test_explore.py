@@ -45,7 +45,7 @@ def test_a_trace_replays_alike_in_simulation_and_live(sim, flags, finding):
 @pytest.mark.parametrize("strategy", ["exhaustive", "random --schedules 3000"])
 def test_one_seed_gives_one_trace(sim, strategy):
     for folder in "one", "two":
-        sim(f"explore --lock setnx --fault slow --seed 7 --strategy {strategy} --out {folder}", code=1)
+        sim(f"explore --lock setnx --fault slow --seed 7 --strategy {strategy} --out", folder)
     for finding in "duplicate-order", "foreign-unlock":
         name = f"{finding}.trace.json"
         assert (sim.folder / "one" / name).read_bytes() == (sim.folder / "two" / name).read_bytes()

@@ -41,6 +41,11 @@ def test_a_bad_script_is_blamed(sim, command, source, cause):
     assert cause in sim(f"{command} --lock script --release bad.lua", code=2).stderr
 
 
+def test_a_pattern_that_never_ends_is_stopped_too(sim):
+    sim.write("slow.lua", "return string.find(string.rep('a', 99), string.rep('a*', 30) .. 'b')")
+    assert "never ends" in sim("explore --lock script --release slow.lua", code=2).stderr
+
+
 def test_the_explorer_names_a_command_that_it_lacks(sim):
     sim.write("sorted.lua", "return redis.call('zadd', KEYS[1], 1, ARGV[1])")
     assert "ZADD" in sim("explore --lock script --acquire sorted.lua", code=2).stderr

@@ -56,6 +56,49 @@ def test_an_unlock_and_a_row_may_trail_the_reply(sim, shop):
     assert sim.json("service shop.toml --users 20 --attempts 1", code=0)["orders"] == 20
 
 
+def test_a_crash_excuses_a_lock_whose_request_had_answered(sim, shop):
+    shop("lock.release()", "threading.Timer(0.2, lock.do_release, [owner]).start()", "shop.py")
+    result = sim.json("service shop.toml --users 5 --fault crash@release", code=0)
+    assert result["faults_fired"] == 2
+
+
+def test_a_consumer_with_a_backlog_is_not_stuck(sim, shop):
+    shop("if __name__", """def work():
+    for job in range(30):
+        with cache.lock(f"lock:order:job{job}", timeout=60):
+            time.sleep(0.25)
+
+
+threading.Thread(target=work).start()
+if __name__""", "shop.py")
+    sim("service shop.toml --nodes 1 --users 5 --stock 0", code=0)
+
+
+@pytest.mark.parametrize("old, new", [
+    ("    try:\n        yield", "    cache.expire(key, 10)\n    try:\n        yield"),
+    ("def take_stock", """def poll():
+    while True:
+        cache.rpop("jobs")
+
+
+threading.Thread(target=poll).start()
+
+
+def take_stock"""),
+], ids=["an acquire in two commands", "background traffic"])
+def test_other_commands_do_not_draw_the_aim(sim, shop, old, new):
+    shop(old, new, "shop.py")
+    result = sim.json("service shop.toml --users 3 --fault pause", code=1)
+    assert list(result["violations"]) == ["duplicate-order"]
+    assert "pause@commit held buyer 3's INCRBY icr:order" in result["notes"][1]
+
+
+def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
+    result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
+    assert "unlock was not tried" in result["notes"][0]
+    assert "a stock of 3" in sim("service shop.toml --stock 1 --fault pause", code=3).stdout
+
+
 def test_a_promised_order_without_a_row_is_lost(sim, shop):
     shop("from orders'", "from orders where user_id != 3'")
     assert sim.json("service shop.toml --users 5", code=1)["violations"]["lost-order"] == 1

@@ -5,6 +5,7 @@
 
 #include "store/embedded.h"
 #include "store/redis/memory/commands.h"
+#include "store/redis/memory/fuse.h"
 #include "store/text.h"
 
 namespace seckill {
@@ -223,6 +224,7 @@ Reply LuaEngine::run(const Script& script, Keyspace& keyspace, std::span<const s
   push_list(lua, keys);
   push_list(lua, arguments);
   lua_sethook(lua, watch, LUA_MASKCOUNT, instructions_per_look);
+  const Fuse fuse(script.name + ": the script never ends: it ran for 5 s");
   state.capped = true;
   const int failed = lua_pcall(lua, 4, 1, 0);
   state.capped = false;
