@@ -51,9 +51,9 @@ target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nl
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                               tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
 set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS VERSION="${PROJECT_VERSION}")
-# Asio 1.22 does not detect coroutines under clang-tidy.
+# Asio 1.22 does not detect coroutines under clang-tidy. The proxy has one thread, so no fences.
 set_property(SOURCE sim/service/proxy.cpp PROPERTY COMPILE_DEFINITIONS
-             ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED)
+             ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED ASIO_DISABLE_FENCED_BLOCK)
 
 add_executable(seckill-sim cli/main.cpp)
 target_link_libraries(seckill-sim PRIVATE seckill)

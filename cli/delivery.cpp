@@ -18,6 +18,10 @@ Delivery::Delivery(Outputs outputs) : outputs_(std::move(outputs)) {
   const auto folder = fs::absolute(outputs_.junit).parent_path();
   std::error_code ignored;
   fs::create_directories(folder, ignored);
+  if (folder_ && fs::equivalent(folder, outputs_.folder, ignored) &&
+      OutputFolder::reserves(outputs_.junit.filename())) {
+    throw UsageError("--junit: {} is one of the files of --out", outputs_.junit.string());
+  }
   const auto& target = fs::exists(outputs_.junit, ignored) ? outputs_.junit : folder;
   if (fs::is_directory(outputs_.junit, ignored) || !fs::is_directory(folder, ignored) ||
       access(target.c_str(), W_OK) != 0) {

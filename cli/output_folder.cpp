@@ -74,11 +74,14 @@ OutputFolder::~OutputFolder() {
   if (made_) rmdir(path_.c_str());
 }
 
+bool OutputFolder::reserves(const std::string& name) {
+  return std::ranges::count(fixed_names, name) > 0 || is_trace_name(name);
+}
+
 std::vector<fs::path> OutputFolder::earlier_files() const {
   std::vector<fs::path> files;
   for (const auto& file : fs::directory_iterator(path_)) {
-    const std::string name = file.path().filename();
-    if (std::ranges::count(fixed_names, name) == 0 && !is_trace_name(name)) continue;
+    if (!reserves(file.path().filename())) continue;
     if (!is_ours(file)) {
       throw UsageError(
           "--out: {} was not written by seckill-sim, and would be overwritten; choose another "

@@ -16,6 +16,9 @@ class OutputFolder {
   // Removes a folder that it made and left empty.
   ~OutputFolder();
 
+  // Whether a result may have a file of this name.
+  static bool reserves(const std::string& name);
+
   enum class OldTraces : std::uint8_t { remove, keep };
   // `files` are by name, and include result.json. That is put in place last, so a folder that has
   // it is whole. A record adds its ledger and history.

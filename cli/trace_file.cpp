@@ -57,7 +57,7 @@ Move move_in(const Json& json, const Sale& sale) {
   if (move.kind == Kind::cut && !sale.has(FaultKind::failover))
     throw UsageError("its config has no failover");
   if (move.kind != Kind::step) move.master = within(json, "master", 0, sale.masters() - 1);
-  move.then = json.value("then", "");
+  if (move.kind == Kind::step) move.then = json.value("then", "");
   if (!move.then.empty() && !find_named(steps, move.then))
     choose(outcomes, move.then, "step or outcome");
   return move;

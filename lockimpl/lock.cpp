@@ -14,7 +14,7 @@ Lock::Lock(Host& host, const LockSettings& settings, std::int64_t user)
 
 Acquired Lock::acquired(const Reply& reply) {
   if (reply.lost()) return Acquired::unknown;
-  return reply.is(1) || reply.is("OK") ? Acquired::yes : Acquired::held_by_other;
+  return reply.is_yes() ? Acquired::yes : Acquired::held_by_other;
 }
 
 void Lock::keep_renewing(const Script& renew) {

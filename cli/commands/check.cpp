@@ -67,7 +67,7 @@ std::string line_for(const Result& result) {
               "\n";
   if (passed) return line;
   return line + paragraph(result.title, "      ") + paragraph(result.verdict.summary(), "      ") +
-         command_paragraph("seckill-sim run " + shell_word(result.source), "      ");
+         command_paragraph(result.repeat, "      ");
 }
 
 }  // namespace

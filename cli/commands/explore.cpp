@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/report/language.h"
 #include "cli/trace_file.h"
 
 namespace seckill {
@@ -29,6 +30,15 @@ std::pair<Result, Delivery::Files> explore_sale(const Plan& plan) {
   result.config["strategy"] = {{std::string(row_of(strategies, plan.bounds.strategy).name)}};
   result.repeat = command_line("explore", plan.settings);
   result.timed = false;
+  if (plan.bounds.max_faults == 0 && !plan.sale.faults.empty()) {
+    result.notes.push_back(
+        say("With --max-faults 0, no fault was tried.", "--max-faults 为 0，没有注入任何故障。"));
+  }
+  if (plan.settings.contains("think") && plan.sale.think >= plan.sale.lease()) {
+    result.notes.push_back(say(
+        "In a search, --think takes no time. For work that outlasts the lease, give --fault slow.",
+        "搜索时 --think 不占时间。要模拟业务超过锁的有效期，请加 --fault slow。"));
+  }
   return {std::move(result), std::move(traces)};
 }
 

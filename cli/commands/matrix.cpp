@@ -26,7 +26,8 @@ std::vector<Plan> plans_for(Settings settings) {
   std::vector<Fault> faults;
   SettingReader(settings).each(
       "fault", [&](const std::string& text) { faults.push_back(Fault::parse(text)); });
-  if (!settings.contains("fault")) {
+  const bool asked = settings.contains("fault");
+  if (!asked) {
     for (const auto& kind : fault_kinds) faults.push_back({kind.value});
   }
   settings.erase("fault");
@@ -46,6 +47,13 @@ std::vector<Plan> plans_for(Settings settings) {
       }
       if (!row["fault"].values.empty()) plans.emplace_back(row, Engine::explorer);
     }
+  }
+  for (const auto& fault : faults) {
+    const auto has_it = [&](const Plan& plan) {
+      return std::ranges::count(plan.sale.faults, fault) > 0;
+    };
+    if (asked && std::ranges::none_of(plans, has_it))
+      throw UsageError("--fault: {} cannot apply to this lock and flow", fault.text());
   }
   return plans;
 }

@@ -128,6 +128,13 @@ Explanation foreign_unlock(const Clues& clues) {
 }
 
 Explanation stuck_lock(const Clues& clues) {
+  if (!clues.saw(Mark::granted) && !clues.saw(Mark::fault) && clues.saw(Step::read_sale)) {
+    return {say("Acquire made the key, but its reply was not 1 or OK, so the request took it for a "
+                "refusal.",
+                "加锁脚本写入了 key，却没有返回 1 或 OK，请求以为自己没有拿到锁。"),
+            say("Return 1 for a grant, and 0 for a refusal", "加锁成功返回 1，失败返回 0"),
+            "--lock lua"};
+  }
   if (clues.lock_never_expires() && clues.saw(Mark::fault)) {
     return {
         say("The lock had no expiry when its holder was struck, so nothing will ever remove it.",

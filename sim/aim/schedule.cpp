@@ -13,7 +13,7 @@ std::optional<std::string> follow(const Schedule& schedule, Follower& engine) {
           "the replay diverged at step {} of {}: {} {} should be at '{}', but is at '{}'", i + 1,
           schedule.size(), row_of(roles, move.role).name, move.index, expected, found);
     };
-    if (move.kind != Move::Kind::clock) {
+    if (move.kind == Move::Kind::step || move.kind == Move::Kind::fault) {
       const auto before = engine.position(move);
       if (before != name_of(move.step)) return diverged(name_of(move.step), before);
     }

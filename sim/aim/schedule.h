@@ -44,7 +44,7 @@ class Follower {
 
   // Where the move's actor stands: a step's name, an outcome, or why it cannot move.
   virtual std::string position(const Move& move) = 0;
-  // Only after position() has named the move's step.
+  // A step or a fault, only after position() has named its step.
   virtual void make(const Move& move) = 0;
   // Whether every request that arrived has ended, and every consumer is idle.
   virtual bool at_rest() = 0;

@@ -182,6 +182,7 @@ Number Simulation::call_redis(World& world, Who who, Number point) {
   world.master(action.master) = called.state;
   const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
   Probe probe{action.master, 0, called.ttl_before, called.ttl_after};
+  if (called.overwrote && action.step == Step::acquire) probe.took_over();
   if (action.on_lock &&
       lock_of(world, user, action.master).observe(who.index, probe) != no_request) {
     found_ |= only(Finding::foreign_unlock);

@@ -48,7 +48,11 @@ Stores::Called Stores::call(Number keyspace, Number caller, const Command& comma
     const auto before = copy.ttl_of(lock_key);
     const auto reply = MemoryRedis(copy, lua_).call(command);
     const auto after = copy.ttl_of(lock_key);
-    return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), before, after};
+    const auto* value = copy.text_of(lock_key);
+    const auto* old = keyspaces_[keyspace].text_of(lock_key);
+    const bool overwrote = reply.is_yes() && value && (!old || *old != *value);
+    return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), before, after,
+                  overwrote};
   });
 }
 

@@ -32,6 +32,7 @@ class Stores {
   struct Called {
     Number state = 0, answer = 0;
     std::int64_t ttl_before = ttl_no_key, ttl_after = ttl_no_key;  // of the lock's key
+    bool overwrote = false;                                        // its value, and answered yes
   };
   // `caller` is a number that always comes with this same call.
   Called call(Number keyspace, Number caller, const Command& command, const std::string& lock_key);

@@ -46,6 +46,8 @@ std::optional<std::size_t> LiveDuel::hold_victim(std::span<const AimedFault> fau
 
 void LiveDuel::strike(const AimedFault& fault, bool last) {
   const auto& sale = cluster_.sale();
+  // Held through a second stall, the rival would lose its lease to us, and not to a fault.
+  if (stalls(fault.kind) && rival_moved_ && in_play(rival_)) cluster_.advance(*rival_, no_step);
   struck_ = victim_->journal.actor();
   // Restarts go round the masters, so that two of them can empty a majority.
   const int master = fault.kind == FaultKind::restart ? masters_lost_++ % sale.masters() : 0;

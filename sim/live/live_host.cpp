@@ -95,7 +95,11 @@ void LiveHost::reach(Step step) {
 Reply LiveHost::send(int master, const Command& command) {
   const Busy busy(*this);
   const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
-  auto [reply, probe] = node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view());
+  using Watch = RedisPipeline::Watch;
+  const auto watch =
+      command.script && current_step() == Step::acquire ? Watch::lease_and_value : Watch::lease;
+  auto [reply, probe] =
+      node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view(), watch);
   if (probe) probe->master = master;
   if (seat_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
   journal_.add_call(now(), current_step(), command, reply, probe);

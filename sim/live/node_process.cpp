@@ -122,7 +122,11 @@ void reporting_failure(const Site& site, Body body) {
 void tune_threads() {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
+
+#ifndef __SANITIZE_THREAD__  // TSan keeps more than this on each stack.
   pthread_attr_setstacksize(&attributes, std::size_t{512} * 1024);
+#endif
+
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
   // A woken thread then waits its turn instead of preempting the one that is waking a whole batch.

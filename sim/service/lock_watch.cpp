@@ -120,7 +120,11 @@ void LockWatch::has_run(const std::shared_ptr<Passage>& passage) {
   for (std::size_t i = 0; i < passage->keys.size(); ++i) {
     const LockKey key{passage->database, passage->keys[i]};
     const auto& probe = passage->probes[i];
-    if (probe.ttl_before == ttl_no_key) owners_.erase(key);
+    if (probe.ttl_before == ttl_no_key && owners_.contains(key)) {
+      // Its key has expired, or been written over. In the second case nothing was left behind.
+      auto* last = owners_.extract(key).mapped();
+      if (passage->overwrote) last->gone = scribe_.now();
+    }
     if (grants(probe) && habits_.acquire.empty()) habits_.acquire = signature_of(*passage);
     if (!part && probe.ttl_before != ttl_no_key && signature_of(*passage) == habits_.acquire) {
       scribe_.write({Role::holder, sale_.requests() + nameless_++, 0, passage->node},

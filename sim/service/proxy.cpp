@@ -20,6 +20,7 @@
 #include "store/error.h"
 #include "store/interrupt.h"
 #include "store/redis/connection.h"
+#include "store/text.h"
 
 namespace seckill {
 
@@ -64,6 +65,14 @@ struct Proxy::Core {
 namespace {
 
 constexpr std::size_t chunk = std::size_t{32} * 1024;
+
+// Whether one owner's value has given way to another's. A counter's small steps are not that.
+bool replaces(const Reply& before, const Reply& after) {
+  const auto counts = [](const Reply& value) {
+    return to_number<std::int16_t>(value.text).has_value();
+  };
+  return after.type == Reply::Type::string && before != after && !(counts(before) && counts(after));
+}
 
 // A closed connection ends its own coroutine. Anything else is thrown out of pump().
 void rethrow(const std::exception_ptr& failure) {
@@ -128,7 +137,9 @@ class Link : public std::enable_shared_from_this<Link> {
     if (open_) {
       core_.probing = true;
       const auto start = steady_now();
+      std::vector<Reply> values;
       for (const auto& key : passage->keys) {
+        values.push_back(core_.call(passage->database, {"MGET", key}));
         passage->probes.push_back(
             {0, ++core_.sequence, core_.call(passage->database, {"PTTL", key}).number});
       }
@@ -137,6 +148,12 @@ class Link : public std::enable_shared_from_this<Link> {
         passage->probes[i].ttl_after =
             core_.call(passage->database, {"PTTL", passage->keys[i]}).number;
         passage->probes[i].allow_for_expiry(steady_now() - start);
+        const auto value = core_.call(passage->database, {"MGET", passage->keys[i]});
+        if (passage->probes[i].ttl_before != ttl_no_key &&
+            replaces(values[i].items.at(0), value.items.at(0))) {
+          passage->probes[i].took_over();
+          passage->overwrote = true;
+        }
       }
       core_.probing = false;
       core_.observer.has_run(passage);

@@ -21,6 +21,7 @@ struct Passage {
 
   std::string reply = {};
   std::vector<Probe> probes = {};  // one for each key
+  bool overwrote = false;          // another owner's value
   bool done = false;               // Redis has run it, or never will.
 };
 

@@ -114,6 +114,10 @@ Reply RedisConnection::next_reply() {
   }
   void* raw = nullptr;
   if (redisGetReply(context_.get(), &raw) != REDIS_OK) {
+    if (context_->err == REDIS_ERR_PROTOCOL &&
+        std::string_view(context_->errstr).find("nested") != std::string_view::npos) {
+      throw UsageError("a script's reply is nested too deeply to be read");
+    }
     const bool timed_out = context_->err == REDIS_ERR_IO && errno == EAGAIN;
     check_interrupt();
     throw EnvironmentError("lost Redis at {}: {}. Check that it is running and not overloaded",

@@ -24,8 +24,9 @@ RedisPipeline::RedisPipeline(const RedisAddress& address, Duration timeout,
       sequence_key_(std::move(sequence_key)),
       batcher_([this](auto jobs) { carry(jobs); }) {}
 
-RedisPipeline::Answer RedisPipeline::call(const Command& command, std::string_view lock_key) {
-  Job job{command, lock_key, {}};
+RedisPipeline::Answer RedisPipeline::call(const Command& command, std::string_view lock_key,
+                                          Watch watch) {
+  Job job{command, lock_key, watch == Watch::lease_and_value, {}};
   batcher_.run(job);
   const auto& reply = job.answer.reply;
   if (command.script && reply.failed() && reply.text.starts_with("NOSCRIPT")) {
@@ -46,7 +47,9 @@ void RedisPipeline::carry(std::span<Job* const> jobs) {
     connection_.queue({"INCR", sequence_key_});
     for (const auto* job : probed) {
       connection_.queue({"PTTL", job->lock_key});
+      if (job->reads_value) connection_.queue({"GET", job->lock_key});
       connection_.queue(job->command.words);
+      if (job->reads_value) connection_.queue({"GET", job->lock_key});
       connection_.queue({"PTTL", job->lock_key});
     }
     connection_.queue({"EXEC"});
@@ -57,22 +60,28 @@ void RedisPipeline::carry(std::span<Job* const> jobs) {
 }
 
 void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
-  for (std::size_t i = 0; i < 2 + 3 * jobs.size(); ++i) {
+  std::size_t commands = 1;
+  for (const auto* job : jobs) commands += job->reads_value ? 5 : 3;
+  for (std::size_t i = 0; i <= commands; ++i) {
     const auto queued = connection_.next_reply();
     if (queued.failed()) connection_.refused("a transaction", queued.text);
   }
   auto all = connection_.next_reply();
   if (all.failed()) connection_.refused("a transaction", all.text);
-  if (all.items.size() != 1 + 3 * jobs.size()) connection_.refused("a transaction", describe(all));
+  if (all.items.size() != commands) connection_.refused("a transaction", describe(all));
   const auto round_trip = steady_now() - sent;
   auto item = all.items.begin();
   auto sequence = item++->number * batch_span;
   for (auto* job : jobs) {
-    Probe probe{0, ++sequence, item[0].number, item[2].number};
+    const std::ptrdiff_t middle = job->reads_value ? 2 : 1;
+    Probe probe{0, ++sequence, item[0].number, item[2 * middle].number};
+    if (job->reads_value && item[2].is_yes() && item[3].type == Reply::Type::string &&
+        item[1] != item[3])
+      probe.took_over();
     // Redis 7.0 holds its clock still through a MULTI, except in scripts.
     if (job->command.script) probe.allow_for_expiry(round_trip);
-    job->answer = {std::move(item[1]), probe};
-    item += 3;
+    job->answer = {std::move(item[middle]), probe};
+    item += 2 * middle + 1;
   }
 }
 

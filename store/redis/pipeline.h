@@ -15,6 +15,9 @@ class RedisPipeline {
   // Room in the sequence for the commands of one batch, which has at most one for each thread.
   static constexpr std::int64_t batch_span = 8192;
 
+  // Comparing the value too shows a takeover, for two more commands.
+  enum class Watch : std::uint8_t { lease, lease_and_value };
+
   struct Answer {
     Reply reply;
     std::optional<Probe> probe;
@@ -24,12 +27,13 @@ class RedisPipeline {
 
   // Thread-safe. `lock_key` is the key to probe, or empty. An error reply that is the server's
   // fault and not the command's is an EnvironmentError.
-  Answer call(const Command& command, std::string_view lock_key);
+  Answer call(const Command& command, std::string_view lock_key, Watch watch = Watch::lease);
 
  private:
   struct Job {
     const Command& command;
     std::string_view lock_key;
+    bool reads_value;
     Answer answer;
   };
 

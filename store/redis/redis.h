@@ -32,6 +32,7 @@ struct Reply {
   bool is(std::string_view value) const {
     return (type == Type::string || type == Type::status) && text == value;
   }
+  bool is_yes() const { return is(1) || is("OK"); }
   bool operator==(const Reply&) const = default;
 };
 
@@ -72,6 +73,9 @@ struct Probe {
   // Where up to `gap` passed between the two readings, a lease that was about to end may have ended
   // by itself. That is nobody's unlock, and whoever then holds the key took it afresh.
   void allow_for_expiry(Duration gap);
+  // An acquire that writes its own value over another's has made the key anew, as a lock does that
+  // keeps its deadline in the value.
+  void took_over() { ttl_before = ttl_no_key; }
 };
 
 class Redis {

@@ -24,6 +24,7 @@ def test_a_regression_fails_the_gate_and_its_title_stays_text(sim):
     assert [[child.tag for child in case] for case in cases] == [["failure"], [], ["error"]]
     assert (sim.folder / "kept/a/report.html").exists()
     sim("check gate/b.toml gate/c.toml", code=3)
+    assert "--nodes 1 --lock mutex" in sim("check gate/b.toml --nodes 1", code=1).stdout
 
 
 def test_flags_override_a_file_whose_paths_start_beside_it(sim):

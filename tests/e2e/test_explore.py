@@ -29,6 +29,7 @@ def test_a_pause_is_found_with_no_hint_and_shrunk(sim, lock, violations):
     ("--lock mutex --nodes 1 --flow unlock-before-commit", "duplicate-order"),
     ("--users 2 --attempts 1 --stock 1 --stock-guard none", "oversold"),
     ("--users 2 --attempts 1 --stock-guard cas", "undersold"),
+    ("--flow stream --fault failover@ack --users 2 --attempts 2 --nodes 1", "duplicate-order"),
     ("--flow stock-first", "stock-leak"),
     ("--fault pause --unique-index --fail-on two-holders", "two-holders"),
 ])

@@ -65,6 +65,10 @@ def test_a_crowd_does_not_hide_an_aimed_fault(sim, flags, violations):
     assert set(sim.json(f"run {flags}", code=1)["violations"]) >= set(violations.split())
 
 
+def test_a_second_stall_does_not_cost_the_rival_its_lease(sim):
+    sim("run --users 1 --fault pause@read-sale --fault slow@read-sale --lease 100ms", code=0)
+
+
 @pytest.mark.parametrize("flags, code", [
     ("--lock mutex --expect duplicate-order", 0),
     ("--lock mutex --expect duplicate-order,oversold", 1),

@@ -22,6 +22,22 @@ def test_both_engines_grade_a_script_alike(sim, command, role, source, fault, vi
     assert result["exit_code"] == len(violations)
 
 
+@pytest.mark.parametrize("command", ["run --users 1 --attempts 2", "explore"])
+@pytest.mark.parametrize("source", [
+    "return redis.call('set', KEYS[1], ARGV[1], 'PX', ARGV[2])",
+    "redis.call('set', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) return 1",
+], ids=["takes the key over", "only says that it did"])
+def test_a_broken_acquire_is_not_blamed_on_a_correct_release(sim, command, source):
+    sim.write("acquire.lua", source)
+    result = sim.json(f"{command} --lock script --acquire acquire.lua", code=1)
+    assert list(result["violations"]) == ["duplicate-order"]
+
+
+def test_a_grant_that_does_not_say_so_is_explained(sim):
+    sim.write("nil.lua", "redis.call('set', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])")
+    assert "not 1 or OK" in sim("run --users 1 --lock script --acquire nil.lua", code=1).stdout
+
+
 def test_a_correct_script_never_unlocks_another_under_any_fault(sim):
     sim.write("unlock.lua", COMPARE.format(1))
     cells = sim.json("matrix --lock script --release unlock.lua", code=0)["cells"]

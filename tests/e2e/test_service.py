@@ -93,6 +93,12 @@ def test_other_commands_do_not_draw_the_aim(sim, shop, old, new):
     assert "pause@commit held buyer 3's INCRBY icr:order" in result["notes"][1]
 
 
+def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
+    shop("lock.acquire(blocking=False, token=owner)", "cache.set(key, owner, ex=10)", "shop.py")
+    shop("lock.release()", "lock.do_release(owner)", "shop.py")
+    assert set(sim.json("service shop.toml --users 50")["violations"]) <= {"duplicate-order"}
+
+
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
     result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
     assert "unlock was not tried" in result["notes"][0]

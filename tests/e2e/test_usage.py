@@ -34,6 +34,8 @@ import pytest
     ("run missing.toml", "missing.toml"),
     ("run --out /dev/null", "--out"),
     ("run --junit .", "--junit"),
+    ("run --out kept --junit kept/result.json", "--junit"),
+    ("matrix --lock lua --fault pause@set-expiry", "cannot apply"),
     ("run --lang fr", "en, zh"),
     ("explore --users 5000", "--users"),
     ("explore --strategy best", "exhaustive, random"),

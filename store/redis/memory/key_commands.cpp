@@ -108,10 +108,7 @@ Reply get_and_delete(const Call& call) {
 Reply get_many(const Call& call) {
   std::vector<Reply> values;
   for (const auto& key : call.words.subspan(1)) {
-    const auto found = call.keyspace.entries.find(key);
-    const auto* text = found == call.keyspace.entries.end()
-                           ? nullptr
-                           : std::get_if<std::string>(&found->second.value);
+    const auto* text = call.keyspace.text_of(key);
     values.push_back(text ? Reply::string(*text) : Reply{});
   }
   return Reply::array(std::move(values));

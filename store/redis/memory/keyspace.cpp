@@ -44,6 +44,11 @@ std::int64_t Keyspace::ttl_of(const std::string& key) const {
   return found == entries.end() ? ttl_no_key : found->second.ttl;
 }
 
+const std::string* Keyspace::text_of(const std::string& key) const {
+  const auto found = entries.find(key);
+  return found == entries.end() ? nullptr : std::get_if<std::string>(&found->second.value);
+}
+
 std::int64_t Keyspace::next_expiry() const {
   std::int64_t soonest = ttl_forever;
   for (const auto& [key, entry] : entries) {

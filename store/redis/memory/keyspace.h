@@ -35,6 +35,8 @@ class Keyspace {
 
   // As PTTL answers.
   std::int64_t ttl_of(const std::string& key) const;
+  // Null unless the key holds a string.
+  const std::string* text_of(const std::string& key) const;
   // How many ms until a key expires, or ttl_forever.
   std::int64_t next_expiry() const;
   void let_pass(std::int64_t ms);
