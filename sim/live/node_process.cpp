@@ -134,11 +134,25 @@ void tune_threads() {
   sched_setscheduler(0, SCHED_BATCH, &priority);
 }
 
+// Where nodes fill the cores anyway, each keeps to one: waking a thread on another core costs more
+// than a request does. A sale with faults stays free to move, since its timers must not be late.
+void settle_on_a_core(const Sale& sale, int node) {
+  cpu_set_t cores;
+  if (!sale.faults.empty() || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  if (sale.nodes % CPU_COUNT(&cores) != 0) return;
+  int place = (node - 1) % CPU_COUNT(&cores);
+  for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && place-- != 0) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 }  // namespace
 
 int run_node(const Site& site, int number, int life) {
   reporting_failure(site, [&] {
     tune_threads();
+    settle_on_a_core(site.sale, number);
     Node node(site, number);
     const auto uuid = site.sale.node_uuid(number, life);
     std::vector<std::thread> threads;

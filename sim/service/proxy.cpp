@@ -94,6 +94,7 @@ class Link : public std::enable_shared_from_this<Link> {
     asio::error_code failure;
     server_.connect(Local::endpoint(core_.redis.socket), failure);
     if (failure) return;
+    server_.non_blocking(true, ignored_);
     for (const int socket : {client_.native_handle(), server_.native_handle()})
       fcntl(socket, F_SETFD, FD_CLOEXEC);
     spawn(to_redis());
@@ -120,6 +121,9 @@ class Link : public std::enable_shared_from_this<Link> {
         }
         read += *size;
       }
+      // Most writes go at once, without a turn through the event loop.
+      if (read > sent)
+        sent += server_.write_some(asio::buffer(bytes.data() + sent, read - sent), ignored_);
       if (read > sent)
         co_await asio::async_write(server_, asio::buffer(bytes.data() + sent, read - sent),
                                    quietly());
