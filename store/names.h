@@ -20,7 +20,8 @@ template <class Table>
 const auto* find_named(const Table& table, std::string_view name) {
   const typename Table::value_type* found = nullptr;
   for (const auto& row : table) {
-    if (row.name != name) continue;
+    // Reading a history comes here for every event, and this spares most calls of memcmp.
+    if (name.empty() || row.name.front() != name.front() || row.name != name) continue;
     found = &row;
     break;
   }

@@ -1,6 +1,7 @@
 #include "sim/audit/audit.h"
 
 #include <algorithm>
+#include <future>
 
 #include "sim/audit/lock_audit.h"
 
@@ -33,12 +34,16 @@ Audit audit(const Books& books, const History* history) {
   result.initial_stock = books.initial_stock;
   result.stock_left = books.voucher.stock;
   Digest digest;
+  Findings of_locks;
+  std::future<void> locks;
   if (history) {
     digest = Digest::of(*history);
     if (digest.terms.run_id != books.run_id) {
       throw UsageError("the history beside this ledger is another run's; move it away");
     }
-    audit_locks(digest, result.found);
+    // In a large sale, the locks are judged beside the books.
+    const auto launch = digest.size() > 100'000 ? std::launch::async : std::launch::deferred;
+    locks = std::async(launch, [&] { audit_locks(digest, of_locks); });
     result.tally = Tally::of(digest);
     result.doubts = doubts_about(digest, result.tally);
   } else {
@@ -46,6 +51,8 @@ Audit audit(const Books& books, const History* history) {
                           Finding::stuck_lock, Finding::two_holders};
   }
   result.order_facts = audit_ledger(books, digest.requests, result.found);
+  if (locks.valid()) locks.get();
+  result.found.merge(of_locks);
   return result;
 }
 

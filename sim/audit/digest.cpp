@@ -1,5 +1,6 @@
 #include "sim/audit/digest.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "store/text.h"
@@ -52,6 +53,7 @@ Digest Digest::of(const History& history) {
   Digest digest;
   digest.terms =
       history.read([&](const Actor& actor, const Event& event) { take_in(digest, actor, event); });
+  std::ranges::stable_sort(digest.strikes, {}, &Strike::at);
   return digest;
 }
 

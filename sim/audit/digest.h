@@ -43,7 +43,7 @@ struct Strike {
 struct Digest {
   std::deque<RequestDigest> requests;  // by number
   std::deque<ProbeDigest> probes;
-  std::vector<Strike> strikes;
+  std::vector<Strike> strikes;  // in order of time
   Terms terms;
 
   static Digest of(const History& history);

@@ -66,7 +66,8 @@ Terms read_lines(std::istream& input, std::size_t& number, const History::Visito
   bool opened = false;
   for (number = 1; input.getline(buffer.data(), longest_line); ++number) {
     if (number % 4096 == 0) check_interrupt();
-    const auto text = trim(buffer.data());
+    const auto size = static_cast<std::size_t>(input.gcount()) - (input.eof() ? 0 : 1);
+    const auto text = trim({buffer.data(), size});
     if (text.empty()) continue;
     const dom::object line = parser.parse(text.data(), text.size(), false);
     dom::array events;

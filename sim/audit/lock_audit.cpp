@@ -117,7 +117,7 @@ void audit_keys(Digest& digest, Findings& found) {
   auto& probes = digest.probes;
   std::ranges::sort(probes, {},
                     [](const auto& p) { return std::tuple(p.user, p.master, p.sequence); });
-  std::ranges::stable_sort(digest.strikes, {}, &Strike::at);
+
   std::set<int> stuck;
   for (auto first = probes.begin(); first != probes.end();) {
     const auto last = std::find_if(first, probes.end(), [&](const auto& probe) {

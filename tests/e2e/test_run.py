@@ -113,6 +113,8 @@ def test_a_damaged_or_foreign_history_is_refused(sim):
     sim("run --out one", code=0)
     sim("run --out two", code=0)
     history = (sim.folder / "one/history.jsonl").read_text()
+    sim.write("one/history.jsonl", history.replace("\n", "\r\n\r\n").rstrip())
+    sim("audit one/ledger.sqlite", code=0)
     sim.write("two/history.jsonl", history)
     assert "another run" in sim("audit two/ledger.sqlite", code=2).stderr
     sim.write("one/history.jsonl", history[:len(history) // 2])
