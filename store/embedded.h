@@ -19,7 +19,7 @@ std::span<const EmbeddedFile> embedded_files();
 
 inline std::string_view embedded(std::string_view name) {
   const auto* file = find_named(embedded_files(), name);
-  require(file != nullptr, "a file that the code asks for is embedded");
+  if (!file) broken("a file that the code asks for is embedded");
   return file->text;
 }
 

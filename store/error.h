@@ -33,11 +33,14 @@ class Interrupted : public std::runtime_error {
 
 inline std::string errno_text(int code = errno) { return std::generic_category().message(code); }
 
-// Checks an invariant of ours, in every build: carrying on could give a wrong verdict.
-inline void require(bool holds, const char* invariant) {
-  if (holds) return;
+[[noreturn]] inline void broken(const char* invariant) {
   fmt::print(stderr, "seckill-sim: broken invariant: {}\n", invariant);
   std::abort();
+}
+
+// Checks an invariant of ours, in every build: carrying on could give a wrong verdict.
+inline void require(bool holds, const char* invariant) {
+  if (!holds) broken(invariant);
 }
 
 }  // namespace seckill

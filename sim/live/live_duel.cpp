@@ -98,7 +98,8 @@ void LiveDuel::finish() {
     victim_ = nullptr;
   }
   for (auto* seat : {victim_, rival_}) {
-    if (seat) cluster_.settle(*seat);
+    if (!seat) continue;
+    cluster_.settle(*seat);
     if (in_play(seat)) cluster_.advance(*seat, no_step);
   }
   for (auto* seat : {victim_, rival_}) {

@@ -6,7 +6,7 @@ import redis
 
 from harness import proxy_to, redis_server
 
-SESSION = """\
+COMMANDS = """\
 SET lock:1 me NX PX 99000
 SET lock:1 you NX
 EVAL "return {redis.call('get', KEYS[1]), 1, false}" 1 lock:1
@@ -34,10 +34,10 @@ def proxied():
 def test_redis_cli_cannot_tell_the_proxy_from_redis(proxied, protocol):
     socket, port, stand = proxied
 
-    def session(*where):
+    def talk(*where):
         return subprocess.run(["redis-cli", protocol, "--no-raw", *map(str, where)], text=True,
-                              input="FLUSHALL\n" + SESSION, capture_output=True).stdout
-    assert session("-p", port) == session("-s", socket) != ""
+                              input="FLUSHALL\n" + COMMANDS, capture_output=True).stdout
+    assert talk("-p", port) == talk("-s", socket) != ""
     stand.terminate()
     assert stand.stdout.read().split("\n")[:7] == [
         "SET false true", "SET true true", "EVAL true true", "EVALSHA true true",
