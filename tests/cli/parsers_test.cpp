@@ -53,9 +53,10 @@ TEST_CASE("any password comes through a URL, and is never shown") {
   for_all(300, [] {
     const auto password = "secret" + any_bytes(8);
     std::string encoded;
-    for (const unsigned char byte : password)
-      encoded += std::isalnum(byte) != 0 ? std::string(1, static_cast<char>(byte))
-                                         : fmt::format("%{:02X}", byte);
+    for (const char c : password) {
+      const auto byte = static_cast<unsigned char>(c);
+      encoded += std::isalnum(byte) != 0 ? std::string(1, c) : fmt::format("%{:02X}", byte);
+    }
     const auto place = fmt::format("{}:{}/{}", one_of({"localhost", "127.0.0.1", "[::1]"}),
                                    between(1, 65535), between(0, 15));
     const auto address =
