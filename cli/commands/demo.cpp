@@ -73,7 +73,7 @@ class Classroom {
     const bool pages =
         waits_ && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 2;
     while (!silent_ && !text.empty()) {
-      if (pages && lines_ >= screen.ws_row - 1) wait();
+      if (pages && lines_ >= screen.ws_row - 1) await_enter();
       const auto line = text.substr(0, text.find('\n') + 1);
       print(line);
       text.remove_prefix(line.size());
@@ -90,12 +90,16 @@ class Classroom {
   }
 
   void wait() {
-    if (!waits_) return show("\n");
+    if (waits_) await_enter();
+    show("\n");
+  }
+
+  void await_enter() {
     lines_ = 0;
     print(say("[Enter]", "[按回车继续]"));
     for (char key = 0; key != '\n' && read(STDIN_FILENO, &key, 1) == 1;) check_interrupt();
     check_interrupt();
-    print("\x1b[A\x1b[K\n");  // Rubs out the prompt.
+    print("\x1b[A\x1b[K");  // Rubs out the prompt.
   }
 
   Settings flags_;

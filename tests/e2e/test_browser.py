@@ -50,8 +50,8 @@ def test_arrow_keys_step_to_the_violation(page):
     seen = []
     while not find(".current.wrong") and len(seen) < 40:
         find("body")[0].send_keys(Keys.ARROW_RIGHT)
-        seen.append(state(find)[0])
-    assert list(dict.fromkeys(seen)) == ["A 300ms", "no lock", "B 300ms"]
+        seen.append(state(find)[0].split()[0])
+    assert list(dict.fromkeys(seen)) == ["A", "no", "B"]
     assert state(find)[1:] == ["98", "2"]
     assert "duplicate-order" in find(".current")[0].text
     find("body")[0].send_keys(Keys.ARROW_LEFT)

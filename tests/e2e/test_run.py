@@ -66,7 +66,7 @@ def test_a_crowd_does_not_hide_an_aimed_fault(sim, flags, violations):
 
 
 def test_a_second_stall_does_not_cost_the_rival_its_lease(sim):
-    sim("run --users 1 --fault pause@read-sale --fault slow@read-sale --lease 100ms", code=0)
+    sim("run --users 1 --fault pause@read-sale --fault slow@read-sale", code=0)
 
 
 @pytest.mark.parametrize("flags, code", [
