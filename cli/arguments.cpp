@@ -20,16 +20,17 @@ std::string fitted(std::string_view help) {
 
 void add_settings(CLI::App& app, Settings& flags) {
   for (const auto& setting : all_settings()) {
-    if (std::ranges::count(split(setting.commands, " "), app.get_name()) == 0) continue;
+    if (!setting.is_taken_by(app.get_name())) continue;
     const std::string name(setting.name);
     const auto flag = "--" + name;
+    const auto help = fitted(setting.help_for(app.get_name()));
     if (setting.type == Setting::Type::flag) {
       app.add_flag_function(
           flag,
           [&flags, name, flag](std::int64_t count) {
             flags[name] = {{count > 0 ? "true" : "false"}, flag};
           },
-          fitted(setting.help));
+          help);
       continue;
     }
     const bool repeats = setting.type == Setting::Type::list;
@@ -39,7 +40,7 @@ void add_settings(CLI::App& app, Settings& flags) {
              flags[name] = {values, flag};
              return true;
            },
-           fitted(setting.help))
+           help)
         ->option_text(std::string(setting.placeholder))
         ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll
                                       : CLI::MultiOptionPolicy::TakeLast);

@@ -19,13 +19,11 @@ constexpr std::string_view judged = "run audit explore replay service";
 constexpr auto table = std::to_array<Setting>({
     {"title", text, "", "", ""},
     {"nodes", number, "N", any_sale, "Processes, at most 64 (default 2)"},
-    {"threads", number, "N", sale,
-     "Threads on each node, at most 4096 in all (default 8; a search gives each request its own)"},
-    {"users", number, "N", any_sale, "Buyers (default 200; 1 in a search)"},
+    {"threads", number, "N", sale, "Threads on each node, at most 4096 in all (default 8)"},
+    {"users", number, "N", any_sale, "Buyers (default 200)"},
     {"attempts", number, "N", any_sale,
-     "Requests that each buyer sends at once (default 2 for each node; 3 in a search)"},
-    {"stock", number, "N", any_sale,
-     "Units on sale (default 100; in a search, one for each request)"},
+     "Requests that each buyer sends at once (default 2 for each node)"},
+    {"stock", number, "N", any_sale, "Units on sale (default 100)"},
     {"lock", text, "NAME", sale,
      "none, mutex, two-step, setnx, token, lua (default), watchdog, redlock, fenced-write, fenced "
      "or script"},
@@ -49,7 +47,7 @@ constexpr auto table = std::to_array<Setting>({
     {"renew", path, "FILE", sale, "Lua that runs every third of the lease, until it answers 0"},
     {"max-lockout", duration, "TIME", any_sale,
      "The longest that a fault may leave a lock behind (default 1m)"},
-    {"seed", number, "N", any_sale,
+    {"seed", number, "N", sale,
      "Fixes nodes' names and a random search (default: drawn and printed)"},
     {"max-faults", number, "N", search, "Faults in one schedule (default 1)"},
     {"strategy", text, "NAME", search, "exhaustive (default) or random"},
@@ -63,7 +61,7 @@ constexpr auto table = std::to_array<Setting>({
     {"expect", list, "A,B|clean", judged,
      "Exit 0 only if all these findings appear, or if no violation does"},
     {"fail-on", list, "A,B", "run audit check explore replay matrix service",
-     "Treat these warnings as violations"},
+     "Treat these warnings as violations: two-holders"},
     {"out", path, "DIR", "run check explore replay matrix demo service",
      "Keep the result, its evidence and report.html in this folder"},
     {"json", flag, "", "run audit check explore replay matrix demo service list",
@@ -72,7 +70,41 @@ constexpr auto table = std::to_array<Setting>({
      "Write the result as JUnit XML"},
 });
 
+// Where a command has other defaults or choices than `run`.
+struct OwnHelp {
+  std::string_view name, commands, help;
+};
+
+constexpr auto own_help = std::to_array<OwnHelp>({
+    {"threads", search, "Not used: a search gives each request its own thread"},
+    {"users", search, "Buyers (default 1)"},
+    {"attempts", search, "Requests that each buyer sends (default 3)"},
+    {"stock", search, "Units on sale (default: one for each request)"},
+    {"lock", "matrix", "Only this lock, as `list` names it (default: all but script)"},
+    {"fault", "explore",
+     "slow, pause, crash, lost-reply, restart or failover, at any step unless one is named; "
+     "repeatable"},
+    {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
+    {"fault", "service",
+     "slow, pause, crash, lost-reply or restart, at commit (default) or release; repeatable"},
+});
+
+bool is_among(std::string_view command, std::string_view commands) {
+  return std::ranges::count(split(commands, " "), command) > 0;
+}
+
 }  // namespace
+
+bool Setting::describes_sale() const { return commands == sale || commands == any_sale; }
+
+bool Setting::is_taken_by(std::string_view command) const { return is_among(command, commands); }
+
+std::string_view Setting::help_for(std::string_view command) const {
+  for (const auto& own : own_help) {
+    if (own.name == name && is_among(command, own.commands)) return own.help;
+  }
+  return help;
+}
 
 std::span<const Setting> all_settings() { return table; }
 
@@ -93,9 +125,7 @@ std::string command_line(std::string_view command, const Settings& settings) {
   auto line = "seckill-sim " + std::string(command);
   for (const auto& setting : table) {
     const auto given = settings.find(setting.name);
-    const auto takers = split(setting.commands, " ");
-    if (given == settings.end() || std::ranges::count(takers, split(command, " ").front()) == 0)
-      continue;
+    if (given == settings.end() || !setting.is_taken_by(split(command, " ").front())) continue;
     if (setting.name == "out" || setting.name == "json" || setting.name == "junit") continue;
     for (auto value : given->second.values) {
       if (setting.name == "redis") value = RedisAddress::parse(value).shown();

@@ -147,8 +147,7 @@ Settings TomlTable::settings(std::string_view command,
                              std::vector<std::string_view> other_keys) const {
   std::vector<Setting> allowed;
   std::ranges::copy_if(all_settings(), std::back_inserter(allowed), [&](const Setting& setting) {
-    return command.empty() || setting.commands.empty() ||
-           std::ranges::count(split(setting.commands, " "), command) > 0;
+    return command.empty() || setting.commands.empty() || setting.is_taken_by(command);
   });
   for (const auto& setting : allowed) other_keys.push_back(setting.name);
   allow_only(other_keys);

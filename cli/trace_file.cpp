@@ -68,9 +68,7 @@ Settings settings_in(const Json& trace) {
   for (const auto& [name, value] : trace.at("config").items()) {
     const auto& setting = choose(all_settings(), name, "setting");
     // A trace may come from anyone: it describes a sale, and names no file, program or server.
-    const bool of_sale = setting.commands.find("explore matrix") != std::string_view::npos &&
-                         setting.commands.starts_with("run check");
-    if (!of_sale) throw UsageError("a trace cannot set {}", name);
+    if (!setting.describes_sale()) throw UsageError("a trace cannot set {}", name);
     auto& given = settings[name] = {{}, name};
     for (const auto& item : value.is_array() ? value : Json::array({value})) {
       if (item.is_structured()) throw UsageError("{} has a wrong type", name);

@@ -1,4 +1,8 @@
+import re
+
 import pytest
+
+from harness import ROOT
 
 
 @pytest.mark.parametrize("words, cause", [
@@ -59,3 +63,19 @@ def test_help_fits_the_screen_and_names_everything_listed(sim):
     for kind in "locks", "flows", "faults":
         assert [name for name in listed[kind] if name not in text] == []
     assert max(map(len, sim("list").stdout.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("command", ["run", "explore"])
+def test_help_states_the_defaults_of_its_own_command(sim, command):
+    text = " ".join(sim(f"{command} --help").stdout.split())
+    config = sim.json(command, code=0)["config"]
+    for name in "nodes", "users", "retries":
+        assert re.search(rf"--{name} N [^(]*\(default (\d+)\)", text)[1] == str(config[name])
+
+
+def test_help_offers_a_service_only_the_faults_that_it_takes(sim):
+    text = sim("service --help").stdout
+    for fault in sim.json("list")["faults"]:
+        done = sim(f"service --fault {fault}", ROOT / "scenarios/services/shop.toml",
+                   "--redis-server", "/nowhere")
+        assert done.returncode == (4 if fault in text else 2), fault
