@@ -1,14 +1,19 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(seckill-sim VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Cluster simulator and contention tester for flash-sale locks")
 
 set(SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+option(WARNINGS_AS_ERRORS "Stop at the first warning, as the tests and CI do" OFF)
+option(UNITY "Compile each folder as one unit, which is several times as fast" ON)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
 if(SANITIZE)
   add_compile_options(-fsanitize=${SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${SANITIZE})
@@ -17,6 +22,7 @@ elseif(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -35,25 +41,35 @@ file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
 list(APPEND embedded ${scenarios})
 list(SORT embedded)
-add_custom_command(OUTPUT embedded.cpp DEPENDS ${embedded} store/embed.cmake VERBATIM
+add_custom_command(OUTPUT embedded.cpp DEPENDS ${embedded} cmake/embed.cmake VERBATIM
                    COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DROOT=${PROJECT_SOURCE_DIR}
-                           -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/store/embed.cmake)
+                           -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
-# Commands and reports run once, so they are compiled for a quick build. They are linked last: the
-# linker keeps the first copy of each template, and that must be an optimised one.
-file(GLOB_RECURSE engines CONFIGURE_DEPENDS lockimpl/*.cpp sim/*.cpp store/*.cpp)
-file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER commands EXCLUDE REGEX "/cli/main.cpp$")
-set_property(SOURCE ${commands} PROPERTY COMPILE_OPTIONS -O0)
-add_library(seckill OBJECT ${engines} ${commands} embedded.cpp)
+file(GLOB_RECURSE code CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     cli/*.cpp cli/*.h lockimpl/*.cpp lockimpl/*.h sim/*.cpp sim/*.h store/*.cpp store/*.h)
+add_custom_command(OUTPUT layers.checked DEPENDS ${code} cmake/check_layers.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                           -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake
+                   COMMAND ${CMAKE_COMMAND} -E touch layers.checked)
+
+list(REMOVE_ITEM code cli/main.cpp)
+add_library(seckill OBJECT ${code} embedded.cpp layers.checked)
 target_include_directories(seckill PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(seckill SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                               tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
-set_property(SOURCE cli/arguments.cpp PROPERTY COMPILE_DEFINITIONS VERSION="${PROJECT_VERSION}")
 # Asio 1.22 does not detect coroutines under clang-tidy. The proxy has one thread, so no fences.
-set_property(SOURCE sim/service/proxy.cpp PROPERTY COMPILE_DEFINITIONS
-             ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED ASIO_DISABLE_FENCED_BLOCK)
+target_compile_definitions(seckill PRIVATE VERSION="${PROJECT_VERSION}" ASIO_HAS_CO_AWAIT
+                           ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED ASIO_DISABLE_FENCED_BLOCK)
+
+# Most of the compiler's time goes into headers and templates, which a folder's files share.
+set_target_properties(seckill PROPERTIES UNITY_BUILD ${UNITY} UNITY_BUILD_MODE GROUP)
+foreach(file IN LISTS code)
+  string(REGEX MATCH "^[a-z]+(/[a-z]+/)?" folder ${file})
+  string(MAKE_C_IDENTIFIER ${folder} group)
+  set_property(SOURCE ${file} PROPERTY UNITY_GROUP ${group})
+endforeach()
 
 add_executable(seckill-sim cli/main.cpp)
 target_link_libraries(seckill-sim PRIVATE seckill)

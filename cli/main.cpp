@@ -5,11 +5,11 @@
 #include <filesystem>
 
 #include "cli/commands/commands.h"
-#include "cli/report/language.h"
 #include "cli/report/terminal.h"
-#include "cli/verdict.h"
-#include "sim/process/log.h"
-#include "store/interrupt.h"
+#include "sim/audit/verdict.h"
+#include "sim/history/log.h"
+#include "store/base/messages.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "lockimpl/step.h"
-#include "store/clock.h"
+#include "store/base/clock.h"
 #include "store/ledger/ledger.h"
 #include "store/redis/redis.h"
 

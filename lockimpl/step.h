@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "store/names.h"
+#include "store/base/names.h"
 
 namespace seckill {
 

@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 file(GLOB tests CONFIGURE_DEPENDS *.cpp cli/*.cpp sim/*.cpp store/*.cpp)
 add_executable(unit-tests EXCLUDE_FROM_ALL ${tests})
+# They run for seconds, so optimising them would cost more time than it saves.
 target_compile_options(unit-tests PRIVATE -O0)
 target_link_libraries(unit-tests PRIVATE seckill doctest::doctest rapidcheck)
 

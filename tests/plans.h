@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/plan.h"
-#include "store/text.h"
+#include "cli/config/plan.h"
+#include "store/base/text.h"
 
 namespace seckill {
 

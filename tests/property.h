@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "store/error.h"
+#include "store/base/error.h"
 
 namespace seckill {
 

@@ -4,21 +4,21 @@
 namespace seckill {
 namespace {
 
-Result judge(const std::filesystem::path& ledger, const Gate& gate) {
-  auto books = read_ledger(ledger);
+Result judge(const std::filesystem::path& ledger, const Expectation& expectation) {
+  auto state = read_ledger(ledger);
   const auto history = ledger.parent_path() / "history.jsonl";
   if (std::filesystem::exists(history)) {
-    return Result::of({std::move(books), History::in_file(history)}, gate,
+    return Result::of({std::move(state), History::in_file(history)}, expectation,
                       Result::Stories::if_violated);
   }
-  auto audited = audit(books, nullptr);
+  auto audited = audit(state, nullptr);
   std::vector<std::string> doubts;
   for (const auto finding : audited.not_checked) {
-    if (gate.expected.contains(finding) || gate.fail_on.contains(finding)) {
+    if (expectation.expected.contains(finding) || expectation.fail_on.contains(finding)) {
       doubts.push_back(fmt::format("{} cannot be checked without history.jsonl", name_of(finding)));
     }
   }
-  auto verdict = Verdict::of(audited.found, doubts, gate);
+  auto verdict = Verdict::of(audited.found, doubts, expectation);
   return {std::move(verdict), std::move(audited)};
 }
 
@@ -26,13 +26,13 @@ Result judge(const std::filesystem::path& ledger, const Gate& gate) {
 
 int audit_command(const Invocation& invocation) {
   const Plan plan(invocation.flags, Engine::live);
-  const Delivery delivery(plan.outputs);
+  const ResultWriter writer(plan.outputs);
   std::filesystem::path ledger = invocation.operands.front();
   if (std::error_code ignored; std::filesystem::is_directory(ledger, ignored))
     ledger /= "ledger.sqlite";
-  auto result = judge(ledger, plan.gate);
+  auto result = judge(ledger, plan.expectation);
   result.source = ledger;
-  return delivery.deliver(result, nullptr);
+  return writer.write(result, nullptr);
 }
 
 }  // namespace seckill

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/config/toml_table.h"
 #include "cli/report/json.h"
 #include "cli/report/terminal.h"
 #include "cli/report/text.h"
-#include "cli/toml_table.h"
-#include "store/embedded.h"
+#include "store/base/embedded.h"
 
 namespace seckill {
 namespace {
@@ -79,16 +79,15 @@ int check_command(const Invocation& invocation) {
     return flag.first == "out" || flag.first == "json" || flag.first == "junit";
   });
   const auto outputs = Plan(where, Engine::live).outputs;
-  const Delivery delivery(outputs);
+  const ResultWriter writer(outputs);
   std::vector<Result> results;
   std::map<std::string, int> names;
   std::map<int, int> codes;
   for (const auto& [file, plan] : scenarios) {
     std::string name = file.stem();
     if (const int count = ++names[name]; count > 1) name += fmt::format("-{}", count);
-    const Delivery its_own({.json = false,
-                            .folder = delivery.keeps_files() ? outputs.folder / name : "",
-                            .junit = {}});
+    const ResultWriter its_own(
+        {.json = false, .folder = writer.keeps_files() ? outputs.folder / name : "", .junit = {}});
     auto [result, record] = run_sale(plan, its_own.stories());
     result.source = file;
     its_own.keep(result, &record);
@@ -96,7 +95,7 @@ int check_command(const Invocation& invocation) {
     ++codes[result.verdict.exit_code()];
     results.push_back(std::move(result));
   }
-  delivery.write_junit(results);
+  writer.write_junit(results);
   const int failed = codes[exit_code::failed];
   const int doubtful = codes[exit_code::inconclusive];
   print(outputs.json ? json_text(results)

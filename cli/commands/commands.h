@@ -1,8 +1,8 @@
 // A file for each command. Each returns its exit code, or throws.
 #pragma once
 
-#include "cli/arguments.h"
-#include "cli/delivery.h"
+#include "cli/config/arguments.h"
+#include "cli/report/result_writer.h"
 
 namespace seckill {
 
@@ -20,10 +20,10 @@ int list_command(const Invocation& invocation);
 
 // The flags, over the scenario file if there is one.
 Settings settings_of(const Invocation& invocation);
-std::pair<Result, Record> run_sale(const Plan& plan, Result::Stories stories);
+std::pair<Result, RunRecord> run_sale(const Plan& plan, Result::Stories stories);
 // With a trace for each violation, by its file's name.
-std::pair<Result, Delivery::Files> explore_sale(const Plan& plan);
+std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan);
 // Adds each violation's trace to `traces`.
-Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& traces);
+Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& traces);
 
 }  // namespace seckill

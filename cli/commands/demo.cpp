@@ -1,15 +1,15 @@
 #include <sys/ioctl.h>
 
 #include "cli/commands/commands.h"
-#include "cli/lessons.h"
+#include "cli/config/lessons.h"
 #include "cli/report/html.h"
 #include "cli/report/json.h"
-#include "cli/report/language.h"
 #include "cli/report/matrix_table.h"
 #include "cli/report/terminal.h"
 #include "cli/report/text.h"
 #include "cli/report/timeline.h"
-#include "store/interrupt.h"
+#include "store/base/messages.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {
@@ -32,12 +32,12 @@ class Classroom {
       wait();
       auto result = run_sale(plan, Result::Stories::always).first;
       const bool as_taught =
-          !result.verdict.inconclusive() && result.verdict.kinds() == plan.gate.expected;
+          !result.verdict.inconclusive() && result.verdict.kinds() == plan.expectation.expected;
       // A lesson teaches exactly these violations, so any other fails it too.
-      if (result.verdict.missing.empty() && !as_taught) result.verdict.gate = {};
+      if (result.verdict.missing.empty() && !as_taught) result.verdict.expectation = {};
       all_as_taught_ = all_as_taught_ && as_taught;
       auto shown = result;
-      shown.verdict.gate = {};
+      shown.verdict.expectation = {};
       show(timeline_of(result.stories.front()) + verdict_text(shown));
       if (!as_taught)
         show(paragraph(
@@ -57,7 +57,7 @@ class Classroom {
 
   void sum_up() {
     heading(say("Every lock against every fault", "各种锁与各种故障的对照表"));
-    Delivery::Files traces;
+    ResultWriter::Files traces;
     matrix_ = search_matrix({}, false, traces);
     show(text_of(matrix_) + "  $ seckill-sim matrix\n");
   }
@@ -118,7 +118,7 @@ int demo_command(const Invocation& invocation) {
                          ? nullptr
                          : &choose(course, invocation.operands.front(), "lesson");
   const auto outputs = Plan(invocation.flags, Engine::live).outputs;
-  const Delivery delivery(outputs);
+  const ResultWriter writer(outputs);
   Classroom classroom(invocation, outputs.json);
   int number = 0;
   for (const auto& lesson : course) {
@@ -127,10 +127,10 @@ int demo_command(const Invocation& invocation) {
     if (!only || only == &lesson) classroom.teach(lesson, title);
   }
   if (!only) classroom.sum_up();
-  if (delivery.keeps_files()) {
-    delivery.keep({{"result.json", json_text(classroom.results())},
-                   {"report.html", html_of(say("Does this lock hold?", "这把锁靠得住吗？"),
-                                           classroom.results(), classroom.matrix())}});
+  if (writer.keeps_files()) {
+    writer.keep({{"result.json", json_text(classroom.results())},
+                 {"report.html", html_of(say("Does this lock hold?", "这把锁靠得住吗？"),
+                                         classroom.results(), classroom.matrix())}});
   }
   if (outputs.json) print(json_text(classroom.results()));
   return classroom.all_as_taught() ? exit_code::passed : exit_code::failed;

@@ -1,25 +1,25 @@
 #include "cli/commands/commands.h"
-#include "cli/report/language.h"
-#include "cli/trace_file.h"
+#include "cli/config/trace_file.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 
-std::pair<Result, Delivery::Files> explore_sale(const Plan& plan) {
+std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
   auto exploration = explore(plan.sale, plan.bounds);
   Findings found;
   std::vector<Story> stories;
-  Delivery::Files traces;
+  ResultWriter::Files traces;
   for (const auto& [finding, schedule] : exploration.counterexamples) {
     // The search only proposes. What is reported is the audit's finding on the schedule's history.
     const auto record = replay_simulated(plan.sale, schedule);
-    const auto audited = audit(record.books, &record.history);
+    const auto audited = audit(record.final_state, &record.history);
     require(record.whole && audited.found.contains(finding), "the audit agrees with the search");
     found[finding] = audited.found.at(finding);
-    if (is_warning(finding) && !plan.gate.fail_on.contains(finding)) continue;
+    if (is_warning(finding) && !plan.expectation.fail_on.contains(finding)) continue;
     stories.push_back(whole_story_of(record.history, {{finding, found[finding]}}));
     traces[fmt::format("{}.trace.json", name_of(finding))] = Trace{plan, finding, schedule}.text();
   }
-  Result result{Verdict::of(found, exploration.doubts, plan.gate),
+  Result result{Verdict::of(found, exploration.doubts, plan.expectation),
                 {},
                 std::move(exploration),
                 std::move(stories)};
@@ -44,9 +44,9 @@ std::pair<Result, Delivery::Files> explore_sale(const Plan& plan) {
 
 int explore_command(const Invocation& invocation) {
   const Plan plan(settings_of(invocation), Engine::explorer);
-  const Delivery delivery(plan.outputs);
+  const ResultWriter writer(plan.outputs);
   const auto [result, traces] = explore_sale(plan);
-  return delivery.deliver(result, nullptr, traces);
+  return writer.write(result, nullptr, traces);
 }
 
 }  // namespace seckill

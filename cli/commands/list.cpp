@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.h"
-#include "cli/lessons.h"
+#include "cli/config/lessons.h"
 #include "cli/report/json.h"
 #include "cli/report/terminal.h"
 #include "lockimpl/registry.h"
@@ -9,7 +9,7 @@
 namespace seckill {
 
 int list_command(const Invocation& invocation) {
-  auto json = stamped();
+  auto json = stamped(result_format);
   std::string text;
   const auto section = [&](const std::string& heading, const auto& table, auto summary) {
     text += (text.empty() ? "" : "\n") + coloured(Colour::bold, heading) + "\n";

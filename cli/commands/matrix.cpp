@@ -3,11 +3,11 @@
 #include <numeric>
 
 #include "cli/commands/commands.h"
+#include "cli/config/setting_reader.h"
 #include "cli/report/html.h"
 #include "cli/report/json.h"
 #include "cli/report/matrix_table.h"
 #include "cli/report/terminal.h"
-#include "cli/setting_reader.h"
 #include "lockimpl/registry.h"
 #include "sim/live/live.h"
 
@@ -60,12 +60,12 @@ std::vector<Plan> plans_for(Settings settings) {
 
 // Side by side, those with most masters first since they take longest. All threads have ended when
 // this returns, so nodes can be forked afterwards.
-std::vector<std::pair<Result, Delivery::Files>> explore_all(const std::vector<Plan>& plans) {
+std::vector<std::pair<Result, ResultWriter::Files>> explore_all(const std::vector<Plan>& plans) {
   std::vector<std::size_t> order(plans.size());
   std::iota(order.rbegin(), order.rend(), 0);
   std::ranges::stable_sort(order, std::greater(),
                            [&](std::size_t i) { return plans[i].sale.masters(); });
-  std::vector<std::pair<Result, Delivery::Files>> searches(plans.size());
+  std::vector<std::pair<Result, ResultWriter::Files>> searches(plans.size());
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
     for (auto turn = next++; turn < order.size(); turn = next++)
@@ -92,7 +92,7 @@ bool confirm(const Plan& plan, Result& result) {
   for (const auto& [finding, schedule] : search.counterexamples) {
     if (!result.verdict.violations.contains(finding)) continue;
     const auto record = replay_live(plan.sale, schedule, plan.redis);
-    const auto audited = audit(record.books, &record.history);
+    const auto audited = audit(record.final_state, &record.history);
     if (record.whole && audited.found.contains(finding)) continue;
     confirmed = false;
     result.notes.push_back(
@@ -104,7 +104,7 @@ bool confirm(const Plan& plan, Result& result) {
 
 }  // namespace
 
-Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& traces) {
+Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& traces) {
   const auto plans = plans_for(settings);
   auto searches = explore_all(plans);
   ProgressLine progress;
@@ -113,7 +113,7 @@ Matrix search_matrix(const Settings& settings, bool live, Delivery::Files& trace
     progress.show(std::ssize(matrix), std::ssize(plans), "cells confirmed");
     auto& [result, its_traces] = searches.at(matrix.size());
     const auto fault = plan.sale.faults.empty() ? "none" : name_of(plan.sale.faults.front().kind);
-    auto& cell = matrix.emplace_back(Cell{plan.sale.lock->name, fault, std::move(result)});
+    auto& cell = matrix.emplace_back(MatrixCell{plan.sale.lock->name, fault, std::move(result)});
     cell.result.title = fmt::format("{} / {}", cell.lock, fault);
     if (live && cell.result.verdict.violated()) cell.confirmed = confirm(plan, cell.result);
     for (const auto& [name, text] : its_traces)
@@ -126,27 +126,27 @@ int matrix_command(const Invocation& invocation) {
   const auto outputs = plans_for(invocation.flags).front().outputs;
   if (outputs.json && invocation.markdown)
     throw UsageError("--markdown and --json both want stdout; choose one");
-  const Delivery delivery(outputs);
-  Delivery::Files files;
+  const ResultWriter writer(outputs);
+  ResultWriter::Files files;
   const auto matrix = search_matrix(invocation.flags, invocation.live, files);
-  if (delivery.keeps_files()) {
+  if (writer.keeps_files()) {
     files["result.json"] = json_text(matrix);
     files["report.html"] = html_of("seckill-sim matrix", {}, matrix);
-    delivery.keep(files);
+    writer.keep(files);
   }
   // A cell's test passes unless real processes disagree with it.
   std::vector<Result> tests;
   for (const auto& cell : matrix) {
     auto& verdict = tests.emplace_back(cell.result).verdict;
-    verdict.gate.expected = verdict.kinds();
+    verdict.expectation.expected = verdict.kinds();
     if (cell.confirmed == false) verdict.missing = verdict.kinds();
     if (cell.confirmed == false) print_error(cell.result.title + ": " + cell.result.notes.back());
   }
-  delivery.write_junit(tests);
+  writer.write_junit(tests);
   const auto table = invocation.markdown ? markdown_of(matrix) : text_of(matrix);
   print(outputs.json ? json_text(matrix) : table);
   const bool agrees =
-      std::ranges::none_of(matrix, [](const Cell& cell) { return cell.confirmed == false; });
+      std::ranges::none_of(matrix, [](const MatrixCell& cell) { return cell.confirmed == false; });
   return agrees ? exit_code::passed : exit_code::failed;
 }
 

@@ -1,6 +1,6 @@
 #include "cli/commands/commands.h"
+#include "cli/config/toml_table.h"
 #include "cli/report/terminal.h"
-#include "cli/toml_table.h"
 #include "sim/live/live.h"
 
 namespace seckill {
@@ -10,11 +10,11 @@ Settings settings_of(const Invocation& invocation) {
   return overlay(invocation.flags, read_scenario(invocation.operands.front()));
 }
 
-std::pair<Result, Record> run_sale(const Plan& plan, Result::Stories stories) {
+std::pair<Result, RunRecord> run_sale(const Plan& plan, Result::Stories stories) {
   ProgressLine progress;
   auto record = run_live(plan.sale, plan.redis,
                          [&](int done, int all) { progress.show(done, all, "requests"); });
-  auto result = Result::of(record, plan.gate, stories);
+  auto result = Result::of(record, plan.expectation, stories);
   result.source = "seckill-sim run";
   result.title = plan.title;
   result.config = plan.sale_settings();
@@ -25,9 +25,9 @@ std::pair<Result, Record> run_sale(const Plan& plan, Result::Stories stories) {
 
 int run_command(const Invocation& invocation) {
   const Plan plan(settings_of(invocation), Engine::live);
-  const Delivery delivery(plan.outputs);
-  const auto [result, record] = run_sale(plan, delivery.stories());
-  return delivery.deliver(result, &record);
+  const ResultWriter writer(plan.outputs);
+  const auto [result, record] = run_sale(plan, writer.stories());
+  return writer.write(result, &record);
 }
 
 }  // namespace seckill

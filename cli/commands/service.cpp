@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
+#include "cli/config/service_file.h"
+#include "cli/config/setting_reader.h"
 #include "cli/report/terminal.h"
-#include "cli/service_file.h"
-#include "cli/setting_reader.h"
 
 namespace seckill {
 namespace {
@@ -10,7 +10,7 @@ Plan plan_for(const ServiceFile& file, const Settings& flags) {
   auto settings = overlay(flags, file.settings);
   const auto tokens = std::ssize(file.service.tokens);
   if (tokens > 0 && tokens < Sale{}.users)
-    settings.try_emplace("users", Given{{std::to_string(tokens)}});
+    settings.try_emplace("users", SettingValue{{std::to_string(tokens)}});
   Plan plan(settings, Engine::service);
   const SettingReader in(settings);
   if (tokens > 0 && tokens < plan.sale.users)
@@ -31,13 +31,13 @@ int service_command(const Invocation& invocation) {
   const auto& path = invocation.operands.front();
   const auto file = ServiceFile::read(path);
   const auto plan = plan_for(file, invocation.flags);
-  const Delivery delivery(plan.outputs);
+  const ResultWriter writer(plan.outputs);
   const auto record = [&] {
     ProgressLine progress;
     return run_service(file.service, plan.sale, plan.redis.program,
                        [&](int done, int all) { progress.show(done, all, "requests"); });
   }();
-  auto result = Result::of(record, plan.gate, delivery.stories());
+  auto result = Result::of(record, plan.expectation, writer.stories());
   result.source = path;
   result.title = plan.title;
   result.simulated_sale = false;
@@ -45,7 +45,7 @@ int service_command(const Invocation& invocation) {
   for (const auto* name : {"nodes", "users", "attempts", "stock", "fault", "max-lockout"})
     result.config[name] = all.at(name);
   result.repeat = command_line("service " + shell_word(path), invocation.flags);
-  return delivery.deliver(result, &record);
+  return writer.write(result, &record);
 }
 
 }  // namespace seckill

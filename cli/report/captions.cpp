@@ -1,20 +1,32 @@
 #include "cli/report/captions.h"
 
 #include <algorithm>
-#include <regex>
 
-#include "cli/report/language.h"
-#include "sim/audit/fault.h"
-#include "sim/audit/outcome.h"
+#include "sim/history/fault.h"
+#include "sim/history/outcome.h"
+#include "store/base/messages.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
 
 // An order id's last digits, or a UUID's first, are enough to tell it from the others.
-std::string shortened(const std::string& text) {
-  static const std::regex long_number(R"(\b\d{12,15}(\d{4})\b)");
-  static const std::regex long_token(R"(([0-9a-f]{8})[0-9a-f-]{16,})");
-  return std::regex_replace(std::regex_replace(text, long_number, "..$1"), long_token, "$1..");
+std::string shortened(std::string_view text) {
+  constexpr std::string_view id_characters = "0123456789abcdef-";
+  std::string result;
+  while (!text.empty()) {
+    const auto word =
+        text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(id_characters)));
+    text.remove_prefix(word.size());
+    if (word.size() >= 24) {
+      result.append(word.substr(0, 8)).append("..");
+    } else if (word.size() >= 16 && to_number<std::uint64_t>(word)) {
+      result.append("..").append(word.substr(word.size() - 4));
+    } else {
+      result += word;
+    }
+  }
+  return result;
 }
 
 std::string outcome_text(const std::string& outcome) {
@@ -30,7 +42,7 @@ std::string fault_text(const Story& story, const Story::Frame& frame) {
   const auto who = frame.lane == no_lane ? std::string("?") : story.lane(frame.lane).name;
   const int node = frame.lane == no_lane ? 0 : story.lane(frame.lane).actor.node;
   const auto step = name_of(frame.step.value_or(Step::commit));
-  const int master = frame.probe.value_or(Probe{}).master + 1;
+  const int master = frame.key_change.value_or(KeyChange{}).master + 1;
   switch (choose(fault_kinds, frame.text, "fault").value) {
     case FaultKind::slow:
       return say("slow: {} stalls before {}", "slow：{} 在 {} 之前卡住", who, step);
@@ -73,11 +85,12 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
   switch (frame.mark) {
     case Mark::call: {
       const bool several = std::ranges::any_of(
-          story.frames, [](const auto& f) { return f.probe && f.probe->master > 0; });
-      return fmt::format("{}{}{} -> {}{}", frame.by_timer ? say("timer: ", "看门狗：") : "",
-                         several && frame.probe ? fmt::format("#{} ", frame.probe->master + 1) : "",
-                         shortened(frame.text), shortened(frame.result),
-                         frame.times > 1 ? fmt::format(" (x{})", frame.times) : "");
+          story.frames, [](const auto& f) { return f.key_change && f.key_change->master > 0; });
+      return fmt::format(
+          "{}{}{} -> {}{}", frame.by_timer ? say("timer: ", "看门狗：") : "",
+          several && frame.key_change ? fmt::format("#{} ", frame.key_change->master + 1) : "",
+          shortened(frame.text), shortened(frame.result),
+          frame.times > 1 ? fmt::format(" (x{})", frame.times) : "");
     }
     case Mark::end:
       return "=> " + outcome_text(frame.text);
@@ -85,7 +98,7 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
       return fault_text(story, frame);
     case Mark::cut:
       return say("a replica of master {} stops following it", "主节点 {} 与从节点的同步中断",
-                 frame.probe.value_or(Probe{}).master + 1);
+                 frame.key_change.value_or(KeyChange{}).master + 1);
     case Mark::resume:
       return say("{} goes on", "{} 恢复运行", who);
     case Mark::expire:

@@ -1,7 +1,7 @@
 // A story's parts, put into words.
 #pragma once
 
-#include "cli/report/story.h"
+#include "cli/story/story.h"
 
 namespace seckill {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "cli/report/language.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 namespace {
@@ -34,7 +34,7 @@ class Clues {
   }
   bool lost_keys() const { return struck("restart") || struck("failover"); }
   bool used_redis_lock() const {
-    return any([](const Frame& f) { return f.mark == Mark::call && f.probe; });
+    return any([](const Frame& f) { return f.mark == Mark::call && f.key_change; });
   }
   bool fenced() const {
     return any([](const Frame& f) { return f.text.find(", fence ") != std::string::npos; });
@@ -42,7 +42,7 @@ class Clues {
   bool lock_never_expires() const {
     auto ttl = ttl_no_key;
     for (const auto& frame : frames_) {
-      if (frame.probe && frame.mark == Mark::call) ttl = frame.probe->ttl_after;
+      if (frame.key_change && frame.mark == Mark::call) ttl = frame.key_change->ttl_after;
     }
     return ttl == ttl_forever;
   }
@@ -76,17 +76,17 @@ Explanation two_at_once(const Clues& clues) {
             "--flow standard"};
   }
   if (!clues.used_redis_lock()) {
-    const auto shared = say("Hold a lock that all nodes share", "改用所有节点共享的分布式锁");
+    const auto cluster = say("Hold a lock that all nodes share", "改用所有节点共享的分布式锁");
     if (clues.saw(Mark::granted)) {
       return {say("Each node has a mutex of its own, so two nodes both let the buyer in and "
                   "counted no order.",
                   "每个 JVM 都有自己的锁监视器，两个节点各自放行，又都没有查到订单。"),
-              shared, "--lock lua"};
+              cluster, "--lock lua"};
     }
     return {say("No lock kept the buyer's requests apart, so both counted no order before "
                 "either committed.",
                 "没有锁把同一用户的请求隔开，两个请求都在对方提交之前查到“没有订单”。"),
-            shared, "--lock lua"};
+            cluster, "--lock lua"};
   }
   if (clues.lost_keys()) {
     return {say("Redis lost the lock while its holder was still at work, and granted it again.",

@@ -6,10 +6,10 @@
 #include "cli/report/captions.h"
 #include "cli/report/json.h"
 #include "cli/report/junit.h"
-#include "cli/report/language.h"
 #include "cli/report/text.h"
-#include "store/embedded.h"
-#include "store/text.h"
+#include "store/base/embedded.h"
+#include "store/base/messages.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -81,22 +81,22 @@ Json data_of(const Result& result) {
         story.lanes, [](const auto& lane) { return lane.actor.role != Role::consumer; });
   }
   if (!result.audit || !result.timed) return json;
-  const auto& tally = result.audit->tally;
-  if (shown < tally.requests) {
+  const auto& statistics = result.audit->statistics;
+  if (shown < statistics.requests) {
     json["left_out"] =
         say("Shown: {} of {} requests, the first case of each finding. The others are left out "
             "here, and are all in history.jsonl.",
             "这里只画出 {} 个请求（共 {} 个），即每类问题的第一例；其余请求都在 history.jsonl 中。",
-            shown, tally.requests);
+            shown, statistics.requests);
   }
-  for (const auto& slice : tally.slices) {
+  for (const auto& slice : statistics.slices) {
     json["latency"].push_back({slice.start.count(), slice.latency.p50.count(),
                                slice.latency.p99.count(), slice.latency.max.count()});
   }
   return json;
 }
 
-Json words() {
+Json page_words() {
   return {{"step", say("Step", "步骤")},
           {"back", say("Back", "上一步")},
           {"forward", say("Next", "下一步")},
@@ -122,7 +122,7 @@ Json words() {
 }  // namespace
 
 std::string html_of(std::string_view title, std::span<const Result> results, const Matrix& matrix) {
-  Json data{{"words", words()}, {"results", Json::array()}, {"cells", Json::array()}};
+  Json data{{"words", page_words()}, {"results", Json::array()}, {"cells", Json::array()}};
   for (const auto& result : results) data["results"].push_back(data_of(result));
   for (const auto& cell : matrix) {
     data["cells"].push_back({{"lock", cell.lock},

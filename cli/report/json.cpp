@@ -19,7 +19,7 @@ Json list_of(const Some& some) {
 }
 
 void add_audit(Json& json, const Result& result, const Audit& audit) {
-  const auto& tally = audit.tally;
+  const auto& statistics = audit.statistics;
   const auto ms = [](Duration duration) { return static_cast<double>(duration.count()) / 1000; };
   json["not_checked"] = list_of(audit.not_checked);
   json["orders"] = audit.orders;
@@ -34,21 +34,21 @@ void add_audit(Json& json, const Result& result, const Audit& audit) {
                          {"thread", order.thread}});
   }
   if (!audit.not_checked.empty()) return;
-  json["requests"] = tally.requests;
-  json["met_held_lock"] = tally.met_held_lock;
-  json["faults_fired"] = tally.faults_fired;
-  json["elapsed_s"] = in_seconds(tally.elapsed);
-  json["orders_per_s"] = tally.elapsed > Duration{}
-                             ? static_cast<double>(audit.orders) / in_seconds(tally.elapsed)
+  json["requests"] = statistics.requests;
+  json["met_held_lock"] = statistics.met_held_lock;
+  json["faults_fired"] = statistics.faults_fired;
+  json["elapsed_s"] = in_seconds(statistics.elapsed);
+  json["orders_per_s"] = statistics.elapsed > Duration{}
+                             ? static_cast<double>(audit.orders) / in_seconds(statistics.elapsed)
                              : 0.0;
-  json["latency_ms"] = {{"p50", ms(tally.latency.p50)},
-                        {"p99", ms(tally.latency.p99)},
-                        {"max", ms(tally.latency.max)}};
+  json["latency_ms"] = {{"p50", ms(statistics.latency.p50)},
+                        {"p99", ms(statistics.latency.p99)},
+                        {"max", ms(statistics.latency.max)}};
   auto& by_outcome = json["outcomes"] = Json::object();
-  for (const auto& [outcome, count] : tally.by_outcome)
+  for (const auto& [outcome, count] : statistics.by_outcome)
     by_outcome[std::string(name_of(outcome))] = count;
   auto& by_node = json["by_node"] = Json::array();
-  for (const auto& [node, its] : tally.by_node) {
+  for (const auto& [node, its] : statistics.by_node) {
     by_node.push_back({{"node", node},
                        {"requests", its.requests},
                        {"answered", its.answered},
@@ -58,38 +58,15 @@ void add_audit(Json& json, const Result& result, const Audit& audit) {
 
 }  // namespace
 
-Json stamped(int format) { return {{"generator", "seckill-sim"}, {"format", format}}; }
-
-std::string text_of(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json json_of(const Settings& settings) {
-  using Type = Setting::Type;
-  auto json = Json::object();
-  for (const auto& setting : all_settings()) {
-    const auto given = settings.find(setting.name);
-    if (given == settings.end()) continue;
-    const auto& values = given->second.values;
-    if (setting.type == Type::list) {
-      json[given->first] = values;
-    } else {
-      const bool literal = setting.type == Type::number || setting.type == Type::flag;
-      json[given->first] = literal ? Json::parse(values.front()) : Json(values.front());
-    }
-  }
-  return json;
-}
-
 Json json_of(const Result& result) {
-  auto json = stamped();
+  auto json = stamped(result_format);
   if (!result.title.empty()) json["title"] = result.title;
   json["verdict"] = result.verdict.name();
   json["violations"] = counts_of(result.verdict.violations);
   json["warnings"] = counts_of(result.verdict.warnings);
   json["doubts"] = result.verdict.doubts;
   json["notes"] = result.notes;
-  json["expected"] = list_of(result.verdict.gate.expected);
+  json["expected"] = list_of(result.verdict.expectation.expected);
   json["exit_code"] = result.verdict.exit_code();
   if (!result.config.empty()) json["config"] = json_of(result.config);
   if (const auto& search = result.exploration) {
@@ -105,7 +82,7 @@ Json json_of(const Result& result) {
 std::string json_text(const Result& result) { return text_of(json_of(result)); }
 
 std::string json_text(const Matrix& matrix) {
-  auto json = stamped();
+  auto json = stamped(result_format);
   for (const auto& cell : matrix) {
     const auto search = cell.result.exploration.value_or(Exploration{});
     Json one{{"lock", cell.lock},
@@ -121,7 +98,7 @@ std::string json_text(const Matrix& matrix) {
 }
 
 std::string json_text(std::span<const Result> results) {
-  auto json = stamped();
+  auto json = stamped(result_format);
   const auto passed = std::ranges::count(results, exit_code::passed,
                                          [](const Result& one) { return one.verdict.exit_code(); });
   json["passed"] = passed;

@@ -1,10 +1,8 @@
 #include "cli/report/junit.h"
 
-#include <regex>
-
 #include "cli/report/terminal.h"
 #include "cli/report/text.h"
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 
@@ -14,22 +12,20 @@ std::string markup_text(std::string_view text) {
 }
 
 std::string junit_of(std::span<const Result> results) {
-  static const std::regex colour("\x1b\\[\\d+m");
   std::string cases;
   int failures = 0, errors = 0;
   for (const auto& result : results) {
     const int code = result.verdict.exit_code();
-    auto seconds = result.audit ? result.audit->tally.elapsed : Duration{};
+    auto seconds = result.audit ? result.audit->statistics.elapsed : Duration{};
     if (result.exploration) seconds = result.exploration->elapsed;
     cases += fmt::format(
         R"(    <testcase classname="{}" name="{}" time="{:.3f}">)", markup_text(result.source),
         markup_text(result.title.empty() ? result.source : result.title), in_seconds(seconds));
     if (code != exit_code::passed) {
       ++(code == exit_code::failed ? failures : errors);
-      cases += fmt::format(R"(<{0} message="{1}">{2}</{0}>)",
-                           code == exit_code::failed ? "failure" : "error",
-                           markup_text(result.verdict.summary()),
-                           markup_text(std::regex_replace(text_of(result), colour, "")));
+      cases += fmt::format(
+          R"(<{0} message="{1}">{2}</{0}>)", code == exit_code::failed ? "failure" : "error",
+          markup_text(result.verdict.summary()), markup_text(without_colour(text_of(result))));
     }
     cases += "</testcase>\n";
   }

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "cli/report/captions.h"
-#include "cli/report/language.h"
 #include "cli/report/terminal.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 namespace {
 
-std::vector<std::string_view> distinct(const Matrix& matrix, std::string_view Cell::* member) {
+std::vector<std::string_view> distinct(const Matrix& matrix,
+                                       std::string_view MatrixCell::* member) {
   std::vector<std::string_view> names;
   for (const auto& cell : matrix) {
     if (std::ranges::count(names, cell.*member) == 0) names.push_back(cell.*member);
@@ -17,9 +18,9 @@ std::vector<std::string_view> distinct(const Matrix& matrix, std::string_view Ce
   return names;
 }
 
-const Cell* cell_at(const Matrix& matrix, std::string_view lock, std::string_view fault) {
+const MatrixCell* cell_at(const Matrix& matrix, std::string_view lock, std::string_view fault) {
   const auto found = std::ranges::find_if(
-      matrix, [&](const Cell& cell) { return cell.lock == lock && cell.fault == fault; });
+      matrix, [&](const MatrixCell& cell) { return cell.lock == lock && cell.fault == fault; });
   return found == matrix.end() ? nullptr : &*found;
 }
 
@@ -27,7 +28,7 @@ char letter_of(Finding finding) {
   return std::string_view("DOKUWLFST").at(static_cast<std::size_t>(finding));
 }
 
-std::string letters_in(const Cell* cell) {
+std::string letters_in(const MatrixCell* cell) {
   if (!cell) return "";
   const auto& verdict = cell->result.verdict;
   std::string text;
@@ -81,14 +82,14 @@ std::string legend_of(const Matrix& matrix) {
 }  // namespace
 
 std::string text_of(const Matrix& matrix) {
-  const auto faults = distinct(matrix, &Cell::fault);
+  const auto faults = distinct(matrix, &MatrixCell::fault);
   std::vector<int> widths;
   auto line = padded("", 14);
   for (const auto fault : faults)
     line += padded(std::string(fault), widths.emplace_back(std::max(7, width_of(fault) + 2)));
   const auto trimmed = [&] { return line.erase(line.find_last_not_of(' ') + 1); };
   auto text = coloured(Colour::bold, trimmed()) + "\n";
-  for (const auto lock : distinct(matrix, &Cell::lock)) {
+  for (const auto lock : distinct(matrix, &MatrixCell::lock)) {
     line = padded(std::string(lock), 14);
     for (std::size_t i = 0; i < faults.size(); ++i) {
       const auto letters = letters_in(cell_at(matrix, lock, faults[i]));
@@ -101,7 +102,7 @@ std::string text_of(const Matrix& matrix) {
 }
 
 std::string markdown_of(const Matrix& matrix) {
-  const auto faults = distinct(matrix, &Cell::fault);
+  const auto faults = distinct(matrix, &MatrixCell::fault);
   std::string text = "| Lock |";
   std::string rule = "|---|";
   for (const auto fault : faults) {
@@ -109,7 +110,7 @@ std::string markdown_of(const Matrix& matrix) {
     rule += "---|";
   }
   text += "\n" + rule + "\n";
-  for (const auto lock : distinct(matrix, &Cell::lock)) {
+  for (const auto lock : distinct(matrix, &MatrixCell::lock)) {
     text += fmt::format("| `{}` |", lock);
     for (const auto fault : faults) {
       const auto* cell = cell_at(matrix, lock, fault);

@@ -1,7 +1,7 @@
 #include "cli/report/result.h"
 
-#include "cli/duration.h"
-#include "cli/report/language.h"
+#include "store/base/duration.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 namespace {
@@ -26,38 +26,40 @@ std::string sale_text(const Result& result) {
   return text;
 }
 
-void add_requests(Facts& facts, const Tally& tally) {
+void add_requests(Facts& facts, const Statistics& statistics) {
   std::string by_outcome;
-  for (const auto& [outcome, count] : tally.by_outcome) {
+  for (const auto& [outcome, count] : statistics.by_outcome) {
     by_outcome += fmt::format("{}{} {}", by_outcome.empty() ? "" : ", ", count, name_of(outcome));
   }
-  facts.emplace_back(say("Requests", "请求"), fmt::format("{}: {}", tally.requests, by_outcome));
+  facts.emplace_back(say("Requests", "请求"),
+                     fmt::format("{}: {}", statistics.requests, by_outcome));
   std::string by_node;
-  for (const auto& [node, its] : tally.by_node) {
+  for (const auto& [node, its] : statistics.by_node) {
     by_node += (by_node.empty() ? "" : "; ") + say("node {}: {} sent, {} ordered",
                                                    "节点 {}：{} 个，成交 {}", node, its.requests,
                                                    its.ordered);
   }
   facts.emplace_back(say("By node", "各节点"), by_node);
-  facts.emplace_back(say("Contention", "锁竞争"), say("met a held lock: {}; faults fired: {}",
-                                                      "{} 个请求遇到锁被占用；触发故障 {} 次",
-                                                      tally.met_held_lock, tally.faults_fired));
+  facts.emplace_back(
+      say("Contention", "锁竞争"),
+      say("met a held lock: {}; faults fired: {}", "{} 个请求遇到锁被占用；触发故障 {} 次",
+          statistics.met_held_lock, statistics.faults_fired));
 }
 
 void add_audit(Facts& facts, const Result& result, const Audit& audit) {
-  const auto& tally = audit.tally;
-  if (tally.requests > 0) add_requests(facts, tally);
+  const auto& statistics = audit.statistics;
+  if (statistics.requests > 0) add_requests(facts, statistics);
   facts.emplace_back(say("Orders", "订单"),
                      say("{} orders for a stock of {}; stock left {}; at most {} for one buyer",
                          "{} 张订单，初始库存 {}，剩余库存 {}，单个用户最多 {} 张", audit.orders,
                          audit.initial_stock, audit.stock_left, audit.order_facts.most_per_buyer));
-  if (result.timed && tally.elapsed > Duration{}) {
+  if (result.timed && statistics.elapsed > Duration{}) {
     facts.emplace_back(say("Speed", "性能"),
                        say("{:.0f} orders/s over {}; latency p50 {}, p99 {}, max {}",
                            "每秒 {:.0f} 单，用时 {}；延迟 p50 {}，p99 {}，最大 {}",
-                           static_cast<double>(audit.orders) / in_seconds(tally.elapsed),
-                           rough_text(tally.elapsed), rough_text(tally.latency.p50),
-                           rough_text(tally.latency.p99), rough_text(tally.latency.max)));
+                           static_cast<double>(audit.orders) / in_seconds(statistics.elapsed),
+                           rough_text(statistics.elapsed), rough_text(statistics.latency.p50),
+                           rough_text(statistics.latency.p99), rough_text(statistics.latency.max)));
   }
   std::string rows;
   for (const auto& order : audit.order_facts.offending) {
@@ -71,10 +73,10 @@ void add_audit(Facts& facts, const Result& result, const Audit& audit) {
 
 }  // namespace
 
-Result Result::of(const Record& record, const Gate& gate, Stories stories) {
-  auto audited = seckill::audit(record.books, &record.history);
+Result Result::of(const RunRecord& record, const Expectation& expectation, Stories stories) {
+  auto audited = seckill::audit(record.final_state, &record.history);
   if (!record.whole) audited.found.clear();
-  Result result{Verdict::of(audited.found, audited.doubts, gate)};
+  Result result{Verdict::of(audited.found, audited.doubts, expectation)};
   if (stories == Stories::whole) {
     result.stories = {whole_story_of(record.history, audited.found)};
   } else if (stories == Stories::always || result.verdict.violated()) {
@@ -121,10 +123,10 @@ std::string headline_of(const Result& result) {
                "通过（clean）：在此范围内的 {} 种调度中没有发现违规",
                result.exploration->schedules);
   }
-  if (!result.audit || result.audit->tally.requests == 0)
+  if (!result.audit || result.audit->statistics.requests == 0)
     return say("CLEAN: no violation in the ledger", "通过（clean）：账本中没有发现违规");
   return say("CLEAN: no violation in {} requests", "通过（clean）：{} 个请求中没有发现违规",
-             result.audit->tally.requests);
+             result.audit->statistics.requests);
 }
 
 std::vector<std::string> remarks_on(const Result& result) {
@@ -133,8 +135,9 @@ std::vector<std::string> remarks_on(const Result& result) {
   if (!verdict.missing.empty())
     remarks.push_back(
         say("Expected, and not found: {}", "预期出现却没有出现：{}", names_of(verdict.missing)));
-  if (verdict.missing.empty() && !verdict.gate.expected.empty()) {
-    remarks.push_back(say("As expected: {}", "符合预期：{}", names_of(verdict.gate.expected)));
+  if (verdict.missing.empty() && !verdict.expectation.expected.empty()) {
+    remarks.push_back(
+        say("As expected: {}", "符合预期：{}", names_of(verdict.expectation.expected)));
   }
   if (result.audit && !result.audit->not_checked.empty()) {
     const auto& skipped = result.audit->not_checked;

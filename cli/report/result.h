@@ -1,8 +1,8 @@
 // What a command has found, ready for any report.
 #pragma once
 
-#include "cli/plan.h"
-#include "cli/report/story.h"
+#include "cli/config/plan.h"
+#include "cli/story/story.h"
 #include "sim/audit/audit.h"
 
 namespace seckill {
@@ -10,7 +10,7 @@ namespace seckill {
 struct Result {
   enum class Stories : std::uint8_t { if_violated, always, whole };
   // Audits what an engine has recorded.
-  static Result of(const Record& record, const Gate& gate, Stories stories);
+  static Result of(const RunRecord& record, const Expectation& expectation, Stories stories);
 
   // A service's ids and buyers need not be numbers.
   std::string label(std::int64_t number) const {
@@ -34,13 +34,13 @@ struct Result {
 };
 
 // One lock under one fault.
-struct Cell {
+struct MatrixCell {
   std::string_view lock, fault;
   Result result;
   std::optional<bool> confirmed = {};  // on real processes
 };
 
-using Matrix = std::vector<Cell>;
+using Matrix = std::vector<MatrixCell>;
 
 // A result's figures, each with its label.
 std::vector<std::pair<std::string, std::string>> facts_of(const Result& result);

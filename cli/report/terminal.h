@@ -1,24 +1,15 @@
-// Text for a screen: its width, its wrapping and its colour.
+// Writing to a terminal: paragraphs, colour and progress.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "store/clock.h"
+#include "store/base/clock.h"
+#include "store/base/columns.h"
 
 namespace seckill {
 
-inline constexpr int screen_width = 80;
-
-// Control characters and bytes that are not UTF-8 become \xNN, so users' text cannot steer a
-// terminal or spoil XML. Line feeds stay.
-std::string printable(std::string_view text);
-// In columns; a Chinese character takes two.
-int width_of(std::string_view text);
-std::string padded(std::string text, int width);
-// Printable lines of at most `width`, broken at spaces and between Chinese characters.
-std::vector<std::string> wrap(std::string_view text, int width);
 // Wrapped to the screen, with `label` before the first line and spaces before the others.
 std::string paragraph(std::string_view text, const std::string& label = {});
 // A command, broken with backslashes so that it can still be pasted.
@@ -27,6 +18,7 @@ std::string command_paragraph(std::string_view command, const std::string& label
 enum class Colour : std::uint8_t { bold = 1, red = 31, green = 32, yellow = 33 };
 // Plain unless stdout is a terminal and NO_COLOR is unset.
 std::string coloured(Colour colour, const std::string& text);
+std::string without_colour(std::string text);
 
 // To stdout, at once. EnvironmentError if it cannot be written.
 void print(std::string_view text);

@@ -2,9 +2,9 @@
 
 #include "cli/report/captions.h"
 #include "cli/report/explanation.h"
-#include "cli/report/language.h"
 #include "cli/report/terminal.h"
 #include "cli/report/timeline.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 namespace {

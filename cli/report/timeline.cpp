@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "cli/report/captions.h"
-#include "cli/report/language.h"
 #include "cli/report/terminal.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 namespace {
@@ -14,9 +14,9 @@ constexpr int time_width = 4;
 constexpr int redis_width = 9;
 constexpr int middle_width = screen_width - time_width - redis_width - 2;
 
-class Table {
+class TimelineTable {
  public:
-  explicit Table(std::size_t lanes) : lanes_(lanes) {}
+  explicit TimelineTable(std::size_t lanes) : lanes_(lanes) {}
 
   // `cells` share the middle equally: a cell for each lane, or one that spans them all.
   void add(const std::string& time, const std::vector<std::string>& cells, const std::string& redis,
@@ -70,7 +70,7 @@ std::string time_text(Duration since) {
 
 std::string timeline_of(const Story& story) {
   if (story.lanes.empty()) return "";
-  Table table(story.lanes.size());
+  TimelineTable table(story.lanes.size());
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(lane));

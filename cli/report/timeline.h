@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/report/story.h"
+#include "cli/story/story.h"
 
 namespace seckill {
 

@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <limits>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
 
 // A refused SET NX, as a waiter sends by the hundred, tells nothing new.
-bool changes_nothing(const Probe& probe) {
-  if (probe.ttl_before < 0 || probe.ttl_after < 0) {
-    return probe.ttl_before == ttl_forever && probe.ttl_after == ttl_forever;
+bool changes_nothing(const KeyChange& key_change) {
+  if (key_change.ttl_before < 0 || key_change.ttl_after < 0) {
+    return key_change.ttl_before == ttl_forever && key_change.ttl_after == ttl_forever;
   }
-  return probe.ttl_after == probe.ttl_before;
+  return key_change.ttl_after == key_change.ttl_before;
 }
 
 void take_in(Digest& digest, const Actor& actor, const Event& event) {
   if (event.mark == Mark::fault || event.mark == Mark::cut) {
     std::optional<FaultKind> kind;
     if (event.mark == Mark::fault) kind = choose(fault_kinds, event.text, "fault").value;
-    digest.strikes.push_back({event.at, kind, actor, event.probe.value_or(Probe{})});
+    digest.faults.push_back({event.at, kind, actor, event.key_change.value_or(KeyChange{})});
     return;
   }
   if (actor.request == no_request) return;
@@ -29,12 +29,12 @@ void take_in(Digest& digest, const Actor& actor, const Event& event) {
   auto& request = digest.requests[number];
   request.user = actor.user;
   request.node = static_cast<std::uint8_t>(actor.node);
-  if (event.probe && !changes_nothing(*event.probe)) {
-    const auto& probe = *event.probe;
-    const auto ttl = std::min<std::int64_t>(probe.ttl_after, std::numeric_limits<int>::max());
-    digest.probes.push_back({event.at, probe.sequence, static_cast<int>(ttl), actor.user,
-                             actor.request, static_cast<std::uint8_t>(probe.master),
-                             probe.ttl_before != ttl_no_key});
+  if (event.key_change && !changes_nothing(*event.key_change)) {
+    const auto& key_change = *event.key_change;
+    const auto ttl = std::min<std::int64_t>(key_change.ttl_after, std::numeric_limits<int>::max());
+    digest.key_changes.push_back({event.at, key_change.sequence, static_cast<int>(ttl), actor.user,
+                                  actor.request, static_cast<std::uint8_t>(key_change.master),
+                                  key_change.ttl_before != ttl_no_key});
   }
   if (event.mark == Mark::begin) request.begin = event.at;
   if (event.mark == Mark::met) request.met_held_lock = true;
@@ -51,9 +51,9 @@ void take_in(Digest& digest, const Actor& actor, const Event& event) {
 
 Digest Digest::of(const History& history) {
   Digest digest;
-  digest.terms =
+  digest.summary =
       history.read([&](const Actor& actor, const Event& event) { take_in(digest, actor, event); });
-  std::ranges::stable_sort(digest.strikes, {}, &Strike::at);
+  std::ranges::stable_sort(digest.faults, {}, &InjectedFault::at);
   return digest;
 }
 

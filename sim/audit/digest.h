@@ -3,9 +3,9 @@
 
 #include <deque>
 
-#include "sim/audit/fault.h"
-#include "sim/audit/history.h"
-#include "sim/audit/outcome.h"
+#include "sim/history/fault.h"
+#include "sim/history/history.h"
+#include "sim/history/outcome.h"
 
 namespace seckill {
 
@@ -22,7 +22,7 @@ struct RequestDigest {
   bool sent() const { return begin != never; }
 };
 
-struct ProbeDigest {
+struct KeyChangeDigest {
   Duration at;
   std::int64_t sequence;
   int ttl_after;  // leases of over 24 days count as 24 days
@@ -33,18 +33,18 @@ struct ProbeDigest {
 };
 
 // A fault, or with no kind the cutting off of a replica.
-struct Strike {
+struct InjectedFault {
   Duration at;
   std::optional<FaultKind> kind;
   Actor victim;
-  Probe place;
+  KeyChange place;
 };
 
 struct Digest {
   std::deque<RequestDigest> requests;  // by number
-  std::deque<ProbeDigest> probes;
-  std::vector<Strike> strikes;  // in order of time
-  Terms terms;
+  std::deque<KeyChangeDigest> key_changes;
+  std::vector<InjectedFault> faults;  // in order of time
+  RunSummary summary;
 
   static Digest of(const History& history);
 

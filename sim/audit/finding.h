@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "store/clock.h"
-#include "store/names.h"
+#include "store/base/clock.h"
+#include "store/base/names.h"
 
 namespace seckill {
 

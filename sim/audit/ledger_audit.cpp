@@ -12,10 +12,10 @@ using Index = std::vector<std::pair<std::int64_t, int>>;
 
 class LedgerAudit {
  public:
-  LedgerAudit(const Books& books, const std::deque<RequestDigest>& requests, Findings& found)
-      : books_(books), requests_(requests), found_(found) {
-    by_user_.reserve(books.orders.size());
-    for (int i = 0; i < std::ssize(books.orders); ++i) by_user_.emplace_back(order(i).user, i);
+  LedgerAudit(const LedgerState& state, const std::deque<RequestDigest>& requests, Findings& found)
+      : state_(state), requests_(requests), found_(found) {
+    by_user_.reserve(state.orders.size());
+    for (int i = 0; i < std::ssize(state.orders); ++i) by_user_.emplace_back(order(i).user, i);
     std::ranges::sort(by_user_);
     for (int i = 0; i < std::ssize(requests); ++i) {
       if (request(i).outcome == Outcome::ordered) promised_.emplace_back(request(i).order_id, i);
@@ -53,20 +53,20 @@ class LedgerAudit {
   }
 
   void stock_adds_up() {
-    const auto sold = std::ssize(books_.orders);
-    const auto excess = std::max(sold - books_.initial_stock, -books_.voucher.stock);
+    const auto sold = std::ssize(state_.orders);
+    const auto excess = std::max(sold - state_.initial_stock, -state_.voucher.stock);
     if (excess > 0) {
       auto& evidence = found_[Finding::oversold] = {excess};
       // The order that took the last unit, and the first that found none.
-      const auto last = std::clamp<std::int64_t>(books_.initial_stock - 1, 0, sold);
+      const auto last = std::clamp<std::int64_t>(state_.initial_stock - 1, 0, sold);
       const auto placed = in_order_of_reply();
       for (auto i = last; i < sold; ++i) {
         const auto& late = order(placed[static_cast<std::size_t>(i)].second);
-        if (i >= books_.initial_stock) show(late);
-        if (i <= books_.initial_stock) involve(evidence, late);
+        if (i >= state_.initial_stock) show(late);
+        if (i <= state_.initial_stock) involve(evidence, late);
       }
     }
-    const auto missing = books_.initial_stock - sold - books_.voucher.stock;
+    const auto missing = state_.initial_stock - sold - state_.voucher.stock;
     if (missing > 0) {
       // The first request that got as far as the lock and still placed no order.
       auto& evidence = found_[Finding::stock_leak] = {missing};
@@ -78,8 +78,8 @@ class LedgerAudit {
   }
 
   void within_window() {
-    for (const auto& row : books_.orders) {
-      if (row.time >= books_.voucher.begin_time && row.time <= books_.voucher.end_time) continue;
+    for (const auto& row : state_.orders) {
+      if (row.time >= state_.voucher.begin_time && row.time <= state_.voucher.end_time) continue;
       auto& evidence = found_[Finding::outside_window];
       if (evidence.count++ == 0) {
         evidence.user = row.user;
@@ -91,12 +91,12 @@ class LedgerAudit {
 
   // A row keeps the promise to one buyer. Telling that buyer the same id twice loses nothing.
   void promises_kept() {
-    auto row = books_.orders.begin();
+    auto row = state_.orders.begin();
     const RequestDigest* first_told = nullptr;
     for (const auto& [id, number] : promised_) {
-      while (row != books_.orders.end() && row->id < id) ++row;
+      while (row != state_.orders.end() && row->id < id) ++row;
       if (!first_told || first_told->order_id != id) first_told = &request(number);
-      const bool exists = row != books_.orders.end() && row->id == id;
+      const bool exists = row != state_.orders.end() && row->id == id;
       if (exists && first_told->user == request(number).user) continue;
       if (auto& evidence = found_[Finding::lost_order]; evidence.count++ == 0)
         name(evidence, number);
@@ -104,7 +104,7 @@ class LedgerAudit {
   }
 
   void none_turned_away() {
-    if (books_.voucher.stock <= 0) return;
+    if (state_.voucher.stock <= 0) return;
     int last_counted = 0;  // A buyer's requests have neighbouring numbers.
     for (int number = 0; number < std::ssize(requests_); ++number) {
       const auto& refused = request(number);
@@ -113,14 +113,14 @@ class LedgerAudit {
       last_counted = refused.user;
       auto& evidence = found_[Finding::undersold];
       if (evidence.count++ > 0) continue;
-      if (!books_.orders.empty()) involve(evidence, order(in_order_of_reply().front().second));
+      if (!state_.orders.empty()) involve(evidence, order(in_order_of_reply().front().second));
       name(evidence, number);
     }
   }
 
   Index in_order_of_reply() const {
     Index placed;
-    for (int i = 0; i < std::ssize(books_.orders); ++i) {
+    for (int i = 0; i < std::ssize(state_.orders); ++i) {
       const int number = find(promised_, order(i).id);
       placed.emplace_back(number == no_request ? 0 : request(number).end.count(), i);
     }
@@ -155,10 +155,10 @@ class LedgerAudit {
     const auto row = std::ranges::lower_bound(index, key, {}, &Index::value_type::first);
     return row != index.end() && row->first == key ? row->second : no_request;
   }
-  const Order& order(int i) const { return books_.orders[static_cast<std::size_t>(i)]; }
+  const Order& order(int i) const { return state_.orders[static_cast<std::size_t>(i)]; }
   const RequestDigest& request(int i) const { return requests_[static_cast<std::size_t>(i)]; }
 
-  const Books& books_;
+  const LedgerState& state_;
   const std::deque<RequestDigest>& requests_;
   Findings& found_;
   Index by_user_, promised_;
@@ -167,10 +167,10 @@ class LedgerAudit {
 
 }  // namespace
 
-OrderFacts audit_ledger(const Books& books, const std::deque<RequestDigest>& requests,
+OrderFacts audit_ledger(const LedgerState& state, const std::deque<RequestDigest>& requests,
                         Findings& found) {
-  require(std::ranges::is_sorted(books.orders, {}, &Order::id), "books list their orders by id");
-  return LedgerAudit(books, requests, found).run();
+  require(std::ranges::is_sorted(state.orders, {}, &Order::id), "a ledger lists its orders by id");
+  return LedgerAudit(state, requests, found).run();
 }
 
 }  // namespace seckill

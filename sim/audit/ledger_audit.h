@@ -14,8 +14,8 @@ struct OrderFacts {
 };
 
 // Adds the findings about orders and stock, given what each request was told. With no requests it
-// judges the books alone.
-OrderFacts audit_ledger(const Books& books, const std::deque<RequestDigest>& requests,
+// judges the ledger alone.
+OrderFacts audit_ledger(const LedgerState& state, const std::deque<RequestDigest>& requests,
                         Findings& found);
 
 }  // namespace seckill

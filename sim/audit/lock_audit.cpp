@@ -9,7 +9,7 @@
 namespace seckill {
 namespace {
 
-using Probes = std::ranges::subrange<std::deque<ProbeDigest>::iterator>;
+using KeyChanges = std::ranges::subrange<std::deque<KeyChangeDigest>::iterator>;
 
 void count(Findings& found, Finding finding, const Evidence& one) {
   auto& first = found[finding];
@@ -20,7 +20,7 @@ void count(Findings& found, Finding finding, const Evidence& one) {
 
 bool struck(const Digest& digest, int number) {
   const auto& request = digest.request(number);
-  return std::ranges::any_of(digest.strikes, [&](const Strike& strike) {
+  return std::ranges::any_of(digest.faults, [&](const InjectedFault& strike) {
     if (!strike.kind || strike.at > request.end) return false;
     if (strike.victim.request == number) return true;
     if (request.sent() && strike.at < request.begin) return false;
@@ -35,23 +35,24 @@ class KeyAudit {
   KeyAudit(const Digest& digest, Findings& found, std::set<int>& stuck)
       : digest_(digest), found_(found), stuck_(stuck) {}
 
-  void follow(Probes probes) {
+  void follow(KeyChanges key_changes) {
     // A command ran no later than any that came after it, whenever its own reply was read.
     auto latest = never;
-    for (auto& probe : std::views::reverse(probes)) latest = probe.at = std::min(probe.at, latest);
+    for (auto& key_change : std::views::reverse(key_changes))
+      latest = key_change.at = std::min(key_change.at, latest);
 
-    auto strike = digest_.strikes.begin();
+    auto strike = digest_.faults.begin();
     const auto apply_strikes_before = [&](std::int64_t sequence) {
-      for (; strike != digest_.strikes.end(); ++strike) {
+      for (; strike != digest_.faults.end(); ++strike) {
         const bool on_redis = !strike->kind || strikes_redis(*strike->kind);
-        if (!on_redis || strike->place.master != probes.front().master) continue;
+        if (!on_redis || strike->place.master != key_changes.front().master) continue;
         if (strike->place.sequence > sequence) return;
         apply(*strike);
       }
     };
-    for (const auto& probe : probes) {
-      apply_strikes_before(probe.sequence);
-      apply(probe);
+    for (const auto& key_change : key_changes) {
+      apply_strikes_before(key_change.sequence);
+      apply(key_change);
     }
     apply_strikes_before(std::numeric_limits<std::int64_t>::max());
     judge_owner_if_gone_by(never);
@@ -63,17 +64,19 @@ class KeyAudit {
     std::int64_t ttl = ttl_no_key;
   };
 
-  void apply(const ProbeDigest& probe) {
-    judge_owner_if_gone_by(probe.at);
-    const int robbed = key_.observe(probe.request, {.ttl_before = probe.existed ? 1 : ttl_no_key,
-                                                    .ttl_after = probe.ttl_after});
-    lease_ = {probe.at, probe.ttl_after};
+  void apply(const KeyChangeDigest& key_change) {
+    judge_owner_if_gone_by(key_change.at);
+    const int robbed = key_.observe(
+        key_change.request,
+        {.ttl_before = key_change.existed ? 1 : ttl_no_key, .ttl_after = key_change.ttl_after});
+    lease_ = {key_change.at, key_change.ttl_after};
     if (robbed != no_request) {
-      count(found_, Finding::foreign_unlock, {1, probe.user, {robbed, probe.request}, probe.at});
+      count(found_, Finding::foreign_unlock,
+            {1, key_change.user, {robbed, key_change.request}, key_change.at});
     }
   }
 
-  void apply(const Strike& strike) {
+  void apply(const InjectedFault& strike) {
     judge_owner_if_gone_by(strike.at);
     if (!strike.kind) {
       key_.cut_replica();
@@ -99,7 +102,7 @@ class KeyAudit {
     const auto left = lease_.ttl < 0
                           ? lease_.ttl
                           : std::max<std::int64_t>(0, lease_.ttl - in_ms(owner.end - lease_.seen));
-    if (is_stuck(left, struck(digest_, number), digest_.terms.max_lockout) &&
+    if (is_stuck(left, struck(digest_, number), digest_.summary.max_lockout) &&
         stuck_.insert(number).second) {
       count(found_, Finding::stuck_lock, {1, owner.user, {number}, owner.end});
     }
@@ -114,19 +117,19 @@ class KeyAudit {
 };
 
 void audit_keys(Digest& digest, Findings& found) {
-  auto& probes = digest.probes;
-  std::ranges::sort(probes, {},
+  auto& key_changes = digest.key_changes;
+  std::ranges::sort(key_changes, {},
                     [](const auto& p) { return std::tuple(p.user, p.master, p.sequence); });
 
   std::set<int> stuck;
-  for (auto first = probes.begin(); first != probes.end();) {
-    const auto last = std::find_if(first, probes.end(), [&](const auto& probe) {
-      return probe.user != first->user || probe.master != first->master;
+  for (auto first = key_changes.begin(); first != key_changes.end();) {
+    const auto last = std::find_if(first, key_changes.end(), [&](const auto& key_change) {
+      return key_change.user != first->user || key_change.master != first->master;
     });
     KeyAudit(digest, found, stuck).follow({first, last});
     first = last;
   }
-  probes = {};
+  key_changes = {};
 }
 
 // A request records its grant after it has the lock, and its leaving before it lets go. So these

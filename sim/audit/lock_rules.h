@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "sim/audit/event.h"
+#include "sim/history/event.h"
 
 namespace seckill {
 
@@ -15,10 +15,10 @@ struct Ownership {
   int owner_on_replica = no_request;
 
   // Returns the request whose lock this command removed, if that was another's.
-  int observe(int request, const Probe& probe) {
-    const bool existed = probe.ttl_before != ttl_no_key;
+  int observe(int request, const KeyChange& key_change) {
+    const bool existed = key_change.ttl_before != ttl_no_key;
     const int before = existed ? owner : no_request;
-    if (probe.ttl_after != ttl_no_key) {
+    if (key_change.ttl_after != ttl_no_key) {
       if (!existed) owner = request;
       return no_request;
     }

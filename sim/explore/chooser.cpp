@@ -4,8 +4,6 @@
 
 namespace seckill {
 
-using Kind = Choice::Kind;
-
 Chooser::Chooser(Simulation& simulation, Symmetry symmetry)
     : simulation_(simulation), sale_(simulation.sale()), symmetry_(symmetry) {
   for (const auto& fault : sale_.faults) {
@@ -21,10 +19,10 @@ Chooser::Chooser(Simulation& simulation, Symmetry symmetry)
 void Chooser::list(const World& world, std::vector<Choice>& out) {
   const auto first = out.size();
   bool under_way = false;
-  const auto offer = [&](Who who, bool arrives) {
+  const auto offer = [&](ThreadId who, bool arrives) {
     if (simulation_.standing(world, who) != Simulation::Standing::ready) return;
     under_way = under_way || !arrives;
-    out.push_back({Kind::step, who});
+    out.push_back({Choice::Kind::step, who});
     if (who.role != Role::timer) list_faults(world, who, out, first);
   };
   for (int number = 0; number < sale_.requests(); ++number) {
@@ -39,7 +37,8 @@ void Chooser::list(const World& world, std::vector<Choice>& out) {
   // Time passes only while nobody can move. Otherwise a bystander's sleep would end a healthy
   // lease.
   const bool over = world.common.arrived == sale_.requests() && world.at_rest();
-  if (!under_way && !over && simulation_.next_deadline(world) > 0) out.push_back({Kind::clock});
+  if (!under_way && !over && simulation_.next_deadline(world) > 0)
+    out.push_back({Choice::Kind::clock});
 }
 
 bool Chooser::may_arrive(const World& world, int request) const {
@@ -49,10 +48,10 @@ bool Chooser::may_arrive(const World& world, int request) const {
          world.request(request - sale_.nodes).self.at != World::Thread::absent;
 }
 
-void Chooser::list_faults(const World& world, Who who, std::vector<Choice>& out,
+void Chooser::list_faults(const World& world, ThreadId who, std::vector<Choice>& out,
                           std::size_t first) {
   const bool may_strike = world.common.faults_left > 0;
-  const auto under_way = [&](Who one) {
+  const auto under_way = [&](ThreadId one) {
     return one.role == Role::consumer ? world.node(one.index).consumer.live()
                                       : world.request(one.index).self.live();
   };
@@ -62,7 +61,7 @@ void Chooser::list_faults(const World& world, Who who, std::vector<Choice>& out,
           other.master != choice.master) {
         return false;
       }
-      if (other.who == who || choice.kind == Kind::cut) return true;
+      if (other.who == who || choice.kind == Choice::Kind::cut) return true;
       if (symmetry_ == Symmetry::kept || !under_way(who) || !under_way(other.who)) return false;
       return strikes_redis(choice.fault) ||
              (strikes_node(choice.fault) && node_of(sale_, other.who) == node_of(sale_, who));
@@ -80,10 +79,10 @@ void Chooser::list_faults(const World& world, Who who, std::vector<Choice>& out,
         const bool before_lock =
             step == Step::acquire || step == Step::reserve ||
             (step == Step::read_sale && (sale_.lock->steps.empty() || aim.fault.step));
-        if (may_strike && before_lock) offer({Kind::cut, who, kind, master});
+        if (may_strike && before_lock) offer({Choice::Kind::cut, who, kind, master});
       } else if (aim.steps.has(step)) {
         aim.offered = true;
-        offer({Kind::fault, who, kind, master});
+        offer({Choice::Kind::fault, who, kind, master});
       }
     }
   }

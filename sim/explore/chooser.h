@@ -29,7 +29,7 @@ class Chooser {
   };
 
   bool may_arrive(const World& world, int request) const;
-  void list_faults(const World& world, Who who, std::vector<Choice>& out, std::size_t first);
+  void list_faults(const World& world, ThreadId who, std::vector<Choice>& out, std::size_t first);
 
   Simulation& simulation_;
   const Sale& sale_;

@@ -1,6 +1,6 @@
 // Depth first through every state, each visited once.
 #include "sim/explore/search.h"
-#include "store/interrupt.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {

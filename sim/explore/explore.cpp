@@ -1,5 +1,5 @@
 #include "sim/explore/search.h"
-#include "store/interrupt.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 

@@ -1,10 +1,10 @@
 // The explorer: the sale's own lock and flow code, under every schedule within some bounds.
 #pragma once
 
-#include "sim/aim/schedule.h"
 #include "sim/audit/finding.h"
-#include "sim/process/record.h"
+#include "sim/history/run_record.h"
 #include "sim/sale/sale.h"
+#include "sim/schedule/schedule.h"
 
 namespace seckill {
 
@@ -31,6 +31,6 @@ struct Exploration {
 Exploration explore(const Sale& sale, const Bounds& bounds);
 
 // Follows a schedule. If the sale departs from it, the record says where, as a doubt.
-Record replay_simulated(const Sale& sale, const Schedule& schedule);
+RunRecord replay_simulated(const Sale& sale, const Schedule& schedule);
 
 }  // namespace seckill

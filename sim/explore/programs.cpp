@@ -7,8 +7,6 @@
 namespace seckill {
 namespace {
 
-using Kind = Action::Kind;
-
 constexpr std::size_t pool_size = 8;
 
 // The seam on a fiber: every call is put to `ask`, which comes back with a numbered answer.
@@ -21,36 +19,38 @@ class FiberHost final : public Host, private Ledger {
         stores_(stores),
         ask_(std::move(ask)) {}
 
-  Duration now() override { return std::chrono::milliseconds(ask({Kind::now})); }
-  std::int64_t unix_time() override { return opening_second + ask({Kind::unix_time}); }
-  void sleep(Duration duration) override { ask({.kind = Kind::sleep, .duration = duration}); }
+  Duration now() override { return std::chrono::milliseconds(ask({Action::Kind::now})); }
+  std::int64_t unix_time() override { return opening_second + ask({Action::Kind::unix_time}); }
+  void sleep(Duration duration) override {
+    ask({.kind = Action::Kind::sleep, .duration = duration});
+  }
   void work(Duration /*duration*/) override {}
   Ledger& ledger() override { return *this; }
-  void note(Note note) override { ask({.kind = Kind::note, .note = note}); }
-  void lock_mutex(std::int64_t /*user*/) override { ask({Kind::lock_mutex}); }
-  void unlock_mutex(std::int64_t /*user*/) override { ask({Kind::unlock_mutex}); }
+  void note(Note note) override { ask({.kind = Action::Kind::note, .note = note}); }
+  void lock_mutex(std::int64_t /*user*/) override { ask({Action::Kind::lock_mutex}); }
+  void unlock_mutex(std::int64_t /*user*/) override { ask({Action::Kind::unlock_mutex}); }
   void start_timer(Duration period, Tick tick) override {
-    if (ask({Kind::start_timer}) != Programs::in_timer) return;
+    if (ask({Action::Kind::start_timer}) != Programs::in_timer) return;
     for (bool again = true; again; again = tick(*this)) sleep(period);
     end({});
   }
-  void stop_timer() override { ask({Kind::stop_timer}); }
+  void stop_timer() override { ask({Action::Kind::stop_timer}); }
   void enqueue(const Order& order) override {
-    ask({.kind = Kind::enqueue, .call = {.order = order}});
+    ask({.kind = Action::Kind::enqueue, .call = {.order = order}});
   }
-  std::optional<Order> dequeue() override { return stores_.order(ask({Kind::dequeue})); }
-  void wake_consumers() override { ask({Kind::wake_consumers}); }
+  std::optional<Order> dequeue() override { return stores_.order(ask({Action::Kind::dequeue})); }
+  void wake_consumers() override { ask({Action::Kind::wake_consumers}); }
   // Is never answered.
-  void end(Told told) { ask({.kind = Kind::end, .told = told}); }
+  void end(BuyerReply told) { ask({.kind = Action::Kind::end, .told = told}); }
 
  private:
-  void reach(Step /*step*/) override { ask({Kind::step}); }
+  void reach(Step /*step*/) override { ask({Action::Kind::step}); }
   Reply send(int master, const Command& command) override {
     const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
-    return stores_.reply(ask({Kind::redis, {}, master, command, on_lock}));
+    return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock}));
   }
   LedgerAnswer execute(const LedgerCall& call) override {
-    return stores_.answer(ask({.kind = Kind::ledger, .call = call}));
+    return stores_.answer(ask({.kind = Action::Kind::ledger, .call = call}));
   }
   Number ask(Action action) {
     action.step = current_step();
@@ -82,7 +82,7 @@ class Programs::Runner {
                      sale, user, programs.stores_,
                      [this](Action action) { return ask(std::move(action)); });
       if (consumes) sale.flow->drain(host, sale);
-      host.end(consumes ? Told{} : sale.flow->serve(host, sale, user));
+      host.end(consumes ? BuyerReply{} : sale.flow->serve(host, sale, user));
     });
     return std::move(asked_);
   }
@@ -125,7 +125,8 @@ Number Programs::root(int thread, int life) {
   while (std::ssize(lives) <= life) {
     lives.push_back(
         run_to({.action = {}, .thread = thread, .life = static_cast<int>(lives.size())}));
-    require(at(lives.back()).kind == Kind::step, "a flow announces a step before anything else");
+    require(at(lives.back()).kind == Action::Kind::step,
+            "a flow announces a step before anything else");
   }
   return lives[static_cast<std::size_t>(life)];
 }

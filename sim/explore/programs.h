@@ -36,7 +36,7 @@ struct Action {
   LedgerCall call = {};  // its order is also what `enqueue` adds
   Note note = {};
   Duration duration = {};
-  Told told = {};
+  BuyerReply told = {};
 };
 
 class Programs {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "sim/explore/search.h"
-#include "store/interrupt.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {
@@ -47,14 +47,14 @@ class Priorities {
 
  private:
   std::int64_t& priority_of(const Choice& choice) {
-    const auto who = choice.kind == Choice::Kind::clock ? Who{Role::harness} : choice.who;
+    const auto who = choice.kind == Choice::Kind::clock ? ThreadId{Role::harness} : choice.who;
     const auto [row, is_new] = priorities_.try_emplace(who);
     if (is_new) row->second = static_cast<std::int64_t>(random_() >> 1);
     return row->second;
   }
 
   std::mt19937_64& random_;
-  std::map<Who, std::int64_t> priorities_;
+  std::map<ThreadId, std::int64_t> priorities_;
   std::int64_t lowest_ = 0;
   std::set<std::uint64_t> drops_, strikes_;
 };

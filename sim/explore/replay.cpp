@@ -13,7 +13,7 @@ class SimulatedFollower final : public Follower {
   const World& world() const { return world_; }
 
   std::string position(const Move& move) override {
-    const Who who{move.role, move.index};
+    const ThreadId who{move.role, move.index};
     const auto standing = simulation_.standing(world_, who);
     // A step's `then` may name a place at which the thread must wait.
     const bool just_moved = std::exchange(moved_, std::nullopt) == who;
@@ -28,7 +28,7 @@ class SimulatedFollower final : public Follower {
   }
 
   void make(const Move& move) override {
-    const Who who{move.role, move.index};
+    const ThreadId who{move.role, move.index};
     switch (move.kind) {
       case Move::Kind::clock:
         return simulation_.let_pass(world_, static_cast<Ms>(in_ms(move.passes)));
@@ -52,8 +52,8 @@ class SimulatedFollower final : public Follower {
  private:
   Simulation simulation_;
   World world_;
-  std::set<Who> losing_;
-  std::optional<Who> moved_;
+  std::set<ThreadId> losing_;
+  std::optional<ThreadId> moved_;
 };
 
 }  // namespace
@@ -87,14 +87,14 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
   return schedule;
 }
 
-Record replay_simulated(const Sale& sale, const Schedule& schedule) {
+RunRecord replay_simulated(const Sale& sale, const Schedule& schedule) {
   Recorder recorder(sale);
   SimulatedFollower follower(sale, &recorder);
-  Terms terms{.max_lockout = sale.max_lockout};
+  RunSummary summary{.max_lockout = sale.max_lockout};
   const auto diverged = follow(schedule, follower);
-  if (diverged) terms.doubts.push_back(*diverged);
-  return {.books = follower.simulation().books(follower.world()),
-          .history = History::of_lines(recorder.lines(), terms),
+  if (diverged) summary.doubts.push_back(*diverged);
+  return {.final_state = follower.simulation().ledger_state(follower.world()),
+          .history = History::of_lines(recorder.lines(), summary),
           .whole = !diverged};
 }
 

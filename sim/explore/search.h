@@ -33,7 +33,7 @@ Search search_randomly(const Sale& sale, const Bounds& bounds);
 // find.
 Path shrink(const Sale& sale, int max_faults, Finding finding, const Path& path);
 
-// The path in the terms that both engines follow.
+// The path in the form that both engines follow.
 Schedule schedule_of(const Sale& sale, const Path& path);
 
 }  // namespace seckill

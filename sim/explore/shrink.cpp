@@ -2,12 +2,11 @@
 #include <queue>
 
 #include "sim/explore/search.h"
-#include "store/interrupt.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {
 
-using Kind = Choice::Kind;
 using Requests = std::set<int>;
 
 // Bounds by count and not by time, so that one seed always gives one trace.
@@ -16,14 +15,14 @@ constexpr int most_tries = 300;
 constexpr int small_sale = 8;
 
 bool is_among(const Choice& choice, const Requests& requests) {
-  return choice.kind == Kind::clock || choice.who.role == Role::consumer ||
+  return choice.kind == Choice::Kind::clock || choice.who.role == Role::consumer ||
          requests.contains(choice.who.index);
 }
 
 Requests requests_in(const Path& path) {
   Requests requests;
   for (const auto& choice : path) {
-    if (choice.kind != Kind::clock && choice.who.role != Role::consumer)
+    if (choice.kind != Choice::Kind::clock && choice.who.role != Role::consumer)
       requests.insert(choice.who.index);
   }
   return requests;
@@ -52,13 +51,13 @@ class Shrinker {
     for (const auto& next : path) {
       if (!is_among(next, requests)) continue;
       take_first([&](const Choice& choice) {
-        return choice == next ||
-               (next.kind == Kind::cut && choice.kind == Kind::cut && choice.master == next.master);
+        return choice == next || (next.kind == Choice::Kind::cut &&
+                                  choice.kind == Choice::Kind::cut && choice.master == next.master);
       });
     }
     while (!world.at_rest()) {
       const bool moved = take_first([&](const Choice& choice) {
-        if (choice.kind != Kind::step) return choice.kind == Kind::clock;
+        if (choice.kind != Choice::Kind::step) return choice.kind == Choice::Kind::clock;
         return choice.who.role == Role::consumer || world.request(choice.who.index).self.live();
       });
       require(moved, "a sale can always be brought to rest");
@@ -103,7 +102,8 @@ class Shrinker {
       chooser.list(visit.world, choices);
       for (const auto& choice : choices) {
         if (!is_among(choice, requests)) continue;
-        const bool by_thread = choice.kind == Kind::step || choice.kind == Kind::fault;
+        const bool by_thread =
+            choice.kind == Choice::Kind::step || choice.kind == Choice::Kind::fault;
         Visit next{visit.world, visit.found, by_thread ? choice.who : visit.mover, index, choice};
         next.found |= simulation_.apply(next.world, choice) & wanted_;
         const auto& now = next.world.common;
@@ -125,7 +125,7 @@ class Shrinker {
   struct Visit {
     World world;
     FindingSet found = {};
-    Who mover = {Role::harness};
+    ThreadId mover = {Role::harness};
     std::size_t parent = 0;
     Choice choice = {};
   };

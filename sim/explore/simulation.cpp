@@ -4,11 +4,10 @@
 namespace seckill {
 namespace {
 
-using Kind = Action::Kind;
 using Thread = World::Thread;
 
 template <class AnyWorld>
-auto& thread_of(AnyWorld& world, Who who) {
+auto& thread_of(AnyWorld& world, ThreadId who) {
   if (who.role == Role::consumer) return world.node(who.index).consumer;
   return who.role == Role::timer ? world.request(who.index).timer : world.request(who.index).self;
 }
@@ -30,7 +29,7 @@ World Simulation::opening(int max_faults) const {
   return world;
 }
 
-Number Simulation::point_of(const World& world, Who who) {
+Number Simulation::point_of(const World& world, ThreadId who) {
   const auto at = thread_of(world, who).at;
   if (at != Thread::absent) return at;
   const int life = world.node(node_of(sale_, who)).life;
@@ -38,7 +37,7 @@ Number Simulation::point_of(const World& world, Who who) {
                                     : programs_.request(who.index, life);
 }
 
-Simulation::Standing Simulation::standing(const World& world, Who who) {
+Simulation::Standing Simulation::standing(const World& world, ThreadId who) {
   const auto& thread = thread_of(world, who);
   const int node = node_of(sale_, who);
   const bool can_start = who.role == Role::consumer
@@ -46,7 +45,7 @@ Simulation::Standing Simulation::standing(const World& world, Who who) {
                              : who.role == Role::request && thread.at == Thread::absent;
   if (!thread.live() && !can_start) return Standing::absent;
   if (thread.wait > 0 || world.node(node).pause > 0) return Standing::waiting;
-  if (!thread.live() || programs_.at(programs_.next(thread.at)).kind != Kind::lock_mutex) {
+  if (!thread.live() || programs_.at(programs_.next(thread.at)).kind != Action::Kind::lock_mutex) {
     return Standing::ready;
   }
   const int first = who.index / sale_.attempts * sale_.attempts;
@@ -75,7 +74,7 @@ FindingSet Simulation::apply(World& world, const Choice& choice) {
 }
 
 // A request arrives, and an idle consumer starts, with its first move.
-Thread& Simulation::begin_move(World& world, Who who) {
+Thread& Simulation::begin_move(World& world, ThreadId who) {
   found_.reset();
   if (recorder_) recorder_->moves(who);
   auto& thread = thread_of(world, who);
@@ -91,34 +90,35 @@ Thread& Simulation::begin_move(World& world, Who who) {
   return thread;
 }
 
-FindingSet Simulation::step(World& world, Who who, bool lose_reply) {
+FindingSet Simulation::step(World& world, ThreadId who, bool lose_reply) {
   lose_reply_ = lose_reply;
   run(world, who, programs_.next(begin_move(world, who).at));
   return found_;
 }
 
 // Carries out a thread's calls until it announces its next step, or ends.
-void Simulation::run(World& world, Who who, Number point) {
-  while (programs_.at(point).kind != Kind::step && programs_.at(point).kind != Kind::end) {
+void Simulation::run(World& world, ThreadId who, Number point) {
+  while (programs_.at(point).kind != Action::Kind::step &&
+         programs_.at(point).kind != Action::Kind::end) {
     point = programs_.next(point, perform(world, who, point));
   }
   const auto& action = programs_.at(point);
-  thread_of(world, who).at = action.kind == Kind::step ? point : Thread::absent;
+  thread_of(world, who).at = action.kind == Action::Kind::step ? point : Thread::absent;
   if (who.role != Role::request) return;
-  if (action.kind == Kind::end) return end_request(world, who.index, action.told, point);
+  if (action.kind == Action::Kind::end) return end_request(world, who.index, action.told, point);
   if (leaves_lock(action.step) && std::exchange(world.request(who.index).holding, false) &&
       recorder_) {
     recorder_->mark(who, Mark::leaving);
   }
 }
 
-Number Simulation::perform(World& world, Who who, Number point) {
+Number Simulation::perform(World& world, ThreadId who, Number point) {
   const auto& action = programs_.at(point);
   auto& node = world.node(node_of(sale_, who));
   switch (action.kind) {
-    case Kind::redis:
+    case Action::Kind::redis:
       return call_redis(world, who, point);
-    case Kind::ledger: {
+    case Action::Kind::ledger: {
       const auto called = stores_.call(world.common.ledger, point, action.call);
       world.common.ledger = called.state;
       if (recorder_) {
@@ -127,29 +127,29 @@ Number Simulation::perform(World& world, Who who, Number point) {
       }
       return called.answer;
     }
-    case Kind::note:
+    case Action::Kind::note:
       note(world, who.index, action.note);
       return 0;
-    case Kind::lock_mutex:
-    case Kind::unlock_mutex:
-      world.request(who.index).has_mutex = action.kind == Kind::lock_mutex;
+    case Action::Kind::lock_mutex:
+    case Action::Kind::unlock_mutex:
+      world.request(who.index).has_mutex = action.kind == Action::Kind::lock_mutex;
       if (recorder_) {
         record_call(who, action, fmt::format("synchronized({})", sale_.user_of(who.index)),
-                    action.kind == Kind::lock_mutex ? "entered" : "left");
+                    action.kind == Action::Kind::lock_mutex ? "entered" : "left");
       }
       return 0;
-    case Kind::start_timer:
+    case Action::Kind::start_timer:
       run(world, {Role::timer, who.index}, programs_.next(point, Programs::in_timer));
       return 0;
-    case Kind::stop_timer:
+    case Action::Kind::stop_timer:
       world.request(who.index).timer = {};
       return 0;
-    case Kind::enqueue:
+    case Action::Kind::enqueue:
       node.queue = stores_.enqueue(node.queue, action.call.order);
       node.has_work = 1;
       if (recorder_) record_call(who, action, "queue.add", std::to_string(action.call.order.id));
       return 0;
-    case Kind::dequeue: {
+    case Action::Kind::dequeue: {
       const auto called = stores_.dequeue(node.queue);
       node.queue = called.state;
       const auto order = stores_.order(called.answer);
@@ -157,41 +157,41 @@ Number Simulation::perform(World& world, Who who, Number point) {
         record_call(who, action, "queue.poll", order ? std::to_string(order->id) : "empty");
       return called.answer;
     }
-    case Kind::wake_consumers:
+    case Action::Kind::wake_consumers:
       for (auto& each : world.nodes) each.has_work = 1;
       return 0;
-    case Kind::sleep:
+    case Action::Kind::sleep:
       thread_of(world, who).wait +=
           static_cast<Ms>(std::chrono::ceil<std::chrono::milliseconds>(action.duration).count());
       return 0;
-    case Kind::now:
+    case Action::Kind::now:
       world.request(who.index).has_clock = true;
       return world.request(who.index).clock;
-    case Kind::unix_time:
+    case Action::Kind::unix_time:
       return world.common.seconds_skipped;
     default:
       return 0;
   }
 }
 
-Number Simulation::call_redis(World& world, Who who, Number point) {
+Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   const auto& action = programs_.at(point);
   const int user = who.role == Role::consumer ? 0 : sale_.user_of(who.index);
   const auto called = stores_.call(world.master(action.master), point, action.command,
                                    lock_keys_[static_cast<std::size_t>(user)]);
   world.master(action.master) = called.state;
   const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
-  Probe probe{action.master, 0, called.ttl_before, called.ttl_after};
-  if (called.overwrote && action.step == Step::acquire) probe.took_over();
+  KeyChange key_change{action.master, 0, called.ttl_before, called.ttl_after};
+  if (called.overwrote && action.step == Step::acquire) key_change.took_over();
   if (action.on_lock &&
-      lock_of(world, user, action.master).observe(who.index, probe) != no_request) {
+      lock_of(world, user, action.master).observe(who.index, key_change) != no_request) {
     found_ |= only(Finding::foreign_unlock);
   }
   if (recorder_) {
-    probe.sequence = recorder_->next_sequence();
+    key_change.sequence = recorder_->next_sequence();
     recorder_->of(who).add_call(recorder_->now(), action.step, action.command,
                                 stores_.reply(answer),
-                                action.on_lock ? std::optional(probe) : std::nullopt);
+                                action.on_lock ? std::optional(key_change) : std::nullopt);
   }
   return answer;
 }
@@ -207,7 +207,7 @@ void Simulation::note(World& world, int request, Note note) {
   world.request(request).holding = true;
 }
 
-void Simulation::end_request(World& world, int request, Told told, Number point) {
+void Simulation::end_request(World& world, int request, BuyerReply told, Number point) {
   const int user = sale_.user_of(request);
   for (int master = 0; master < sale_.masters(); ++master) {
     if (lock_of(world, user, master).owner == request &&
@@ -223,7 +223,7 @@ void Simulation::end_request(World& world, int request, Told told, Number point)
   if (recorder_) recorder_->of({Role::request, request}).add_end(recorder_->now(), told);
 }
 
-void Simulation::record_call(Who who, const Action& action, std::string_view text,
+void Simulation::record_call(ThreadId who, const Action& action, std::string_view text,
                              std::string_view result) {
   recorder_->of(who).add({recorder_->now(), Mark::call, action.step, text, result});
 }

@@ -6,7 +6,7 @@
 namespace seckill {
 
 // What each move does to a world. Findings about the lock are returned by the move that brings them
-// about; those about the books come from judge(). For one thread.
+// about; those about the ledger come from judge(). For one thread.
 class Simulation {
  public:
   // With a recorder, every move is also written to a history.
@@ -17,40 +17,43 @@ class Simulation {
 
   // Whether the actor has a step to take now, or why not.
   enum class Standing : std::uint8_t { ready, absent, waiting, blocked };
-  Standing standing(const World& world, Who who);
+  Standing standing(const World& world, ThreadId who);
   // The step before which an actor stands, unless it is absent.
-  Step step_of(const World& world, Who who) { return programs_.at(point_of(world, who)).step; }
+  Step step_of(const World& world, ThreadId who) { return programs_.at(point_of(world, who)).step; }
   // Until the next sleep, stall or lease ends; 0 if there is none.
   Ms next_deadline(const World& world) const;
 
   FindingSet apply(World& world, const Choice& choice);
   // The parts of apply().
-  FindingSet step(World& world, Who who, bool lose_reply);
-  FindingSet strike(World& world, Who who, FaultKind kind, int master);
+  FindingSet step(World& world, ThreadId who, bool lose_reply);
+  FindingSet strike(World& world, ThreadId who, FaultKind kind, int master);
   void cut_replica(World& world, int master);
   void let_pass(World& world, Ms ms);
 
-  // What the audit would find in the books if the sale ended here. Nothing unless it is at rest.
+  // What the audit would find in the ledger if the sale ended here. Nothing unless it is at rest.
   FindingSet judge(const World& world) {
     return world.at_rest() ? stores_.judge(world.common.ledger, world.common.told) : FindingSet{};
   }
-  const Books& books(const World& world) const { return stores_.books(world.common.ledger); }
+  const LedgerState& ledger_state(const World& world) const {
+    return stores_.ledger_state(world.common.ledger);
+  }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
   bool any_order_placed() const { return stores_.any_order_placed(); }
   std::size_t bytes() const { return stores_.bytes() + programs_.bytes(); }
 
  private:
-  Number point_of(const World& world, Who who);
-  World::Thread& begin_move(World& world, Who who);
-  void run(World& world, Who who, Number point);
-  Number perform(World& world, Who who, Number point);
-  Number call_redis(World& world, Who who, Number point);
+  Number point_of(const World& world, ThreadId who);
+  World::Thread& begin_move(World& world, ThreadId who);
+  void run(World& world, ThreadId who, Number point);
+  Number perform(World& world, ThreadId who, Number point);
+  Number call_redis(World& world, ThreadId who, Number point);
   void note(World& world, int request, Note note);
-  void end_request(World& world, int request, Told told, Number point);
+  void end_request(World& world, int request, BuyerReply told, Number point);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
-  void record_call(Who who, const Action& action, std::string_view text, std::string_view result);
+  void record_call(ThreadId who, const Action& action, std::string_view text,
+                   std::string_view result);
 
   Ownership& lock_of(World& world, int user, int master) const {
     const int index = (user - 1) * sale_.masters() + master;

@@ -3,13 +3,13 @@
 
 namespace seckill {
 
-FindingSet Simulation::strike(World& world, Who who, FaultKind kind, int master) {
+FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int master) {
   auto& victim = begin_move(world, who);
   const int node = node_of(sale_, who);
   if (recorder_) recorder_->fault(who, kind, programs_.at(victim.at).step, master);
   for (int number = 0; number < sale_.requests(); ++number) {
     const bool hit = strikes_redis(kind) || (strikes_node(kind) && sale_.node_of(number) == node) ||
-                     who == Who{Role::request, number};
+                     who == ThreadId{Role::request, number};
     if (hit && world.request(number).self.live()) world.request(number).struck = true;
   }
   // A failover was paid for when its replica was cut off.

@@ -22,7 +22,7 @@ Stores::Stores(const Sale& sale) {
     sale.flow->prepare(redis, sale, "");
     opening_keyspace_ = add(keyspace);
   }
-  const MemoryLedger ledger(sale.opening_books(opening_second), sale.unique_index);
+  const MemoryLedger ledger(sale.opening_ledger_state(opening_second), sale.unique_index);
   ledgers_.add(ledger.identity(), ledger);
   add(std::vector<Order>{});
   promises_.add("", {});
@@ -60,7 +60,7 @@ Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call
   return calls_(ledger, caller, [&] {
     auto copy = ledgers_[ledger];
     const auto answer = copy.execute(call);
-    any_order_placed_ = any_order_placed_ || !copy.books().orders.empty();
+    any_order_placed_ = any_order_placed_ || !copy.ledger_state().orders.empty();
     const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
                                       answer.voucher.stock, answer.voucher.end_time, answer.orders);
     return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};
@@ -88,11 +88,12 @@ Number Stores::after(Number keyspace, std::uint32_t ms) {
   });
 }
 
-Number Stores::tell(Number told, Number caller, int user, Told news) {
-  if (news.outcome != Outcome::ordered && news.outcome != Outcome::sold_out) return told;
+Number Stores::tell(Number told, Number caller, int user, BuyerReply state_changed) {
+  if (state_changed.outcome != Outcome::ordered && state_changed.outcome != Outcome::sold_out)
+    return told;
   return told_(told, caller, [&] {
     auto promises = promises_[told];
-    promises.emplace(user, news.outcome, news.order_id);
+    promises.emplace(user, state_changed.outcome, state_changed.order_id);
     std::string identity;
     for (const auto& [buyer, outcome, id] : promises) identity += fmt::format("{}:{} ", buyer, id);
     return promises_.add(identity, std::move(promises));
@@ -107,7 +108,7 @@ FindingSet Stores::judge(Number ledger, Number told) {
           {.begin = {}, .end = {}, .order_id = id, .user = user, .outcome = outcome});
     }
     Findings found;
-    audit_ledger(books(ledger), requests, found);
+    audit_ledger(ledger_state(ledger), requests, found);
     FindingSet set;
     for (const auto& [finding, evidence] : found) set |= only(finding);
     return set;

@@ -5,7 +5,7 @@
 #include <bitset>
 
 #include "sim/audit/finding.h"
-#include "sim/explore/numbered.h"
+#include "sim/explore/interner.h"
 #include "sim/sale/sale.h"
 #include "store/ledger/memory_ledger.h"
 #include "store/redis/memory/memory_redis.h"
@@ -41,12 +41,12 @@ class Stores {
   Called dequeue(Number queue);
   Number after(Number keyspace, std::uint32_t ms);
   // Adds to what the buyers have been told, as far as the audit cares.
-  Number tell(Number told, Number caller, int user, Told news);
-  // What the audit finds in these books, if the sale ends here.
+  Number tell(Number told, Number caller, int user, BuyerReply state_changed);
+  // What the audit finds in this ledger, if the sale ends here.
   FindingSet judge(Number ledger, Number told);
 
   const Keyspace& keyspace(Number number) const { return keyspaces_[number]; }
-  const Books& books(Number number) const { return ledgers_[number].books(); }
+  const LedgerState& ledger_state(Number number) const { return ledgers_[number].ledger_state(); }
   const Reply& reply(Number number) const { return replies_[number]; }
   const LedgerAnswer& answer(Number number) const { return answers_[number]; }
   std::optional<Order> order(Number number) const { return orders_[number]; }
@@ -60,13 +60,13 @@ class Stores {
   Number add(std::vector<Order> queue);
 
   LuaEngine lua_;
-  Numbered<Keyspace> keyspaces_;
-  Numbered<MemoryLedger> ledgers_;
-  Numbered<std::vector<Order>> queues_;
-  Numbered<Promises> promises_;
-  Numbered<Reply> replies_;
-  Numbered<LedgerAnswer> answers_;
-  Numbered<std::optional<Order>> orders_;
+  Interner<Keyspace> keyspaces_;
+  Interner<MemoryLedger> ledgers_;
+  Interner<std::vector<Order>> queues_;
+  Interner<Promises> promises_;
+  Interner<Reply> replies_;
+  Interner<LedgerAnswer> answers_;
+  Interner<std::optional<Order>> orders_;
   Memo<Called> calls_;
   Memo<Number> aged_, told_;
   Memo<FindingSet> judged_;

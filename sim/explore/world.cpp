@@ -11,9 +11,9 @@
 namespace seckill {
 namespace {
 
-template <class Part>
-std::byte* append(std::byte* out, std::span<const Part> parts) {
-  static_assert(std::has_unique_object_representations_v<Part>);
+template <class TrackedRequest>
+std::byte* append(std::byte* out, std::span<const TrackedRequest> parts) {
+  static_assert(std::has_unique_object_representations_v<TrackedRequest>);
   std::memcpy(out, parts.data(), parts.size_bytes());
   return out + parts.size_bytes();
 }

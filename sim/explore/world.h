@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "lockimpl/host.h"
-#include "sim/audit/fault.h"
 #include "sim/audit/lock_rules.h"
-#include "sim/explore/numbered.h"
+#include "sim/explore/interner.h"
+#include "sim/history/fault.h"
 
 namespace seckill {
 
@@ -67,11 +67,11 @@ struct World {
 };
 
 // A request or its timer, by the request's number; or a consumer, by its node's.
-struct Who {
+struct ThreadId {
   Role role = Role::request;
   int index = 0;
 
-  auto operator<=>(const Who&) const = default;
+  auto operator<=>(const ThreadId&) const = default;
 };
 
 // One way on from a state.
@@ -79,7 +79,7 @@ struct Choice {
   enum class Kind : std::uint8_t { step, fault, cut, clock };
 
   Kind kind = Kind::step;
-  Who who = {};
+  ThreadId who = {};
   FaultKind fault = {};  // lost-reply also takes the step
   int master = 0;
 

@@ -5,28 +5,28 @@
 #include <algorithm>
 
 #include "sim/live/node_process.h"
-#include "store/interrupt.h"
 #include "store/ledger/ledger_file.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 
 using namespace std::chrono_literals;
-using State = Seat::State;
+using State = ThreadControl::State;
 
 Cluster::Cluster(const Sale& sale, const RedisChoice& redis, Pace pace, Progress progress)
     : workspace_(std::make_shared<Workspace>()),
       run_id_(unique_id()),
       progress_(std::move(progress)),
-      site_{sale, Board(sale), pace == Pace::scheduled},
-      masters_(site_, *workspace_, redis, run_id_) {
-  auto books = sale.opening_books(std::time(nullptr));
-  books.run_id = run_id_;
-  site_.ledger = workspace_->path() / "ledger.sqlite";
-  create_ledger(site_.ledger, books, sale.unique_index);
-  share_ledger(site_.ledger);
-  site_.history = Descriptor(open((workspace_->path() / "history.jsonl").c_str(),
-                                  O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  site_.append(History::opening_line());
+      context_{sale, SharedMemory(sale), pace == Pace::scheduled},
+      masters_(context_, *workspace_, redis, run_id_) {
+  auto state = sale.opening_ledger_state(std::time(nullptr));
+  state.run_id = run_id_;
+  context_.ledger = workspace_->path() / "ledger.sqlite";
+  create_ledger(context_.ledger, state, sale.unique_index);
+  share_ledger(context_.ledger);
+  context_.history = Descriptor(open((workspace_->path() / "history.jsonl").c_str(),
+                                     O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  context_.append(History::opening_line());
   for (int node = 1; node <= sale.nodes; ++node) start_node(node);
   for (int node = 1; node <= sale.nodes; ++node) await_start(node);
 }
@@ -37,25 +37,25 @@ void Cluster::start_node(int node) {
     consumer(node).state = State::running;
   }
   const int life = lives_[node]++;
-  nodes_.insert_or_assign(node, Child::fork([&] { return run_node(site_, node, life); }));
+  nodes_.insert_or_assign(node, Child::fork([&] { return run_node(context_, node, life); }));
 }
 
 void Cluster::await_start(int node) {
-  await([&] { return site_.board.node(node).ready.load(); });
+  await([&] { return context_.memory.node(node).ready.load(); });
   settle(consumer(node));
 }
 
 // Gives up when nothing has moved for longer than any healthy request can take.
 void Cluster::await(const std::function<bool()>& holds) {
   const auto patience = 45s + sale().think + 2 * sale().wait;
-  auto& shared = site_.board.shared();
+  auto& cluster = context_.memory.cluster();
   std::int64_t moves = -1;
   Duration idle{};
   // Counted in naps and not by the clock, so that Ctrl-Z and fg do no harm.
-  for (constexpr auto nap = 20ms; !shared.news.wait_for(nap, holds); idle += nap) {
+  for (constexpr auto nap = 20ms; !cluster.state_changed.wait_for(nap, holds); idle += nap) {
     check_health();
-    if (progress_) progress_(shared.finished, sale().requests());
-    if (const auto now = shared.finished + shared.decrements; std::exchange(moves, now) != now)
+    if (progress_) progress_(cluster.finished, sale().requests());
+    if (const auto now = cluster.finished + cluster.decrements; std::exchange(moves, now) != now)
       idle = {};
     if (idle > patience) {
       throw EnvironmentError(
@@ -68,9 +68,9 @@ void Cluster::await(const std::function<bool()>& holds) {
 
 void Cluster::check_health() const {
   check_interrupt();
-  if (site_.board.shared().failure.written) masters_.blame_endless_script();
-  site_.board.throw_if_failed();
-  const bool over = site_.board.shared().admission == Admission::over;
+  if (context_.memory.cluster().failure.written) masters_.blame_endless_script();
+  context_.memory.throw_if_failed();
+  const bool over = context_.memory.cluster().admission == Admission::over;
   for (const auto& [node, process] : nodes_) {
     if (const auto ending = process.ending(); ending && !(over && process.succeeded())) {
       throw EnvironmentError(
@@ -81,59 +81,60 @@ void Cluster::check_health() const {
   }
 }
 
-Seat* Cluster::send(int request, StepSet stops, int thread) {
-  const auto threads =
-      site_.board.seats(sale().node_of(request)).first(static_cast<std::size_t>(sale().threads));
-  const auto seat = std::ranges::find_if(threads.subspan(static_cast<std::size_t>(thread - 1)),
-                                         [](const Seat& s) { return s.state == State::idle; });
-  if (seat == threads.end()) return nullptr;
-  site_.board.staged(request) = true;
-  seat->stops = stops;
-  seat->waited = false;
-  seat->state = State::running;
-  seat->assigned = request;
-  seat->bell.ring();
-  return &*seat;
+ThreadControl* Cluster::send(int request, StepSet stops, int thread) {
+  const auto threads = context_.memory.controls(sale().node_of(request))
+                           .first(static_cast<std::size_t>(sale().threads));
+  const auto control =
+      std::ranges::find_if(threads.subspan(static_cast<std::size_t>(thread - 1)),
+                           [](const ThreadControl& s) { return s.state == State::idle; });
+  if (control == threads.end()) return nullptr;
+  context_.memory.sent_by_main(request) = true;
+  control->stops = stops;
+  control->waited = false;
+  control->state = State::running;
+  control->assigned = request;
+  control->wakeup.notify();
+  return &*control;
 }
 
-void Cluster::settle(const Seat& seat) {
+void Cluster::settle(const ThreadControl& control) {
   // Once the crowd is in, a thread whose request has ended goes on to serve others, unsteered.
-  const bool crowd = site_.board.shared().admission != Admission::nobody;
-  await([&] { return seat.state != State::running || (crowd && seat.stops.load().empty()); });
+  const bool crowd = context_.memory.cluster().admission != Admission::nobody;
+  await([&] { return control.state != State::running || (crowd && control.stops.load().empty()); });
 }
 
-void Cluster::advance(Seat& seat, StepSet stops) {
-  require(seat.state == State::held, "only a held thread is advanced");
-  seat.stops = stops;
-  seat.waited = false;
-  seat.state = State::running;
-  seat.bell.ring();
-  settle(seat);
+void Cluster::advance(ThreadControl& control, StepSet stops) {
+  require(control.state == State::held, "only a held thread is advanced");
+  control.stops = stops;
+  control.waited = false;
+  control.state = State::running;
+  control.wakeup.notify();
+  settle(control);
 }
 
-void Cluster::set_free(Seat& seat) {
-  seat.stops = StepSet{};
-  seat.bell.ring();
+void Cluster::set_free(ThreadControl& control) {
+  control.stops = StepSet{};
+  control.wakeup.notify();
 }
 
-void Cluster::await_end(const Seat& seat) {
-  await([&] { return seat.assigned == no_request; });
-  settle(seat);
+void Cluster::await_end(const ThreadControl& control) {
+  await([&] { return control.assigned == no_request; });
+  settle(control);
 }
 
 void Cluster::tick(int request) {
-  auto& seat = site_.board.seat(sale().node_of(request), site_.board.timer_thread());
-  seat.state = State::running;
-  seat.assigned = request;
-  seat.bell.ring();
-  settle(seat);
+  auto& control = context_.memory.control(sale().node_of(request), context_.memory.timer_thread());
+  control.state = State::running;
+  control.assigned = request;
+  control.wakeup.notify();
+  settle(control);
 }
 
-void Cluster::strike(FaultKind kind, Seat& victim, int master) {
-  const auto actor = victim.journal.actor();
-  const auto record = [&](std::optional<Probe> place = {}) {
-    site_.append(line_of(
-        actor, {site_.board.now(), Mark::fault, victim.step.load(), name_of(kind), {}, place}));
+void Cluster::strike(FaultKind kind, ThreadControl& victim, int master) {
+  const auto actor = victim.events.actor();
+  const auto record = [&](std::optional<KeyChange> place = {}) {
+    context_.append(line_of(
+        actor, {context_.memory.now(), Mark::fault, victim.step.load(), name_of(kind), {}, place}));
   };
   switch (kind) {
     case FaultKind::slow:
@@ -163,14 +164,16 @@ void Cluster::strike(FaultKind kind, Seat& victim, int master) {
 void Cluster::cut_replica(int master) {
   on_frozen_cluster([&] {
     const auto place = masters_.cut_replica(master);
-    site_.append(line_of({}, {.at = site_.board.now(), .mark = Mark::cut, .probe = place}));
+    context_.append(
+        line_of({}, {.at = context_.memory.now(), .mark = Mark::cut, .key_change = place}));
   });
 }
 
 void Cluster::resume(const Actor& actor) {
   const bool was_paused = paused_.erase(actor.node) > 0;
   const bool was_stalled = stalled_.erase({actor.node, actor.thread}) > 0;
-  if (was_paused || was_stalled) site_.append(line_of(actor, {site_.board.now(), Mark::resume}));
+  if (was_paused || was_stalled)
+    context_.append(line_of(actor, {context_.memory.now(), Mark::resume}));
   if (was_paused) nodes_.at(actor.node).resume();
 }
 
@@ -182,15 +185,15 @@ void Cluster::let_pass(Duration duration) {
 }
 
 void Cluster::freeze(int node) {
-  auto& board = site_.board.node(node);
-  board.freezing = true;
+  auto& node_control = context_.memory.node(node);
+  node_control.freezing = true;
   // A stopped thread may be counted, on its way to finding that it must wait outside.
-  if (!is_paused(node)) await([&] { return board.inside == 0; });
+  if (!is_paused(node)) await([&] { return node_control.inside == 0; });
 }
 
 void Cluster::thaw(int node) const {
-  site_.board.node(node).freezing = false;
-  site_.board.node(node).thaw.ring();
+  context_.memory.node(node).freezing = false;
+  context_.memory.node(node).thaw.notify();
 }
 
 void Cluster::on_frozen_cluster(const std::function<void()>& act) {
@@ -203,37 +206,37 @@ void Cluster::crash(int node) {
   nodes_.erase(node);
   paused_.erase(node);
   std::erase_if(stalled_, [&](const auto& thread) { return thread.first == node; });
-  for (auto& seat : site_.board.seats(node)) {
-    site_.append(seat.journal.take());
-    if (seat.in_request) {
-      seat.journal.add_end(site_.board.now(), {Outcome::unknown});
-      site_.append(seat.journal.take());
-      ++site_.board.shared().finished;
+  for (auto& control : context_.memory.controls(node)) {
+    context_.append(control.events.take());
+    if (control.in_request) {
+      control.events.add_end(context_.memory.now(), {Outcome::unknown});
+      context_.append(control.events.take());
+      ++context_.memory.cluster().finished;
     }
-    std::construct_at(&seat);
+    std::construct_at(&control);
   }
-  auto& board = site_.board.node(node);
-  board.ready = board.freezing = false;
-  board.inside = 0;
+  auto& node_control = context_.memory.node(node);
+  node_control.ready = node_control.freezing = false;
+  node_control.inside = 0;
   start_node(node);
   await_start(node);
 }
 
 void Cluster::admit(Admission admission) const {
-  auto& shared = site_.board.shared();
-  const bool first = shared.admission.exchange(admission) == Admission::nobody;
-  shared.door.ring();
+  auto& cluster = context_.memory.cluster();
+  const bool first = cluster.admission.exchange(admission) == Admission::nobody;
+  cluster.admission_changed.notify();
   for (int node = 1; node <= sale().nodes; ++node) {
-    site_.board.node(node).work.ring();
+    context_.memory.node(node).work.notify();
     if (!first) continue;
-    for (auto& seat : site_.board.seats(node)) seat.bell.ring();
+    for (auto& control : context_.memory.controls(node)) control.wakeup.notify();
   }
 }
 
 void Cluster::admit_other_buyers(int aimed_buyers) {
-  auto& shared = site_.board.shared();
-  shared.aimed_buyers = aimed_buyers;
-  shared.spare_stock = sale().stock - 2 * std::int64_t{aimed_buyers};
+  auto& cluster = context_.memory.cluster();
+  cluster.aimed_buyers = aimed_buyers;
+  cluster.spare_stock = sale().stock - 2 * std::int64_t{aimed_buyers};
   admit(Admission::other_buyers);
 }
 
@@ -242,35 +245,35 @@ void Cluster::admit_everybody() {
   admit(Admission::everybody);
 }
 
-Record Cluster::finish(Terms terms) {
+RunRecord Cluster::finish(RunSummary summary) {
   admit_everybody();
-  await([&] { return site_.board.shared().finished == sale().requests(); });
+  await([&] { return context_.memory.cluster().finished == sale().requests(); });
   admit(Admission::over);
-  // A node's exit rings no bell, and an idle one's takes a moment.
+  // A node's exit notifies nobody, and an idle one's takes a moment.
   const auto exited = [&] {
     return std::ranges::all_of(nodes_, [](const auto& node) { return node.second.succeeded(); });
   };
   if (!poll_until(20ms, exited)) await(exited);
-  return close(std::move(terms));
+  return close(std::move(summary));
 }
 
-Record Cluster::abandon(Terms terms) {
+RunRecord Cluster::abandon(RunSummary summary) {
   check_health();
   for (int node = 1; node <= sale().nodes; ++node) freeze(node);
-  return close(std::move(terms));
+  return close(std::move(summary));
 }
 
-Record Cluster::close(Terms terms) {
+RunRecord Cluster::close(RunSummary summary) {
   nodes_.clear();
   for (int node = 1; node <= sale().nodes; ++node) {
-    for (auto& seat : site_.board.seats(node)) site_.append(seat.journal.take());
+    for (auto& control : context_.memory.controls(node)) context_.append(control.events.take());
   }
-  terms.run_id = run_id_;
-  terms.max_lockout = sale().max_lockout;
-  site_.append(History::closing_line(terms));
-  seal_ledger(site_.ledger);
-  return {read_ledger(site_.ledger), History::in_file(workspace_->path() / "history.jsonl"),
-          workspace_, site_.ledger};
+  summary.run_id = run_id_;
+  summary.max_lockout = sale().max_lockout;
+  context_.append(History::closing_line(summary));
+  seal_ledger(context_.ledger);
+  return {read_ledger(context_.ledger), History::in_file(workspace_->path() / "history.jsonl"),
+          workspace_, context_.ledger};
 }
 
 }  // namespace seckill

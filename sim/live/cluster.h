@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "sim/history/run_record.h"
 #include "sim/live/masters.h"
-#include "sim/process/record.h"
-#include "store/child.h"
+#include "store/os/child.h"
 
 namespace seckill {
 
@@ -20,26 +20,28 @@ class Cluster {
   // Returns with every node ready. No request has been sent, and consumers are held.
   Cluster(const Sale& sale, const RedisChoice& redis, Pace pace, Progress progress = {});
 
-  const Sale& sale() const { return site_.sale; }
+  const Sale& sale() const { return context_.sale; }
 
   // Sends a request on its node's first idle thread from `thread` on, which is to stop before any
   // of `stops`. Null if there is none.
-  Seat* send(int request, StepSet stops, int thread = 1);
-  Seat& consumer(int node) const { return site_.board.seat(node, site_.board.consumer_thread()); }
+  ThreadControl* send(int request, StepSet stops, int thread = 1);
+  ThreadControl& consumer(int node) const {
+    return context_.memory.control(node, context_.memory.consumer_thread());
+  }
   // Waits until the thread is held, blocked or idle.
-  void settle(const Seat& seat);
+  void settle(const ThreadControl& control);
   // Lets a held thread go on, to stop before any of `stops` or after a sleep, and waits for that.
-  void advance(Seat& seat, StepSet stops);
+  void advance(ThreadControl& control, StepSet stops);
   // Lets the thread run free, wherever it is.
-  static void set_free(Seat& seat);
-  // Waits for the end of the request that was sent on this seat.
-  void await_end(const Seat& seat);
+  static void set_free(ThreadControl& control);
+  // Waits for the end of the request that was sent on this thread.
+  void await_end(const ThreadControl& control);
   // Runs one tick of a request's timer.
   void tick(int request);
 
   // Strikes the held thread. A stall lasts until resume(); a failover takes the master's cut
   // replica.
-  void strike(FaultKind kind, Seat& victim, int master);
+  void strike(FaultKind kind, ThreadControl& victim, int master);
   void cut_replica(int master);
   // Ends the pause of this thread's node, or its own stall, if there is one.
   void resume(const Actor& actor);
@@ -50,9 +52,9 @@ class Cluster {
   void admit_other_buyers(int aimed_buyers);
   void admit_everybody();
   // Lets everything run to its end, and hands over the evidence.
-  Record finish(Terms terms);
+  RunRecord finish(RunSummary summary);
   // Kills the nodes where they stand, so that what they hold is not judged as left behind.
-  Record abandon(Terms terms);
+  RunRecord abandon(RunSummary summary);
 
  private:
   void await(const std::function<bool()>& holds);
@@ -64,12 +66,12 @@ class Cluster {
   void on_frozen_cluster(const std::function<void()>& act);
   void crash(int node);
   void admit(Admission admission) const;
-  Record close(Terms terms);
+  RunRecord close(RunSummary summary);
 
   std::shared_ptr<Workspace> workspace_;
   std::string run_id_;
   Progress progress_;
-  Site site_;
+  ClusterContext context_;
   Masters masters_;
   std::map<int, Child> nodes_;
   std::map<int, int> lives_;

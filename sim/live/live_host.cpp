@@ -7,72 +7,75 @@ namespace seckill {
 
 using namespace std::chrono_literals;
 
-// Spans each use of a store or of the journal. A node is stopped or killed only while none of its
-// threads is in such a span: stopped inside SQLite, it would stall all the other nodes too.
-class LiveHost::Busy {
+// Spans each use of a store or of the event buffer. A node is stopped or killed only while none of
+// its threads is in such a span: stopped inside SQLite, it would stall all the other nodes too.
+class LiveHost::StoreAccess {
  public:
-  explicit Busy(LiveHost& host) : board_(host.site_.board.node(host.node_.number())), host_(host) {
-    for (++board_.inside; board_.freezing; ++board_.inside) {
+  explicit StoreAccess(LiveHost& host)
+      : node_control_(host.context_.memory.node(host.node_.number())), host_(host) {
+    for (++node_control_.inside; node_control_.freezing; ++node_control_.inside) {
       leave();
-      board_.thaw.wait([&] { return !board_.freezing; });
+      node_control_.thaw.wait([&] { return !node_control_.freezing; });
     }
-    if (host.journal_.full()) host.site_.append(host.journal_.take());
+    if (host.events_.full()) host.context_.append(host.events_.take());
   }
-  Busy(const Busy&) = delete;
-  ~Busy() { leave(); }
+  StoreAccess(const StoreAccess&) = delete;
+  ~StoreAccess() { leave(); }
 
  private:
   void leave() {
-    if (--board_.inside == 0 && board_.freezing) host_.site_.board.shared().news.ring();
+    if (--node_control_.inside == 0 && node_control_.freezing)
+      host_.context_.memory.cluster().state_changed.notify();
   }
 
-  NodeBoard& board_;
+  NodeControl& node_control_;
   LiveHost& host_;
 };
 
-LiveHost::LiveHost(const Site& site, Node& node, int thread, const std::string& node_uuid)
-    : Host({node.number(), thread, node_uuid, site.prefix}, site.sale.retries),
-      site_(site),
+LiveHost::LiveHost(const ClusterContext& context, Node& node, int thread,
+                   const std::string& node_uuid)
+    : Host({node.number(), thread, node_uuid, context.prefix}, context.sale.retries),
+      context_(context),
       node_(node),
-      seat_(site.board.seat(node.number(), thread)),
-      journal_(seat_.journal) {}
+      control_(context.memory.control(node.number(), thread)),
+      events_(control_.events) {}
 
 void LiveHost::act_as(Role role, int request) {
-  const int user = request == no_request ? 0 : site_.sale.user_of(request);
-  journal_.open({role, request, user, identity().node, identity().thread});
+  const int user = request == no_request ? 0 : context_.sale.user_of(request);
+  events_.open({role, request, user, identity().node, identity().thread});
   lock_key_ = lock_key(user);
 }
 
 bool LiveHost::serve(int request) {
   holding_ = took_stock_ = false;
   {
-    const Busy busy(*this);
+    const StoreAccess access(*this);
     act_as(Role::request, request);
-    journal_.add({now(), Mark::begin});
-    seat_.in_request = true;
+    events_.add({now(), Mark::begin});
+    control_.in_request = true;
   }
-  const auto told = site_.sale.flow->serve(*this, site_.sale, site_.sale.user_of(request));
-  const Busy busy(*this);
-  journal_.add_end(now(), told);
-  seat_.outcome = told.outcome;
-  seat_.in_request = false;
-  auto& shared = site_.board.shared();
-  if (++shared.finished == site_.sale.requests()) shared.news.ring();
+  const auto told = context_.sale.flow->serve(*this, context_.sale, context_.sale.user_of(request));
+  const StoreAccess access(*this);
+  events_.add_end(now(), told);
+  control_.outcome = told.outcome;
+  control_.in_request = false;
+  auto& cluster = context_.memory.cluster();
+  if (++cluster.finished == context_.sale.requests()) cluster.state_changed.notify();
   return took_stock_ || told.outcome == Outcome::ordered || told.outcome == Outcome::unknown;
 }
 
 void LiveHost::drain() {
   {
-    const Busy busy(*this);
+    const StoreAccess access(*this);
     act_as(Role::consumer, no_request);
   }
-  site_.sale.flow->drain(*this, site_.sale);
-  seat_.waited = true;
+  context_.sale.flow->drain(*this, context_.sale);
+  control_.waited = true;
 }
 
 bool LiveHost::tick(const Node::Timer& timer) {
   {
-    const Busy busy(*this);
+    const StoreAccess access(*this);
     act_as(Role::timer, timer.actor.request);
   }
   return timer.tick(*this);
@@ -83,26 +86,26 @@ void LiveHost::reach(Step step) {
     holding_ = false;
     record(Mark::leaving);
   }
-  const auto stops = seat_.stops.load();
-  if (!stops.has(step) && (stops.empty() || !seat_.waited)) return;
-  seat_.step = step;
-  seat_.state = Seat::State::held;
-  site_.board.shared().news.ring();
-  seat_.bell.wait([&] { return seat_.state != Seat::State::held || !steered(); });
-  if (!steered()) seat_.state = Seat::State::running;
+  const auto stops = control_.stops.load();
+  if (!stops.has(step) && (stops.empty() || !control_.waited)) return;
+  control_.step = step;
+  control_.state = ThreadControl::State::held;
+  context_.memory.cluster().state_changed.notify();
+  control_.wakeup.wait([&] { return control_.state != ThreadControl::State::held || !steered(); });
+  if (!steered()) control_.state = ThreadControl::State::running;
 }
 
 Reply LiveHost::send(int master, const Command& command) {
-  const Busy busy(*this);
+  const StoreAccess access(*this);
   const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
   using Watch = RedisPipeline::Watch;
   const auto watch =
       command.script && current_step() == Step::acquire ? Watch::lease_and_value : Watch::lease;
-  auto [reply, probe] =
+  auto [reply, key_change] =
       node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view(), watch);
-  if (probe) probe->master = master;
-  if (seat_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
-  journal_.add_call(now(), current_step(), command, reply, probe);
+  if (key_change) key_change->master = master;
+  if (control_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
+  events_.add_call(now(), current_step(), command, reply, key_change);
   return std::move(reply);
 }
 
@@ -110,41 +113,41 @@ LedgerAnswer LiveHost::execute(const LedgerCall& call) {
   const bool decrements =
       call.kind == LedgerCall::Kind::commit || call.kind == LedgerCall::Kind::take_stock;
   if (decrements) await_rival_for_last_unit();
-  const Busy busy(*this);
+  const StoreAccess access(*this);
   const auto answer = node_.ledger().execute(call);
   took_stock_ = took_stock_ || (decrements && answer.done());
-  journal_.add_call(now(), current_step(), call, answer);
+  events_.add_call(now(), current_step(), call, answer);
   return answer;
 }
 
 // Overselling needs a second request that has read the stock before the last unit goes. Whether one
 // has would be luck, so the request that is about to take that unit waits briefly for one.
 void LiveHost::await_rival_for_last_unit() {
-  const auto& sale = site_.sale;
-  auto& shared = site_.board.shared();
-  const auto place = ++shared.decrements;
-  if (place == sale.stock + 1) shared.door.ring();
+  const auto& sale = context_.sale;
+  auto& cluster = context_.memory.cluster();
+  const auto place = ++cluster.decrements;
+  if (place == sale.stock + 1) cluster.admission_changed.notify();
   if (place != sale.stock || sale.users <= sale.stock || sale.asynchronous() || steered()) return;
   if (sale.nodes * sale.threads == 1) return;
-  shared.door.wait_for(std::min<Duration>(2 * sale.think + 200ms, sale.lease() / 10),
-                       [&] { return shared.decrements > sale.stock; });
+  cluster.admission_changed.wait_for(std::min<Duration>(2 * sale.think + 200ms, sale.lease() / 10),
+                                     [&] { return cluster.decrements > sale.stock; });
 }
 
 std::int64_t LiveHost::unix_time() {
-  return std::time(nullptr) + site_.board.shared().seconds_skipped;
+  return std::time(nullptr) + context_.memory.cluster().seconds_skipped;
 }
 
 // A steered thread does not sleep: it holds at its next step, until the main process moves it.
 void LiveHost::sleep(Duration duration) {
   if (steered()) {
-    seat_.waited = true;
+    control_.waited = true;
   } else {
     std::this_thread::sleep_for(duration);
   }
 }
 
 void LiveHost::work(Duration duration) {
-  if (!site_.scheduled) std::this_thread::sleep_for(duration);
+  if (!context_.scheduled) std::this_thread::sleep_for(duration);
 }
 
 void LiveHost::note(Note note) {
@@ -153,10 +156,10 @@ void LiveHost::note(Note note) {
 }
 
 void LiveHost::lock_mutex(std::int64_t user) {
-  if (!node_.try_lock(user, seat_)) {
+  if (!node_.try_lock(user, control_)) {
     record(Mark::met);
-    if (steered()) site_.board.shared().news.ring();
-    seat_.bell.wait([&] { return seat_.state != Seat::State::blocked; });
+    if (steered()) context_.memory.cluster().state_changed.notify();
+    control_.wakeup.wait([&] { return control_.state != ThreadControl::State::blocked; });
   }
   record(Mark::call, fmt::format("synchronized({})", user), "entered");
 }
@@ -167,7 +170,7 @@ void LiveHost::unlock_mutex(std::int64_t user) {
 }
 
 void LiveHost::start_timer(Duration period, Tick tick) {
-  node_.start_timer({journal_.actor(), period, now() + period, std::move(tick)});
+  node_.start_timer({events_.actor(), period, now() + period, std::move(tick)});
 }
 
 void LiveHost::enqueue(const Order& order) {
@@ -183,17 +186,17 @@ std::optional<Order> LiveHost::dequeue() {
 }
 
 void LiveHost::wake_consumers() {
-  for (int node = 1; node <= site_.sale.nodes; ++node) signal_work(node);
+  for (int node = 1; node <= context_.sale.nodes; ++node) signal_work(node);
 }
 
 void LiveHost::signal_work(int node) {
-  auto& board = site_.board.node(node);
-  if (!board.has_work.exchange(true)) board.work.ring();
+  auto& node_control = context_.memory.node(node);
+  if (!node_control.has_work.exchange(true)) node_control.work.notify();
 }
 
 void LiveHost::record(Mark mark, std::string_view text, std::string_view result) {
-  const Busy busy(*this);
-  journal_.add(
+  const StoreAccess access(*this);
+  events_.add(
       {now(), mark, text.empty() ? std::nullopt : std::optional(current_step()), text, result});
 }
 

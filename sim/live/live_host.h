@@ -5,18 +5,18 @@
 namespace seckill {
 
 // The seam on a real thread. It does what it is asked, records it, and holds the thread wherever
-// the main process has told its seat to stop.
+// the main process has told it to stop.
 class LiveHost final : public Host, private Ledger {
  public:
-  LiveHost(const Site& site, Node& node, int thread, const std::string& node_uuid);
+  LiveHost(const ClusterContext& context, Node& node, int thread, const std::string& node_uuid);
 
-  Seat& seat() { return seat_; }
+  ThreadControl& control() { return control_; }
   // Runs the flow for one request. Returns whether it may have used up a unit of stock.
   bool serve(int request);
   void drain();
   bool tick(const Node::Timer& timer);
 
-  Duration now() override { return site_.board.now(); }
+  Duration now() override { return context_.memory.now(); }
   std::int64_t unix_time() override;
   void sleep(Duration duration) override;
   void work(Duration duration) override;
@@ -25,13 +25,13 @@ class LiveHost final : public Host, private Ledger {
   void lock_mutex(std::int64_t user) override;
   void unlock_mutex(std::int64_t user) override;
   void start_timer(Duration period, Tick tick) override;
-  void stop_timer() override { node_.stop_timer(journal_.actor().request); }
+  void stop_timer() override { node_.stop_timer(events_.actor().request); }
   void enqueue(const Order& order) override;
   std::optional<Order> dequeue() override;
   void wake_consumers() override;
 
  private:
-  class Busy;
+  class StoreAccess;
 
   void reach(Step step) override;
   Reply send(int master, const Command& command) override;
@@ -41,12 +41,12 @@ class LiveHost final : public Host, private Ledger {
   void record(Mark mark, std::string_view text = {}, std::string_view result = {});
   void await_rival_for_last_unit();
   void signal_work(int node);
-  bool steered() const { return !seat_.stops.load().empty(); }
+  bool steered() const { return !control_.stops.load().empty(); }
 
-  const Site& site_;
+  const ClusterContext& context_;
   Node& node_;
-  Seat& seat_;
-  Journal& journal_;
+  ThreadControl& control_;
+  EventBuffer& events_;
   std::string lock_key_;
   bool holding_ = false;
   bool took_stock_ = false;

@@ -6,20 +6,20 @@ namespace seckill {
 
 using namespace std::chrono_literals;
 
-Masters::Masters(Site& site, const Workspace& workspace, const RedisChoice& choice,
+Masters::Masters(ClusterContext& context, const Workspace& workspace, const RedisChoice& choice,
                  const std::string& run_id)
-    : site_(site), folder_(workspace.short_path()), own_(choice.own) {
-  const auto& sale = site.sale;
+    : context_(context), folder_(workspace.short_path()), own_(choice.own) {
+  const auto& sale = context.sale;
   const auto& scripts = sale.lock_settings;
   const bool users_lua = scripts.acquire || scripts.release || scripts.renew;
-  site.redis_timeout = own_ || users_lua ? 4s : 30s;
+  context.redis_timeout = own_ || users_lua ? 4s : 30s;
   if (own_) {
-    site.prefix = fmt::format("seckill-sim:{}:", run_id);
-    site.address_of = [address = *own_](int) { return address; };
+    context.prefix = fmt::format("seckill-sim:{}:", run_id);
+    context.address_of = [address = *own_](int) { return address; };
     RedisConnection(*own_).demand({"PING"});
   } else {
     program_ = find_redis_server(choice.program);
-    site.address_of = [folder = folder_](int server) {
+    context.address_of = [folder = folder_](int server) {
       return RedisServer::address_in(folder, fmt::format("redis-{}", server));
     };
     for (int master = 0; master < sale.masters(); ++master) server_of(master) = start_server();
@@ -27,8 +27,8 @@ Masters::Masters(Site& site, const Workspace& workspace, const RedisChoice& choi
     if (sale.has(FaultKind::failover)) attach_replica(0);
   }
   if (sale.flow->prepare) {
-    RedisConnection redis(site.address_of(server_of(0)));
-    sale.flow->prepare(redis, sale, site.prefix);
+    RedisConnection redis(context.address_of(server_of(0)));
+    sale.flow->prepare(redis, sale, context.prefix);
   }
 }
 
@@ -38,7 +38,7 @@ Masters::~Masters() {
     RedisConnection redis(*own_);
     std::string cursor = "0";
     do {
-      auto page = redis.demand({"SCAN", cursor, "MATCH", site_.prefix + "*", "COUNT", "1000"});
+      auto page = redis.demand({"SCAN", cursor, "MATCH", context_.prefix + "*", "COUNT", "1000"});
       cursor = page.items.at(0).text;
       Command remove{"DEL"};
       for (auto& key : page.items.at(1).items) remove.words.push_back(std::move(key.text));
@@ -46,17 +46,17 @@ Masters::~Masters() {
     } while (cursor != "0");
   } catch (const std::exception&) {
     (void)std::fprintf(stderr, "seckill-sim: could not remove the keys %s* from Redis\n",
-                       site_.prefix.c_str());
+                       context_.prefix.c_str());
   }
 }
 
-Probe Masters::restart(int master) {
+KeyChange Masters::restart(int master) {
   const int server = start_server();
   servers_.at(server).await_ready();
   return replace(master, server);
 }
 
-Probe Masters::cut_replica(int master) {
+KeyChange Masters::cut_replica(int master) {
   if (!following_.contains(master)) attach_replica(master);
   const int replica = following_.extract(master).mapped();
   servers_.at(replica).cut_off_from(servers_.at(server_of(master)));
@@ -64,12 +64,12 @@ Probe Masters::cut_replica(int master) {
   return draw_place(master);
 }
 
-Probe Masters::promote_replica(int master) {
+KeyChange Masters::promote_replica(int master) {
   return replace(master, cut_.extract(master).mapped());
 }
 
 void Masters::blame_endless_script() const {
-  const auto& scripts = site_.sale.lock_settings;
+  const auto& scripts = context_.sale.lock_settings;
   for (const auto* script : {&scripts.acquire, &scripts.release, &scripts.renew}) {
     for (const auto& [number, server] : servers_) {
       if (*script && server.stuck_in((*script)->sha)) {
@@ -91,28 +91,28 @@ void Masters::attach_replica(int master) {
   servers_.at(replica).follow(servers_.at(server_of(master)));
 }
 
-Probe Masters::replace(int master, int server) {
+KeyChange Masters::replace(int master, int server) {
   const auto place = draw_place(master);
   servers_.erase(server_of(master));
   if (const auto orphan = following_.extract(master)) servers_.erase(orphan.mapped());
   // The sequence is ours, not the sale's: it goes on rising through the loss.
-  RedisConnection(site_.address_of(server))
-      .demand({"SET", site_.sequence_key(),
+  RedisConnection(context_.address_of(server))
+      .demand({"SET", context_.sequence_key(),
                std::to_string(place.sequence / RedisPipeline::batch_span)});
   server_of(master) = server;
   // The id counter now repeats itself. Within one second the ids would too, and the primary key
   // would hide a duplicate order, so the outage takes a second of the sale's calendar.
-  ++site_.board.shared().seconds_skipped;
+  ++context_.memory.cluster().seconds_skipped;
   return place;
 }
 
 std::atomic<int>& Masters::server_of(int master) const {
-  return site_.board.shared().servers.at(static_cast<std::size_t>(master));
+  return context_.memory.cluster().servers.at(static_cast<std::size_t>(master));
 }
 
-Probe Masters::draw_place(int master) const {
-  const auto batch =
-      RedisConnection(site_.address_of(server_of(master))).demand({"INCR", site_.sequence_key()});
+KeyChange Masters::draw_place(int master) const {
+  const auto batch = RedisConnection(context_.address_of(server_of(master)))
+                         .demand({"INCR", context_.sequence_key()});
   return {master, batch.number * RedisPipeline::batch_span};
 }
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "sim/live/site.h"
-#include "sim/process/workspace.h"
+#include "sim/live/cluster_context.h"
+#include "store/os/workspace.h"
 #include "store/redis/server.h"
 
 namespace seckill {
@@ -17,17 +17,17 @@ struct RedisChoice {
 // The Redis masters of a live sale, and the faults that strike them. For the main process.
 class Masters {
  public:
-  // Fills in what the site's nodes need to reach them.
-  Masters(Site& site, const Workspace& workspace, const RedisChoice& choice,
+  // Fills in what the nodes need in `context` to reach them.
+  Masters(ClusterContext& context, const Workspace& workspace, const RedisChoice& choice,
           const std::string& run_id);
   Masters(const Masters&) = delete;
   // Removes the run's keys from a user's server.
   ~Masters();
 
   // Each of these needs all nodes frozen, and returns its place in the master's sequence.
-  Probe restart(int master);
-  Probe cut_replica(int master);
-  Probe promote_replica(int master);
+  KeyChange restart(int master);
+  KeyChange cut_replica(int master);
+  KeyChange promote_replica(int master);
   bool is_cut(int master) const { return cut_.contains(master); }
 
   // Throws a UsageError if one of the user's scripts is what keeps a private server busy.
@@ -36,11 +36,11 @@ class Masters {
  private:
   int start_server();
   void attach_replica(int master);
-  Probe replace(int master, int server);
+  KeyChange replace(int master, int server);
   std::atomic<int>& server_of(int master) const;
-  Probe draw_place(int master) const;
+  KeyChange draw_place(int master) const;
 
-  Site& site_;
+  ClusterContext& context_;
   std::filesystem::path folder_, program_;
   std::optional<RedisAddress> own_;
   std::map<int, RedisServer> servers_;

@@ -4,32 +4,33 @@
 
 namespace seckill {
 
-Node::Node(const Site& site, int number) : site_(site), number_(number), ledger_(site.ledger) {
-  for (int master = 0; master < site.sale.masters(); ++master) redis(master);
+Node::Node(const ClusterContext& context, int number)
+    : context_(context), number_(number), ledger_(context.ledger) {
+  for (int master = 0; master < context.sale.masters(); ++master) redis(master);
 }
 
 // Masters are replaced only while every node is frozen, so no thread is in the old pipeline.
 RedisPipeline& Node::redis(int master) {
   const auto index = static_cast<std::size_t>(master);
   auto& link = masters_.at(index);
-  const int server = site_.board.shared().servers.at(index);
+  const int server = context_.memory.cluster().servers.at(index);
   if (link.server != server) {
     const std::lock_guard lock(mutex_);
     if (link.server != server) {
-      link.pipeline = std::make_unique<RedisPipeline>(site_.address_of(server), site_.redis_timeout,
-                                                      site_.sequence_key());
+      link.pipeline = std::make_unique<RedisPipeline>(
+          context_.address_of(server), context_.redis_timeout, context_.sequence_key());
       link.server = server;
     }
   }
   return *link.pipeline;
 }
 
-bool Node::try_lock(std::int64_t user, Seat& seat) {
+bool Node::try_lock(std::int64_t user, ThreadControl& control) {
   const std::lock_guard lock(mutex_);
   const auto [mutex, was_free] = mutexes_.try_emplace(user);
   if (was_free) return true;
-  mutex->second.push_back(&seat);
-  seat.state = Seat::State::blocked;
+  mutex->second.push_back(&control);
+  control.state = ThreadControl::State::blocked;
   return false;
 }
 
@@ -40,8 +41,8 @@ void Node::unlock(std::int64_t user) {
     mutexes_.erase(user);
     return;
   }
-  waiters.front()->state = Seat::State::running;
-  waiters.front()->bell.ring();
+  waiters.front()->state = ThreadControl::State::running;
+  waiters.front()->wakeup.notify();
   waiters.erase(waiters.begin());
 }
 
@@ -78,7 +79,7 @@ int Node::due_timer() {
   if (!timers_.empty()) {
     const auto& [request, timer] =
         *std::ranges::min_element(timers_, {}, [](const auto& row) { return row.second.due; });
-    wait = timer.due - site_.board.now();
+    wait = timer.due - context_.memory.now();
     if (wait <= Duration{}) return request;
   }
   timers_changed_.wait_for(lock, wait);
@@ -93,7 +94,7 @@ void Node::tick(int request, const std::function<bool(const Timer&)>& run) {
   lock.unlock();
   const bool again = run(found->second);
   lock.lock();
-  found->second.due = site_.board.now() + found->second.period;
+  found->second.due = context_.memory.now() + found->second.period;
   if (!again) timers_.erase(found);
   ticking_ = no_request;
   timers_changed_.notify_all();

@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "sim/live/site.h"
+#include "sim/live/cluster_context.h"
 #include "store/ledger/sqlite_ledger.h"
 #include "store/redis/pipeline.h"
 
@@ -14,15 +14,15 @@ namespace seckill {
 // What the threads of one "JVM" share, and no other node can see. Thread-safe.
 class Node {
  public:
-  Node(const Site& site, int number);
+  Node(const ClusterContext& context, int number);
 
   int number() const { return number_; }
   SqliteLedger& ledger() { return ledger_; }
   // Reconnects if the master has been replaced.
   RedisPipeline& redis(int master);
 
-  // Returns false if the mutex is held: the seat is then `blocked` until its turn comes.
-  bool try_lock(std::int64_t user, Seat& seat);
+  // Returns false if the mutex is held: the thread is then `blocked` until its turn comes.
+  bool try_lock(std::int64_t user, ThreadControl& control);
   void unlock(std::int64_t user);
 
   void enqueue(const Order& order);
@@ -46,13 +46,14 @@ class Node {
     std::unique_ptr<RedisPipeline> pipeline;
   };
 
-  const Site& site_;
+  const ClusterContext& context_;
   int number_;
   SqliteLedger ledger_;
   std::array<Master, most_masters> masters_;
 
   std::mutex mutex_;
-  std::unordered_map<std::int64_t, std::vector<Seat*>> mutexes_;  // held ones, with their waiters
+  std::unordered_map<std::int64_t, std::vector<ThreadControl*>>
+      mutexes_;  // held ones, with their waiters
   std::deque<Order> queue_;
 
   std::mutex timer_mutex_;

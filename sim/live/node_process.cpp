@@ -12,108 +12,110 @@ namespace {
 // A node's share of the round-robin. Requests of the buyers at whom faults aim come last.
 class Balancer {
  public:
-  Balancer(const Site& site, int node)
-      : site_(site),
+  Balancer(const ClusterContext& context, int node)
+      : context_(context),
         node_(node),
-        share_((site.sale.requests() - node + site.sale.nodes) / site.sale.nodes) {}
+        share_((context.sale.requests() - node + context.sale.nodes) / context.sale.nodes) {}
 
   int next() {
-    const int nodes = site_.sale.nodes;
-    const int aimed = site_.board.shared().aimed_buyers * site_.sale.attempts;
+    const int nodes = context_.sale.nodes;
+    const int aimed = context_.memory.cluster().aimed_buyers * context_.sale.attempts;
     const int skipped = (aimed - node_ + nodes) / nodes;
     for (;;) {
-      const int turn = site_.board.node(node_).dealt++;
+      const int turn = context_.memory.node(node_).dealt++;
       if (turn >= share_) return no_request;
       const int request = (turn + skipped) % share_ * nodes + node_ - 1;
-      if (!site_.board.staged(request)) return request;
+      if (!context_.memory.sent_by_main(request)) return request;
     }
   }
 
  private:
-  const Site& site_;
+  const ClusterContext& context_;
   int node_;
   int share_;
 };
 
-// Serves what the main process puts on this seat, until requests are admitted freely.
-void serve_assigned(const Site& site, LiveHost& host) {
-  auto& shared = site.board.shared();
-  auto& seat = host.seat();
+// Serves what the main process assigns to this thread, until requests are admitted freely.
+void serve_assigned(const ClusterContext& context, LiveHost& host) {
+  auto& cluster = context.memory.cluster();
+  auto& control = host.control();
   for (;;) {
-    seat.bell.wait(
-        [&] { return seat.assigned != no_request || shared.admission != Admission::nobody; });
-    const int request = seat.assigned;
+    control.wakeup.wait(
+        [&] { return control.assigned != no_request || cluster.admission != Admission::nobody; });
+    const int request = control.assigned;
     if (request == no_request) return;
     host.serve(request);
-    seat.stops = StepSet{};
-    seat.assigned = no_request;
-    seat.state = Seat::State::idle;
-    shared.news.ring();
+    control.stops = StepSet{};
+    control.assigned = no_request;
+    control.state = ThreadControl::State::idle;
+    cluster.state_changed.notify();
   }
 }
 
 // While a fault is being aimed, the crowd must not sell out under the victim and the rival.
 // Returns whether the request has borrowed a unit of the spare stock.
-bool await_admission(const Site& site, int request) {
-  auto& shared = site.board.shared();
+bool await_admission(const ClusterContext& context, int request) {
+  auto& cluster = context.memory.cluster();
   bool borrowed = false;
-  shared.door.wait([&] {
-    if (shared.admission != Admission::other_buyers) return true;
-    if (site.sale.user_of(request) <= shared.aimed_buyers) return false;
-    for (auto spare = shared.spare_stock.load(); spare > 0 && !borrowed;) {
-      borrowed = shared.spare_stock.compare_exchange_weak(spare, spare - 1);
+  cluster.admission_changed.wait([&] {
+    if (cluster.admission != Admission::other_buyers) return true;
+    if (context.sale.user_of(request) <= cluster.aimed_buyers) return false;
+    for (auto spare = cluster.spare_stock.load(); spare > 0 && !borrowed;) {
+      borrowed = cluster.spare_stock.compare_exchange_weak(spare, spare - 1);
     }
     return borrowed;
   });
   return borrowed;
 }
 
-void serve_requests(const Site& site, LiveHost& host) {
-  serve_assigned(site, host);
-  if (site.scheduled) return;
-  auto& shared = site.board.shared();
-  Balancer balancer(site, host.identity().node);
+void serve_requests(const ClusterContext& context, LiveHost& host) {
+  serve_assigned(context, host);
+  if (context.scheduled) return;
+  auto& cluster = context.memory.cluster();
+  Balancer balancer(context, host.identity().node);
   for (int request = balancer.next(); request != no_request; request = balancer.next()) {
-    const bool borrowed = await_admission(site, request);
+    const bool borrowed = await_admission(context, request);
     if (!host.serve(request) && borrowed) {
-      ++shared.spare_stock;
-      shared.door.ring();
+      ++cluster.spare_stock;
+      cluster.admission_changed.notify();
     }
   }
 }
 
-void consume(const Site& site, LiveHost& host) {
-  auto& board = site.board.node(host.identity().node);
+void consume(const ClusterContext& context, LiveHost& host) {
+  auto& node_control = context.memory.node(host.identity().node);
   for (bool last = false; !last;) {
-    last = site.board.shared().admission == Admission::over;
-    board.has_work = false;
+    last = context.memory.cluster().admission == Admission::over;
+    node_control.has_work = false;
     host.drain();
     // A steered consumer is held at its next step instead.
-    if (!host.seat().stops.load().empty()) continue;
-    board.work.wait(
-        [&] { return board.has_work || site.board.shared().admission == Admission::over; });
+    if (!host.control().stops.load().empty()) continue;
+    node_control.work.wait([&] {
+      return node_control.has_work || context.memory.cluster().admission == Admission::over;
+    });
   }
 }
 
-[[noreturn]] void run_timers(const Site& site, Node& node, LiveHost& host) {
-  auto& seat = host.seat();
+[[noreturn]] void run_timers(const ClusterContext& context, Node& node, LiveHost& host) {
+  auto& control = host.control();
   for (;;) {
-    if (site.scheduled) seat.bell.wait([&] { return seat.assigned != no_request; });
-    const int request = site.scheduled ? seat.assigned.exchange(no_request) : node.due_timer();
+    if (context.scheduled) control.wakeup.wait([&] { return control.assigned != no_request; });
+    const int request =
+        context.scheduled ? control.assigned.exchange(no_request) : node.due_timer();
     node.tick(request, [&](const auto& timer) { return host.tick(timer); });
-    if (!site.scheduled) continue;
-    seat.state = Seat::State::idle;
-    site.board.shared().news.ring();
+    if (!context.scheduled) continue;
+    control.state = ThreadControl::State::idle;
+    context.memory.cluster().state_changed.notify();
   }
 }
 
 // Does not return after a failure: the main process will see it, and end the node.
 template <class Body>
-void reporting_failure(const Site& site, Body body) {
+void reporting_failure(const ClusterContext& context, Body body) {
   try {
     body();
   } catch (const std::exception& failure) {
-    site.board.report(failure);
+    context.memory.report(failure);
     for (;;) pause();
   }
 }
@@ -149,41 +151,42 @@ void settle_on_a_core(const Sale& sale, int node) {
 
 }  // namespace
 
-int run_node(const Site& site, int number, int life) {
-  reporting_failure(site, [&] {
+int run_node(const ClusterContext& context, int number, int life) {
+  reporting_failure(context, [&] {
     tune_threads();
-    settle_on_a_core(site.sale, number);
-    Node node(site, number);
-    const auto uuid = site.sale.node_uuid(number, life);
+    settle_on_a_core(context.sale, number);
+    Node node(context, number);
+    const auto uuid = context.sale.node_uuid(number, life);
     std::vector<std::thread> threads;
-    const auto start = [&](int thread, const std::function<void(const Site&, LiveHost&)>& body) {
+    const auto start = [&](int thread,
+                           const std::function<void(const ClusterContext&, LiveHost&)>& body) {
       try {
         threads.emplace_back([&, thread, body] {
-          reporting_failure(site, [&] {
-            LiveHost host(site, node, thread, uuid);
-            body(site, host);
+          reporting_failure(context, [&] {
+            LiveHost host(context, node, thread, uuid);
+            body(context, host);
           });
         });
       } catch (const std::system_error& cause) {
-        site.board.report(EnvironmentError(
+        context.memory.report(EnvironmentError(
             "cannot start {} x {} threads: {}. Raise `ulimit -u` (or `ulimit -v`, the container's "
             "pids.max, kernel.threads-max), or lower --threads",
-            site.sale.nodes, site.sale.threads, cause.code().message()));
+            context.sale.nodes, context.sale.threads, cause.code().message()));
         for (;;) pause();
       }
     };
-    for (int thread = 1; thread <= site.sale.threads; ++thread) start(thread, serve_requests);
-    if (site.sale.asynchronous()) start(site.board.consumer_thread(), consume);
-    start(site.board.timer_thread(),
-          [&](const Site&, LiveHost& host) { run_timers(site, node, host); });
+    for (int thread = 1; thread <= context.sale.threads; ++thread) start(thread, serve_requests);
+    if (context.sale.asynchronous()) start(context.memory.consumer_thread(), consume);
+    start(context.memory.timer_thread(),
+          [&](const ClusterContext&, LiveHost& host) { run_timers(context, node, host); });
     threads.back().detach();
     threads.pop_back();
 
-    auto& shared = site.board.shared();
-    site.board.node(number).ready = true;
-    shared.news.ring();
+    auto& cluster = context.memory.cluster();
+    context.memory.node(number).ready = true;
+    cluster.state_changed.notify();
     for (auto& thread : threads) thread.join();
-    shared.door.wait([&] { return shared.admission == Admission::over; });
+    cluster.admission_changed.wait([&] { return cluster.admission == Admission::over; });
     _exit(0);  // The timer's thread still uses the node.
   });
   return 1;

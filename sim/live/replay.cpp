@@ -6,7 +6,7 @@ namespace seckill {
 namespace {
 
 using namespace std::chrono_literals;
-using State = Seat::State;
+using State = ThreadControl::State;
 
 constexpr auto longest_wait = 60s;
 
@@ -21,9 +21,10 @@ class LiveFollower final : public Follower {
     if (dead_.contains(move.index) && move.role == Role::request) {
       return std::string(name_of(Outcome::unknown));
     }
-    const auto& seat = seat_of(move);
-    if (seat.state == State::blocked) return "blocked";
-    return std::string(seat.state == State::held ? name_of(seat.step) : name_of(seat.outcome));
+    const auto& control = control_of(move);
+    if (control.state == State::blocked) return "blocked";
+    return std::string(control.state == State::held ? name_of(control.step)
+                                                    : name_of(control.outcome));
   }
 
   void make(const Move& move) override {
@@ -42,9 +43,9 @@ class LiveFollower final : public Follower {
       cluster_.resume({.role = Role::timer, .node = sale_.node_of(move.index)});
       return cluster_.tick(move.index);
     }
-    auto& seat = seat_of(move);
-    cluster_.resume(seat.journal.actor());
-    cluster_.advance(seat, StepSet::all());
+    auto& control = control_of(move);
+    cluster_.resume(control.events.actor());
+    cluster_.advance(control, StepSet::all());
   }
 
   bool at_rest() override {
@@ -54,38 +55,38 @@ class LiveFollower final : public Follower {
 
  private:
   // Sends a request at its first move, on a thread of its own.
-  Seat& seat_of(const Move& move) {
+  ThreadControl& control_of(const Move& move) {
     if (move.role == Role::consumer) return cluster_.consumer(move.index);
-    auto& seat = sent_[move.index];
-    if (!seat) {
+    auto& control = sent_[move.index];
+    if (!control) {
       cluster_.resume({.role = Role::harness, .node = sale_.node_of(move.index)});
-      seat = cluster_.send(move.index, StepSet::all(), sale_.own_thread_of(move.index));
-      cluster_.settle(*seat);
+      control = cluster_.send(move.index, StepSet::all(), sale_.own_thread_of(move.index));
+      cluster_.settle(*control);
     }
-    return *seat;
+    return *control;
   }
 
   void strike(const Move& move) {
-    auto& seat = seat_of(move);
-    const int node = seat.journal.actor().node;
+    auto& control = control_of(move);
+    const int node = control.events.actor().node;
     if (move.fault == FaultKind::crash) {
       for (const auto& [request, its] : sent_) {
         if (sale_.node_of(request) == node) dead_.insert(request);
       }
     }
-    cluster_.resume(seat.journal.actor());
-    cluster_.strike(move.fault, seat, move.master);
+    cluster_.resume(control.events.actor());
+    cluster_.strike(move.fault, control, move.master);
   }
 
   Cluster& cluster_;
   const Sale& sale_;
-  std::map<int, Seat*> sent_;
+  std::map<int, ThreadControl*> sent_;
   std::set<int> dead_;
 };
 
 }  // namespace
 
-Record replay_live(const Sale& sale, const Schedule& schedule, const RedisChoice& redis) {
+RunRecord replay_live(const Sale& sale, const Schedule& schedule, const RedisChoice& redis) {
   Duration total{};
   for (const auto& move : schedule) total += move.passes;
   if (total > longest_wait) {
@@ -96,10 +97,10 @@ Record replay_live(const Sale& sale, const Schedule& schedule, const RedisChoice
   }
   Cluster cluster(sale, redis, Cluster::Pace::scheduled);
   LiveFollower follower(cluster);
-  Terms terms;
+  RunSummary summary;
   const auto diverged = follow(schedule, follower);
-  if (diverged) terms.doubts.push_back(*diverged);
-  auto record = cluster.abandon(terms);
+  if (diverged) summary.doubts.push_back(*diverged);
+  auto record = cluster.abandon(summary);
   record.whole = !diverged;
   return record;
 }

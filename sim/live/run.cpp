@@ -1,5 +1,5 @@
 #include "sim/live/live.h"
-#include "sim/live/live_duel.h"
+#include "sim/live/live_fault_target.h"
 
 namespace seckill {
 namespace {
@@ -9,20 +9,21 @@ namespace {
 void open_with_a_race(Cluster& cluster) {
   const auto& sale = cluster.sale();
   const StepSet line{Step::commit};
-  std::vector<Seat*> wave;
+  std::vector<ThreadControl*> wave;
   for (int request = 0; request < std::min(sale.requests(), sale.nodes * sale.threads); ++request) {
     wave.push_back(cluster.send(request, line, sale.own_thread_of(request)));
     // The first goes alone, so that those behind it meet whatever it holds at the line.
     if (request == 0) cluster.settle(*wave.front());
   }
-  for (const auto* seat : wave) cluster.settle(*seat);
+  for (const auto* control : wave) cluster.settle(*control);
   // The first buyer commits before the others can take the stock.
   for (int request = 0; request < std::min<int>(sale.attempts, static_cast<int>(wave.size()));
        ++request) {
-    auto& seat = *wave[static_cast<std::size_t>(request)];
-    if (seat.state == Seat::State::held && !seat.waited) cluster.advance(seat, StepSet::all());
+    auto& control = *wave[static_cast<std::size_t>(request)];
+    if (control.state == ThreadControl::State::held && !control.waited)
+      cluster.advance(control, StepSet::all());
   }
-  for (auto* seat : wave) Cluster::set_free(*seat);
+  for (auto* control : wave) Cluster::set_free(*control);
 }
 
 // Faults whose step one buyer's victim does not live to reach pass to the next buyer.
@@ -33,15 +34,15 @@ void aim_faults(Cluster& cluster) {
   for (const auto& fault : sale.faults) faults.push_back({fault.kind, sale.aim_of(fault)});
   for (int user = 1; user <= sale.users && !faults.empty(); ++user) {
     const auto before = faults.size();
-    LiveDuel duel(cluster, user);
-    fight(duel, faults);
+    LiveFaultTarget target(cluster, user);
+    inject_faults(target, faults);
     if (faults.size() == before) break;
   }
 }
 
 }  // namespace
 
-Record run_live(const Sale& sale, const RedisChoice& redis, const Progress& progress) {
+RunRecord run_live(const Sale& sale, const RedisChoice& redis, const Progress& progress) {
   Cluster cluster(sale, redis, Cluster::Pace::free, progress);
   if (sale.faults.empty()) {
     open_with_a_race(cluster);

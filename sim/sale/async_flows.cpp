@@ -2,7 +2,7 @@
 
 #include "sim/sale/order_id.h"
 #include "sim/sale/purchase.h"
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -12,7 +12,7 @@ constexpr const char* buyers_key = "seckill:order:1";
 constexpr const char* stream_key = "stream.orders";
 constexpr const char* group = "g1";
 
-Told reserve(Host& host, std::int64_t user, std::initializer_list<std::string> keys) {
+BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::string> keys) {
   static const auto script = Script::built_in("sim/sale/lua/reserve.lua");
   host.step(Step::read_sale);
   const auto voucher = host.ledger().read_sale();
@@ -39,7 +39,7 @@ void prepare_queue(Redis& redis, const Sale& sale, const std::string& prefix) {
   redis.call({"SET", prefix + stock_key, std::to_string(sale.stock)});
 }
 
-Told serve_by_queue(Host& host, const Sale& /*sale*/, std::int64_t user) {
+BuyerReply serve_by_queue(Host& host, const Sale& /*sale*/, std::int64_t user) {
   const auto told = reserve(host, user, {host.key(stock_key), host.key(buyers_key)});
   // Broken on purpose: until it is committed, the order lives only in this node's memory.
   if (told.outcome == Outcome::ordered) host.enqueue({told.order_id, user});
@@ -64,7 +64,7 @@ void prepare_stream(Redis& redis, const Sale& sale, const std::string& prefix) {
   create_group(redis, prefix + stream_key);
 }
 
-Told serve_by_stream(Host& host, const Sale& /*sale*/, std::int64_t user) {
+BuyerReply serve_by_stream(Host& host, const Sale& /*sale*/, std::int64_t user) {
   const auto told =
       reserve(host, user, {host.key(stock_key), host.key(buyers_key), host.key(stream_key)});
   host.wake_consumers();  // Even after "repeat": that may answer a resend of what was accepted.

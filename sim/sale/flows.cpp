@@ -5,21 +5,21 @@
 namespace seckill {
 namespace {
 
-Told order_under_lock(Purchase& purchase) {
+BuyerReply order_under_lock(Purchase& purchase) {
   if (const auto refusal = purchase.acquire()) return {*refusal};
   const auto refusal = purchase.prepare_order();
-  const auto told = refusal ? Told{*refusal} : purchase.commit();
+  const auto told = refusal ? BuyerReply{*refusal} : purchase.commit();
   purchase.release();
   return told;
 }
 
-Told standard(Host& host, const Sale& sale, std::int64_t user) {
+BuyerReply standard(Host& host, const Sale& sale, std::int64_t user) {
   Purchase purchase(host, sale, user);
   if (const auto refusal = purchase.read_sale()) return {*refusal};
   return order_under_lock(purchase);
 }
 
-Told stock_first(Host& host, const Sale& sale, std::int64_t user) {
+BuyerReply stock_first(Host& host, const Sale& sale, std::int64_t user) {
   Purchase purchase(host, sale, user);
   if (const auto refusal = purchase.read_sale()) return {*refusal};
   // Broken on purpose: a request that is refused after this never gives its unit back.
@@ -27,7 +27,7 @@ Told stock_first(Host& host, const Sale& sale, std::int64_t user) {
   return order_under_lock(purchase);
 }
 
-Told no_return(Host& host, const Sale& sale, std::int64_t user) {
+BuyerReply no_return(Host& host, const Sale& sale, std::int64_t user) {
   Purchase purchase(host, sale, user);
   // Broken on purpose: both refusals are worked out, and neither is returned.
   purchase.read_sale();
@@ -35,14 +35,14 @@ Told no_return(Host& host, const Sale& sale, std::int64_t user) {
   return order_under_lock(purchase);
 }
 
-Told unlock_before_commit(Host& host, const Sale& sale, std::int64_t user) {
+BuyerReply unlock_before_commit(Host& host, const Sale& sale, std::int64_t user) {
   Purchase purchase(host, sale, user);
   if (const auto refusal = purchase.read_sale()) return {*refusal};
   if (const auto refusal = purchase.acquire()) return {*refusal};
   const auto refusal = purchase.prepare_order();
   // Broken on purpose: the lock sits inside the transaction, so the next holder counts too early.
   purchase.release();
-  return refusal ? Told{*refusal} : purchase.commit();
+  return refusal ? BuyerReply{*refusal} : purchase.commit();
 }
 
 }  // namespace

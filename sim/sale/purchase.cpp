@@ -68,7 +68,7 @@ Purchase::Refusal Purchase::prepare_order() {
   return std::nullopt;
 }
 
-Told Purchase::commit() {
+BuyerReply Purchase::commit() {
   host_.work(sale_.think);
   host_.step(Step::commit);
   const auto order = order_row(host_, order_id_, user_);

@@ -20,7 +20,7 @@ class Purchase {
   // Counts the buyer's orders, and if there are none draws an id for a new one.
   Refusal prepare_order();
   // Works for --think, then commits.
-  Told commit();
+  BuyerReply commit();
   void release() { lock_->release(); }
 
  private:

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 
@@ -35,7 +35,7 @@ void Sale::check(const Fault& fault) const {
       name_of(step), names_in(possible));
 }
 
-Books Sale::opening_books(std::int64_t unix_time) const {
+LedgerState Sale::opening_ledger_state(std::int64_t unix_time) const {
   constexpr std::int64_t day = 86'400;
   Voucher voucher{stock, unix_time - day, unix_time + 30 * day};
   if (window == Window::upcoming) voucher.begin_time = unix_time + day;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "lockimpl/lock.h"
-#include "sim/audit/fault.h"
-#include "sim/audit/outcome.h"
+#include "sim/history/fault.h"
+#include "sim/history/outcome.h"
 
 namespace seckill {
 
@@ -23,7 +23,7 @@ struct FlowKind {
   StepSet steps;        // those that it announces, beside its lock's
   StepSet redis_steps;  // those of them that send a command
   // Serves one request.
-  Told (*serve)(Host&, const Sale&, std::int64_t user);
+  BuyerReply (*serve)(Host&, const Sale&, std::int64_t user);
   // An asynchronous flow takes no lock, and has these two. `prepare` runs once, before the sale.
   // `drain` is a node's consumer: it commits accepted orders and returns when there are none left.
   void (*prepare)(Redis&, const Sale&, const std::string& prefix) = nullptr;
@@ -71,7 +71,7 @@ struct Sale {
   // UsageError if the lock and flow lack the fault's step.
   void check(const Fault& fault) const;
 
-  Books opening_books(std::int64_t unix_time) const;
+  LedgerState opening_ledger_state(std::int64_t unix_time) const;
   // A node's name in lock values. It follows from the seed, so that a replay shows the same.
   std::string node_uuid(int node, int start) const;
 };

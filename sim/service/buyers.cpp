@@ -17,27 +17,28 @@ constexpr int most_timeouts = 8;
 
 }  // namespace
 
-Buyers::Buyers(const Service& service, const Sale& sale, Shop& shop, LockWatch& watch,
-               Scribe& scribe, const Censor& censor, Ids& ids, const Progress& progress)
+Buyers::Buyers(const Service& service, const Sale& sale, RunningService& running, LockWatch& watch,
+               RedactedHistory& history, const TokenRedactor& redact, Ids& ids,
+               const Progress& progress)
     : service_(service),
       sale_(sale),
-      shop_(shop),
+      running_(running),
       watch_(watch),
-      scribe_(scribe),
-      censor_(censor),
+      history_(history),
+      redact_(redact),
       ids_(ids),
       progress_(progress),
       http_(service) {}
 
 void Buyers::send(int request) {
-  scribe_.write(actor_of(request), {begun_[request] = scribe_.now(), Mark::begin});
-  http_.send(request, sale_.user_of(request), shop_.port(sale_.node_of(request)));
+  history_.write(actor_of(request), {begun_[request] = history_.now(), Mark::begin});
+  http_.send(request, sale_.user_of(request), running_.port(sale_.node_of(request)));
 }
 
-Part& Buyers::send_alone(int request, Part::Stop stop) {
+TrackedRequest& Buyers::send_alone(int request, TrackedRequest::Stop stop) {
   sent_alone_.insert(request);
   send(request);
-  return watch_.cast(actor_of(request), stop);
+  return watch_.track(actor_of(request), stop);
 }
 
 void Buyers::send_crowd() {
@@ -52,7 +53,7 @@ void Buyers::send_crowd() {
 }
 
 bool Buyers::await(Duration limit, const std::function<bool()>& holds) {
-  return shop_.await(limit, [&] {
+  return running_.await(limit, [&] {
     for (const auto& response : http_.poll()) take_in(response);
     progress_(finished_, sale_.requests());
     return holds();
@@ -61,13 +62,13 @@ bool Buyers::await(Duration limit, const std::function<bool()>& holds) {
 
 void Buyers::take_in(const Response& response) {
   const auto actor = actor_of(response.request);
-  const auto body = [&] { return censor_(response.body.substr(0, 10'000)).substr(0, 300); };
-  Told told;
+  const auto body = [&] { return redact_(response.body.substr(0, 10'000)).substr(0, 300); };
+  BuyerReply told;
   try {
-    told = told_by(response, service_, ids_);
+    told = reply_in(response, service_, ids_);
   } catch (const UsageError& cause) {
     throw UsageError("{}: HTTP {} {}\nThe service's last output:{}", cause.what(), response.status,
-                     body(), shop_.output_of(actor.node));
+                     body(), running_.output_of(actor.node));
   }
   ++finished_;
   timeouts_ += response.timed_out ? 1 : 0;
@@ -80,13 +81,13 @@ void Buyers::take_in(const Response& response) {
     ++troubles_[response.status == 0 ? fmt::format("no reply ({})", response.body) : result];
     troubled_node_ = actor.node;
   }
-  scribe_.write(actor, {scribe_.now(), Mark::call, {}, service_.method, result});
-  const auto now = spans_[actor.node][begun_.extract(response.request).mapped()] = scribe_.now();
-  if (auto* part = watch_.part_of(response.request)) {
+  history_.write(actor, {history_.now(), Mark::call, {}, service_.method, result});
+  const auto now = spans_[actor.node][begun_.extract(response.request).mapped()] = history_.now();
+  if (auto* part = watch_.tracked(response.request)) {
     part->replied = std::min(part->replied, now);
     part->told = told;
   } else {
-    scribe_.write_end(actor, now, told);
+    history_.write_end(actor, now, told);
   }
 }
 
@@ -97,13 +98,14 @@ void Buyers::await_replies() {
 void Buyers::await_quiet() {
   await_replies();
   // A consumer with a backlog takes one lock after another, and each gets its own time.
-  const auto start = scribe_.now();
+  const auto start = history_.now();
   const auto may_yet_go = [&](const LockWatch::Holder* holder) {
-    return scribe_.now() < std::max(start, holder->granted) + longest_trailing_unlock &&
-           shop_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
+    return history_.now() < std::max(start, holder->granted) + longest_trailing_unlock &&
+           running_.proxy().call(holder->key.first, {"EXISTS", holder->key.second}).is(1);
   };
   const bool quiet = await(longest_backlog, [&] {
-    return !shop_.proxy().is_probing() && std::ranges::none_of(watch_.holders_left(), may_yet_go);
+    return !running_.proxy().is_probing() &&
+           std::ranges::none_of(watch_.holders_left(), may_yet_go);
   });
   if (!quiet) {
     throw EnvironmentError(
@@ -122,9 +124,9 @@ void Buyers::end_scene() {
     const auto& spans = spans_[holder->actor.node];
     const auto after = spans.upper_bound(holder->granted);
     if (holder->actor.role != Role::holder || after == spans.begin()) continue;
-    scribe_.write_end(holder->actor, std::max(std::prev(after)->second, holder->granted), {});
+    history_.write_end(holder->actor, std::max(std::prev(after)->second, holder->granted), {});
   }
-  watch_.dismiss();
+  watch_.end_scene();
 }
 
 void Buyers::assess(std::vector<std::string>& doubts, std::vector<std::string>& notes) const {
@@ -144,8 +146,8 @@ void Buyers::assess(std::vector<std::string>& doubts, std::vector<std::string>& 
                     trouble == "HTTP 401" ? ": check `headers`, `tokens` and `seed-redis`" : ""));
   }
   if (doubts.size() > before)
-    notes.push_back(
-        fmt::format("Node {}'s last output:{}", troubled_node_, shop_.output_of(troubled_node_)));
+    notes.push_back(fmt::format("Node {}'s last output:{}", troubled_node_,
+                                running_.output_of(troubled_node_)));
 }
 
 }  // namespace seckill

@@ -2,22 +2,22 @@
 
 #include "sim/service/http.h"
 #include "sim/service/lock_watch.h"
-#include "sim/service/shop.h"
+#include "sim/service/running_service.h"
 
 namespace seckill {
 
-// Sends the sale's requests to the shop, and records what each was told.
+// Sends the sale's requests to the service, and records what each was told.
 class Buyers {
  public:
   using Progress = std::function<void(int finished, int requests)>;
-  Buyers(const Service& service, const Sale& sale, Shop& shop, LockWatch& watch, Scribe& scribe,
-         const Censor& censor, Ids& ids, const Progress& progress);
+  Buyers(const Service& service, const Sale& sale, RunningService& running, LockWatch& watch,
+         RedactedHistory& history, const TokenRedactor& redact, Ids& ids, const Progress& progress);
 
   // Sends a request whose commands can be followed, and held.
-  Part& send_alone(int request, Part::Stop stop);
+  TrackedRequest& send_alone(int request, TrackedRequest::Stop stop);
   // Sends all that have not been sent: each buyer's at once, and a few buyers at a time.
   void send_crowd();
-  // As Shop::await, and also takes in the replies.
+  // As RunningService::await, and also takes in the replies.
   bool await(Duration limit, const std::function<bool()>& holds);
   void await_replies();
   // Waits for every reply, and for the unlocks that trail them.
@@ -38,10 +38,10 @@ class Buyers {
 
   const Service& service_;
   const Sale& sale_;
-  Shop& shop_;
+  RunningService& running_;
   LockWatch& watch_;
-  Scribe& scribe_;
-  const Censor& censor_;
+  RedactedHistory& history_;
+  const TokenRedactor& redact_;
   Ids& ids_;
   const Progress& progress_;
   HttpClient http_;

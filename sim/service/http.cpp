@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {

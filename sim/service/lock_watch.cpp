@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
 
-using Stop = Part::Stop;
+using Stop = TrackedRequest::Stop;
 
 // The same for every use of one command or script.
-std::string signature_of(const Passage& passage) {
-  const auto& words = passage.words;
+std::string signature_of(const ProxiedCommand& proxied) {
+  const auto& words = proxied.words;
   if (words[0] == "MULTI") return describe(Command(words));
   if (words.size() < 2) return words[0];
   if (words[0] == "EVAL") return sha1_hex(words[1]);
@@ -19,42 +19,42 @@ std::string signature_of(const Passage& passage) {
 }
 
 // A command with its key, but for the numbers in it.
-std::string shape_of(const Passage& passage) {
+std::string shape_of(const ProxiedCommand& proxied) {
   auto key =
-      passage.words.size() > 1 && !passage.words[0].starts_with("EVAL") ? passage.words[1] : "";
+      proxied.words.size() > 1 && !proxied.words[0].starts_with("EVAL") ? proxied.words[1] : "";
   std::erase_if(key, [](char c) { return c >= '0' && c <= '9'; });
-  return signature_of(passage) + " " + key;
+  return signature_of(proxied) + " " + key;
 }
 
-bool grants(const Probe& probe) {
-  return probe.ttl_before == ttl_no_key && probe.ttl_after != ttl_no_key;
+bool grants(const KeyChange& key_change) {
+  return key_change.ttl_before == ttl_no_key && key_change.ttl_after != ttl_no_key;
 }
-bool removes(const Probe& probe) {
-  return probe.ttl_before != ttl_no_key && probe.ttl_after == ttl_no_key;
+bool removes(const KeyChange& key_change) {
+  return key_change.ttl_before != ttl_no_key && key_change.ttl_after == ttl_no_key;
 }
 
 }  // namespace
 
-std::string text_of(const Passage& passage) {
-  auto words = passage.words;
+std::string text_of(const ProxiedCommand& proxied) {
+  auto words = proxied.words;
   if (words[0].starts_with("EVAL") && words.size() > 1)
-    words[1] = "<" + signature_of(passage).substr(0, 7) + ">";
+    words[1] = "<" + signature_of(proxied).substr(0, 7) + ">";
   return describe(Command(std::move(words)));
 }
 
-Part* LockWatch::part_of(int request) {
-  const auto found =
-      std::ranges::find(parts_, request, [](const Part& part) { return part.actor.request; });
-  return found == parts_.end() ? nullptr : &*found;
+TrackedRequest* LockWatch::tracked(int request) {
+  const auto found = std::ranges::find(
+      tracked_, request, [](const TrackedRequest& part) { return part.actor.request; });
+  return found == tracked_.end() ? nullptr : &*found;
 }
 
 // Victim and rival share a node only if there is just one. The one that can move is then meant, and
 // if both can, the later: it has the lock if either has, so doubt never leads to an accusation.
-Part* LockWatch::part_behind(const Passage& passage) {
-  Part* best = nullptr;
-  for (auto& part : parts_) {
-    if (part.actor.node != passage.node) continue;
-    const auto rank = [](const Part& one) {
+TrackedRequest* LockWatch::sender_of(const ProxiedCommand& proxied) {
+  TrackedRequest* best = nullptr;
+  for (auto& part : tracked_) {
+    if (part.actor.node != proxied.node) continue;
+    const auto rank = [](const TrackedRequest& one) {
       return std::pair(!one.is_held(), one.granted || one.replied == never);
     };
     if (!best || rank(part) >= rank(*best)) best = &part;
@@ -62,99 +62,102 @@ Part* LockWatch::part_behind(const Passage& passage) {
   return best;
 }
 
-std::optional<Step> LockWatch::step_of(const Passage& passage, const Part* part) const {
-  if (passage.keys.empty()) return std::nullopt;
+std::optional<Step> LockWatch::step_of(const ProxiedCommand& proxied,
+                                       const TrackedRequest* part) const {
+  if (proxied.keys.empty()) return std::nullopt;
   if (part && !part->granted) return Step::acquire;
-  if (signature_of(passage) == habits_.release) return Step::release;
-  if (passage.words[0] == "GET") return Step::check_owner;
+  if (signature_of(proxied) == learnt_.release) return Step::release;
+  if (proxied.words[0] == "GET") return Step::check_owner;
   return std::nullopt;
 }
 
-void LockWatch::arrives(const std::shared_ptr<Passage>& passage) {
-  auto* part = part_behind(*passage);
-  if (passage->keys.empty() && !part && background_.size() < 1000)
-    background_.insert(shape_of(*passage));
-  if (passage->keys.empty() && background_.contains(shape_of(*passage))) part = nullptr;
-  passage->tag = part ? part->actor.request : no_request;
+void LockWatch::arrives(const std::shared_ptr<ProxiedCommand>& proxied) {
+  auto* part = sender_of(*proxied);
+  if (proxied->keys.empty() && !part && background_.size() < 1000)
+    background_.insert(shape_of(*proxied));
+  if (proxied->keys.empty() && background_.contains(shape_of(*proxied))) part = nullptr;
+  proxied->tag = part ? part->actor.request : no_request;
   if (!part) return;
   ++part->commands;
-  const auto step = step_of(*passage, part);
+  const auto step = step_of(*proxied, part);
   if (step && leaves_lock(*step) && !std::exchange(part->leaving, true)) {
-    scribe_.write(part->actor, {scribe_.now(), Mark::leaving});
+    history_.write(part->actor, {history_.now(), Mark::leaving});
   }
-  const bool under_lock = part->granted && passage->keys.empty() && !holders_left().empty();
-  if (under_lock && habits_.work.empty()) habits_.work = signature_of(*passage);
-  const bool works = under_lock && habits_.work == signature_of(*passage);
+  const bool under_lock = part->granted && proxied->keys.empty() && !holders_left().empty();
+  if (under_lock && learnt_.work.empty()) learnt_.work = signature_of(*proxied);
+  const bool works = under_lock && learnt_.work == signature_of(*proxied);
   const auto stop = part->stop;
-  passage->hold_reply = stop == Stop::commit_reply && works;
-  passage->hold_command = (stop == Stop::commit && works) ||
+  proxied->hold_reply = stop == Stop::commit_reply && works;
+  proxied->hold_command = (stop == Stop::commit && works) ||
                           (stop == Stop::release && step == Step::release) ||
                           (stop == Stop::after_grant && (works || step == Step::release)) ||
-                          (stop == Stop::last_command && part->commands == habits_.commands);
-  if (!passage->hold_command && !passage->hold_reply) return;
-  part->held = passage;
+                          (stop == Stop::last_command && part->commands == learnt_.commands);
+  if (!proxied->hold_command && !proxied->hold_reply) return;
+  part->held = proxied;
   part->stop = Stop::nowhere;
 }
 
-Actor LockWatch::actor_for(const Passage& passage, const LockKey& key, const Probe& probe) {
-  const auto* part = part_of(passage.tag);
+Actor LockWatch::actor_for(const ProxiedCommand& proxied, const LockKey& key,
+                           const KeyChange& key_change) {
+  const auto* part = tracked(proxied.tag);
   const bool buyers_key =
       part && (users_.empty() || (users_.contains(key) && users_[key] == part->actor.user));
   if (buyers_key) {
-    if (grants(probe)) users_[key] = part->actor.user;
+    if (grants(key_change)) users_[key] = part->actor.user;
     return part->actor;
   }
   const auto owner = owners_.find(key);
-  if (!grants(probe) && owner != owners_.end() && owner->second->actor.node == passage.node)
+  if (!grants(key_change) && owner != owners_.end() && owner->second->actor.node == proxied.node)
     return owner->second->actor;
-  if (!grants(probe) && !removes(probe)) return {};
+  if (!grants(key_change) && !removes(key_change)) return {};
   if (!users_.contains(key)) users_[key] = sale_.users + ++nameless_keys_;
-  return {Role::holder, sale_.requests() + nameless_++, users_[key], passage.node};
+  return {Role::holder, sale_.requests() + nameless_++, users_[key], proxied.node};
 }
 
-void LockWatch::has_run(const std::shared_ptr<Passage>& passage) {
-  auto* part = part_of(passage->tag);
-  const auto reply = passage->cut_off ? "no reply" : passage->reply;
-  if (part && passage->keys.empty())
-    scribe_.write(part->actor, {scribe_.now(), Mark::call, {}, text_of(*passage), reply});
-  for (std::size_t i = 0; i < passage->keys.size(); ++i) {
-    const LockKey key{passage->database, passage->keys[i]};
-    const auto& probe = passage->probes[i];
-    if (probe.ttl_before == ttl_no_key && owners_.contains(key)) {
+void LockWatch::has_run(const std::shared_ptr<ProxiedCommand>& proxied) {
+  auto* part = tracked(proxied->tag);
+  const auto reply = proxied->cut_off ? "no reply" : proxied->reply;
+  if (part && proxied->keys.empty())
+    history_.write(part->actor, {history_.now(), Mark::call, {}, text_of(*proxied), reply});
+  for (std::size_t i = 0; i < proxied->keys.size(); ++i) {
+    const LockKey key{proxied->database, proxied->keys[i]};
+    const auto& key_change = proxied->key_changes[i];
+    if (key_change.ttl_before == ttl_no_key && owners_.contains(key)) {
       // Its key has expired, or been written over. In the second case nothing was left behind.
       auto* last = owners_.extract(key).mapped();
-      if (passage->overwrote) last->gone = scribe_.now();
+      if (proxied->overwrote) last->gone = history_.now();
     }
-    if (grants(probe) && habits_.acquire.empty()) habits_.acquire = signature_of(*passage);
-    if (!part && probe.ttl_before != ttl_no_key && signature_of(*passage) == habits_.acquire) {
-      scribe_.write({Role::holder, sale_.requests() + nameless_++, 0, passage->node},
-                    {scribe_.now(), Mark::met});
+    if (grants(key_change) && learnt_.acquire.empty()) learnt_.acquire = signature_of(*proxied);
+    if (!part && key_change.ttl_before != ttl_no_key && signature_of(*proxied) == learnt_.acquire) {
+      history_.write({Role::holder, sale_.requests() + nameless_++, 0, proxied->node},
+                     {history_.now(), Mark::met});
     }
-    const auto actor = actor_for(*passage, key, probe);
+    const auto actor = actor_for(*proxied, key, key_change);
     if (actor.request == no_request) continue;
-    scribe_.write(actor, {scribe_.now(), Mark::call, step_of(*passage, part), text_of(*passage),
-                          reply, probe});
-    if (removes(probe) && owners_.contains(key)) {
-      owners_.extract(key).mapped()->gone = scribe_.now();
-      if (actor.role == Role::request && habits_.release.empty())
-        habits_.release = signature_of(*passage);
+    history_.write(actor, {history_.now(), Mark::call, step_of(*proxied, part), text_of(*proxied),
+                           reply, key_change});
+    if (removes(key_change) && owners_.contains(key)) {
+      owners_.extract(key).mapped()->gone = history_.now();
+      if (actor.role == Role::request && learnt_.release.empty())
+        learnt_.release = signature_of(*proxied);
     }
-    if (grants(probe)) owners_[key] = &holders_.emplace_back(Holder{actor, key, scribe_.now()});
+    if (grants(key_change))
+      owners_[key] = &holders_.emplace_back(Holder{actor, key, history_.now()});
     if (!part || actor.role != Role::request || part->granted) continue;
-    part->granted = grants(probe);
-    part->refused = probe.ttl_before != ttl_no_key;
+    part->granted = grants(key_change);
+    part->refused = key_change.ttl_before != ttl_no_key;
     if (part->granted || part->refused)
-      scribe_.write(actor, {scribe_.now(), part->granted ? Mark::granted : Mark::met});
+      history_.write(actor, {history_.now(), part->granted ? Mark::granted : Mark::met});
     if (part->granted && part->stop == Stop::grant_reply) {
-      passage->hold_reply = true;
-      part->held = passage;
+      proxied->hold_reply = true;
+      part->held = proxied;
     }
   }
 }
 
-void LockWatch::learn_from(const Part& lone) {
-  habits_.works_under_lock = !habits_.work.empty() || !lone.granted;
-  habits_.commands = lone.commands;
+void LockWatch::learn_from(const TrackedRequest& lone) {
+  learnt_.works_under_lock = !learnt_.work.empty() || !lone.granted;
+  learnt_.commands = lone.commands;
 }
 
 std::vector<LockWatch::Holder*> LockWatch::holders_left() {
@@ -165,8 +168,8 @@ std::vector<LockWatch::Holder*> LockWatch::holders_left() {
   return left;
 }
 
-void LockWatch::dismiss() {
-  for (const auto& part : parts_) {
+void LockWatch::end_scene() {
+  for (const auto& part : tracked_) {
     // An unlock may trail the reply, so a request lasts until its key has been removed.
     auto end = part.replied;
     for (auto i = first_of_scene_; i < holders_.size(); ++i) {
@@ -174,9 +177,9 @@ void LockWatch::dismiss() {
       if (holder.actor.request != part.actor.request) continue;
       end = std::max(end, holder.gone != never ? holder.gone : holder.granted);
     }
-    scribe_.write_end(part.actor, end, part.told);
+    history_.write_end(part.actor, end, part.told);
   }
-  parts_.clear();
+  tracked_.clear();
   owners_.clear();
   users_.clear();
   first_of_scene_ = holders_.size();

@@ -12,15 +12,15 @@
 
 #include "sim/audit/digest.h"
 #include "sim/sale/sale.h"
-#include "sim/service/proxy.h"
-#include "sim/service/scribe.h"
+#include "sim/service/proxy/proxy.h"
+#include "sim/service/redacted_history.h"
 
 namespace seckill {
 
 using LockKey = std::pair<int, std::string>;  // with its database
 
 // A request that is sent alone, or with one rival.
-struct Part {
+struct TrackedRequest {
   enum class Stop : std::uint8_t {
     nowhere,
     grant_reply,
@@ -34,9 +34,9 @@ struct Part {
 
   Actor actor;
   Stop stop = Stop::nowhere;
-  std::shared_ptr<Passage> held = {};
+  std::shared_ptr<ProxiedCommand> held = {};
   Duration replied = never;
-  Told told = {};
+  BuyerReply told = {};
   bool granted = false, refused = false, leaving = false;
   int commands = 0;
 
@@ -48,7 +48,7 @@ struct Part {
 };
 
 // Short text for a history or a report.
-std::string text_of(const Passage& passage);
+std::string text_of(const ProxiedCommand& proxied);
 
 class LockWatch final : public Proxy::Observer {
  public:
@@ -60,7 +60,7 @@ class LockWatch final : public Proxy::Observer {
   };
 
   // What a lone request has shown of the service.
-  struct Habits {
+  struct LearntCommands {
     std::string acquire;  // the command or script that takes the lock
     std::string release;  // the one that removes it
 
@@ -70,39 +70,41 @@ class LockWatch final : public Proxy::Observer {
     int commands = 0;
   };
 
-  LockWatch(const Sale& sale, Scribe& scribe) : sale_(sale), scribe_(scribe) {}
+  LockWatch(const Sale& sale, RedactedHistory& history) : sale_(sale), history_(history) {}
 
   bool follows_all() const override { return !in_crowd_; }
-  void arrives(const std::shared_ptr<Passage>& passage) override;
-  void has_run(const std::shared_ptr<Passage>& passage) override;
+  void arrives(const std::shared_ptr<ProxiedCommand>& proxied) override;
+  void has_run(const std::shared_ptr<ProxiedCommand>& proxied) override;
 
-  Part& cast(const Actor& actor, Part::Stop stop) { return parts_.emplace_back(Part{actor, stop}); }
-  Part* part_of(int request);
+  TrackedRequest& track(const Actor& actor, TrackedRequest::Stop stop) {
+    return tracked_.emplace_back(TrackedRequest{actor, stop});
+  }
+  TrackedRequest* tracked(int request);
   // Ends a scene: writes the ends of its parts, and forgets its keys.
-  void dismiss();
-  void learn_from(const Part& lone);
+  void end_scene();
+  void learn_from(const TrackedRequest& lone);
   void admit_crowd() { in_crowd_ = true; }
 
-  const Habits& habits() const { return habits_; }
+  const LearntCommands& learnt() const { return learnt_; }
   bool saw_lock() const { return !holders_.empty(); }
   // Those whose keys no command has removed, since the last dismiss().
   std::vector<Holder*> holders_left();
 
  private:
-  Part* part_behind(const Passage& passage);
-  Actor actor_for(const Passage& passage, const LockKey& key, const Probe& probe);
-  std::optional<Step> step_of(const Passage& passage, const Part* part) const;
+  TrackedRequest* sender_of(const ProxiedCommand& proxied);
+  Actor actor_for(const ProxiedCommand& proxied, const LockKey& key, const KeyChange& key_change);
+  std::optional<Step> step_of(const ProxiedCommand& proxied, const TrackedRequest* part) const;
 
   const Sale& sale_;
-  Scribe& scribe_;
-  std::deque<Part> parts_;
+  RedactedHistory& history_;
+  std::deque<TrackedRequest> tracked_;
   std::deque<Holder> holders_;
   std::size_t first_of_scene_ = 0;
   std::map<LockKey, Holder*> owners_;
   std::map<LockKey, int>
       users_;  // the audit knows a key by its buyer; a crowd's get numbers past theirs
   int nameless_ = 0, nameless_keys_ = 0;
-  Habits habits_;
+  LearntCommands learnt_;
   // What nodes send while they have no request, such as a poll of a queue. No fault aims at it.
   std::set<std::string> background_;
   bool in_crowd_ = false;

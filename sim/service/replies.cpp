@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -19,7 +19,7 @@ const Json* at(const Json& reply, const std::string& pointer) {
 
 }  // namespace
 
-Told told_by(const Response& response, const Service& service, Ids& ids) {
+BuyerReply reply_in(const Response& response, const Service& service, Ids& ids) {
   const auto status = response.status;
   if (status == 0) return {Outcome::unknown};
   const auto reply = Json::parse(response.body, nullptr, false);

@@ -7,6 +7,6 @@ namespace seckill {
 
 // What a response tells its buyer. No reply is `unknown`: the order may exist all the same.
 // UsageError if a JSON pointer matches nothing in a reply that should have it.
-Told told_by(const Response& response, const Service& service, Ids& ids);
+BuyerReply reply_in(const Response& response, const Service& service, Ids& ids);
 
 }  // namespace seckill

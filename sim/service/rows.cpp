@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "store/text.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {

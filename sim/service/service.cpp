@@ -1,61 +1,61 @@
 #include <algorithm>
 
-#include "sim/service/service_duel.h"
+#include "sim/service/service_fault_target.h"
 
 namespace seckill {
 namespace {
 
 using namespace std::chrono_literals;
-using Stop = Part::Stop;
+using Stop = TrackedRequest::Stop;
 
 constexpr auto longest_standstill = 5s;
 constexpr auto longest_settling = 60s;
 
-class Trial {
+class ServiceRun {
  public:
-  Trial(const Service& service, const Sale& sale, const std::string& redis_server,
-        const Buyers::Progress& progress)
+  ServiceRun(const Service& service, const Sale& sale, const std::string& redis_server,
+             const Buyers::Progress& progress)
       : service_(service),
         sale_(sale),
-        censor_(service.tokens),
-        scribe_(workspace_->path() / "history.jsonl", censor_),
-        watch_(sale, scribe_),
-        shop_(service, sale, *workspace_, redis_server, censor_, watch_),
-        buyers_(service, sale, shop_, watch_, scribe_, censor_, ids_, progress) {}
+        redact_(service.tokens),
+        history_(workspace_->path() / "history.jsonl", redact_),
+        watch_(sale, history_),
+        running_(service, sale, *workspace_, redis_server, redact_, watch_),
+        buyers_(service, sale, running_, watch_, history_, redact_, ids_, progress) {}
 
-  Record run() {
-    shop_.open();
-    auto books = opening_books();
+  RunRecord run() {
+    running_.open();
+    auto state = opening_ledger_state();
     buyers_.await(200ms, [] { return false; });  // to hear what the nodes send when idle
-    play_scenes(books.initial_stock);
+    play_scenes(state.initial_stock);
     buyers_.send_crowd();
     buyers_.await_replies();
-    settle(books);
+    settle(state);
     buyers_.await_quiet();
     buyers_.end_scene();
-    read_state(books);
+    read_state(state);
     if (!watch_.saw_lock()) {
       notes_.push_back(
           fmt::format("No lock key was seen: nothing under lock-keys ({}) was ever set, so no "
                       "fault could be aimed.",
                       service_.lock_keys));
     }
-    buyers_.assess(terms_.doubts, notes_);
-    terms_.run_id = books.run_id = unique_id();
-    terms_.max_lockout = sale_.max_lockout;
+    buyers_.assess(summary_.doubts, notes_);
+    summary_.run_id = state.run_id = unique_id();
+    summary_.max_lockout = sale_.max_lockout;
     auto labels = ids_.labels();
-    for (auto& [number, label] : labels) label = censor_(label);
-    return {std::move(books), scribe_.close(terms_), workspace_, {}, notes_, labels};
+    for (auto& [number, label] : labels) label = redact_(label);
+    return {std::move(state), history_.close(summary_), workspace_, {}, notes_, labels};
   }
 
  private:
   // A verdict on the stock is only as good as the state that it starts from.
-  Books opening_books() {
-    if (const auto left = shop_.read_orders(ids_).size(); left > 0) {
+  LedgerState opening_ledger_state() {
+    if (const auto left = running_.read_orders(ids_).size(); left > 0) {
       throw UsageError("before the sale, `orders` already prints {} rows; `reset` must remove them",
                        left);
     }
-    const auto stock = shop_.read_stock();
+    const auto stock = running_.read_stock();
     if (stock != sale_.stock && service_.reset.find("{stock}") != std::string::npos) {
       throw UsageError("before the sale, `stock` prints {}, though `reset` was to make it {}",
                        stock, sale_.stock);
@@ -83,14 +83,14 @@ class Trial {
     for (const auto& fault : sale_.faults) {
       const auto step = fault.step.value_or(Step::commit);
       if (sale_.users < faults || stock < 2 * faults || (step == Step::release && !lone)) {
-        terms_.doubts.push_back(
+        summary_.doubts.push_back(
             fmt::format("{} was not aimed: give at least {} buyers and a stock of {}", fault.text(),
                         faults + 1, 2 * faults + 1));
         continue;
       }
-      ++terms_.faults_wanted;
-      if (step == Step::release ? !watch_.habits().release.empty() : watch_.saw_lock() || !lone)
-        duel({fault.kind, step});
+      ++summary_.faults_wanted;
+      if (step == Step::release ? !watch_.learnt().release.empty() : watch_.saw_lock() || !lone)
+        inject({fault.kind, step});
     }
   }
 
@@ -105,14 +105,14 @@ class Trial {
   }
 
   void try_the_lock() {
-    if (!watch_.habits().release.empty()) {
-      if (duel({FaultKind::slow, Step::release})) {
-        ++terms_.faults_wanted;
+    if (!watch_.learnt().release.empty()) {
+      if (inject({FaultKind::slow, Step::release})) {
+        ++summary_.faults_wanted;
       } else {
         notes_.emplace_back(
             "The unlock was not tried under slow@release: the second buyer never reached it.");
       }
-    } else if (!watch_.saw_lock() && watch_.habits().commands > 0) {
+    } else if (!watch_.saw_lock() && watch_.learnt().commands > 0) {
       line_up_a_race();
     }
   }
@@ -123,40 +123,42 @@ class Trial {
     const std::array parts{&buyers_.send_alone(first, Stop::last_command),
                            &buyers_.send_alone(first + 1, Stop::last_command)};
     buyers_.await(1s, [&] {
-      return std::ranges::all_of(
-          parts, [](const Part* part) { return part->is_held() || part->replied != never; });
+      return std::ranges::all_of(parts, [](const TrackedRequest* part) {
+        return part->is_held() || part->replied != never;
+      });
     });
     for (auto* part : parts) part->let_go();
     buyers_.await_quiet();
     buyers_.end_scene();
   }
 
-  bool duel(AimedFault fault) {
-    ServiceDuel duel({sale_, shop_, buyers_, watch_, scribe_, terms_.doubts}, ++user_);
+  bool inject(AimedFault fault) {
+    ServiceFaultTarget target({sale_, running_, buyers_, watch_, history_, summary_.doubts},
+                              ++user_);
     std::vector faults{fault};
-    fight(duel, faults);
-    if (faults.empty()) notes_.push_back(censor_(duel.account()) + ".");
+    inject_faults(target, faults);
+    if (faults.empty()) notes_.push_back(redact_(target.account()) + ".");
     return faults.empty();
   }
 
-  void read_state(Books& books) {
-    books.orders = shop_.read_orders(ids_);
-    books.voucher.stock = shop_.read_stock();
+  void read_state(LedgerState& state) {
+    state.orders = running_.read_orders(ids_);
+    state.voucher.stock = running_.read_stock();
   }
 
-  // An asynchronous service may still be writing. Reads until the books add up, or stand still.
-  void settle(Books& books) {
+  // An asynchronous service may still be writing. Reads until the rows add up, or stop changing.
+  void settle(LedgerState& state) {
     const auto deadline = steady_now() + longest_settling;
     for (auto changed = steady_now(); steady_now() - changed < longest_standstill;
          buyers_.await(100ms, [] { return false; })) {
-      const auto before = std::pair(books.orders.size(), books.voucher.stock);
-      read_state(books);
+      const auto before = std::pair(state.orders.size(), state.voucher.stock);
+      read_state(state);
       const bool all_there = std::ranges::all_of(buyers_.promised(), [&](auto id) {
-        return std::ranges::binary_search(books.orders, id, {}, &Order::id);
+        return std::ranges::binary_search(state.orders, id, {}, &Order::id);
       });
-      if (all_there && std::ssize(books.orders) + books.voucher.stock == books.initial_stock)
+      if (all_there && std::ssize(state.orders) + state.voucher.stock == state.initial_stock)
         return;
-      if (before != std::pair(books.orders.size(), books.voucher.stock)) changed = steady_now();
+      if (before != std::pair(state.orders.size(), state.voucher.stock)) changed = steady_now();
       if (steady_now() > deadline) {
         throw EnvironmentError(
             "the service was still writing orders 60 s after its last reply, so there is no "
@@ -168,22 +170,22 @@ class Trial {
   const Service& service_;
   const Sale& sale_;
   std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
-  Censor censor_;
+  TokenRedactor redact_;
   Ids ids_;
-  Scribe scribe_;
+  RedactedHistory history_;
   LockWatch watch_;
-  Shop shop_;
+  RunningService running_;
   Buyers buyers_;
-  Terms terms_;
+  RunSummary summary_;
   std::vector<std::string> notes_;
   int user_ = 0;  // the last that has had a scene
 };
 
 }  // namespace
 
-Record run_service(const Service& service, const Sale& sale, const std::string& redis_server,
-                   const std::function<void(int finished, int requests)>& progress) {
-  return Trial(service, sale, redis_server, progress).run();
+RunRecord run_service(const Service& service, const Sale& sale, const std::string& redis_server,
+                      const std::function<void(int finished, int requests)>& progress) {
+  return ServiceRun(service, sale, redis_server, progress).run();
 }
 
 }  // namespace seckill

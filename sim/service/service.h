@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "sim/process/record.h"
+#include "sim/history/run_record.h"
 #include "sim/sale/sale.h"
 
 namespace seckill {
@@ -24,7 +24,7 @@ struct Service {
 };
 
 // Of the sale it takes the nodes, buyers, attempts, stock, faults and max-lockout.
-Record run_service(const Service& service, const Sale& sale, const std::string& redis_server,
-                   const std::function<void(int finished, int requests)>& progress);
+RunRecord run_service(const Service& service, const Sale& sale, const std::string& redis_server,
+                      const std::function<void(int finished, int requests)>& progress);
 
 }  // namespace seckill

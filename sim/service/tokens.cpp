@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "store/error.h"
-#include "store/text.h"
+#include "store/base/error.h"
+#include "store/base/text.h"
 
 namespace seckill {
 
@@ -26,7 +26,7 @@ std::vector<std::string> parse_tokens(std::string_view text, const std::string& 
   return tokens;
 }
 
-Censor::Censor(const std::vector<std::string>& tokens) {
+TokenRedactor::TokenRedactor(const std::vector<std::string>& tokens) {
   for (const std::string_view token : tokens) {
     // The last word is the secret in "Bearer xyz". A very short one would match every number.
     for (const auto secret : {token, token.substr(token.rfind(' ') + 1)}) {
@@ -37,7 +37,7 @@ Censor::Censor(const std::vector<std::string>& tokens) {
   }
 }
 
-std::string Censor::operator()(std::string_view text) const {
+std::string TokenRedactor::operator()(std::string_view text) const {
   std::string result;
   while (!text.empty()) {
     const auto length = std::ranges::find_if(

@@ -13,9 +13,9 @@ namespace seckill {
 std::vector<std::string> parse_tokens(std::string_view text, const std::string& file);
 
 // Keeps buyers' tokens out of histories, reports and messages.
-class Censor {
+class TokenRedactor {
  public:
-  explicit Censor(const std::vector<std::string>& tokens);  // which must outlive it
+  explicit TokenRedactor(const std::vector<std::string>& tokens);  // which must outlive it
   std::string operator()(std::string_view text) const;
 
  private:

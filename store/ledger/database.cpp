@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "store/error.h"
+#include "store/base/error.h"
 
 namespace seckill {
 

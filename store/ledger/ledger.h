@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "store/names.h"
+#include "store/base/names.h"
 
 namespace seckill {
 
@@ -52,7 +52,7 @@ struct Voucher {
 };
 
 // All that a ledger holds.
-struct Books {
+struct LedgerState {
   Voucher voucher;
   std::int64_t initial_stock = 0;
   std::vector<Order> orders = {};

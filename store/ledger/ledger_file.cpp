@@ -6,7 +6,7 @@ namespace seckill {
 
 using Statement = Database::Statement;
 
-void create_ledger(const std::filesystem::path& path, const Books& books, bool unique_index) {
+void create_ledger(const std::filesystem::path& path, const LedgerState& state, bool unique_index) {
   Database database(path, Database::Access::write);
   database.execute(fmt::format(R"(
     PRAGMA synchronous = OFF;
@@ -24,10 +24,10 @@ void create_ledger(const std::filesystem::path& path, const Books& books, bool u
     CREATE TABLE tb_fence (user_id INTEGER PRIMARY KEY, number INTEGER NOT NULL);
     INSERT INTO tb_seckill_voucher VALUES ({}, {}, {}, {}, {}, '{}');)",
                                ledger_format, unique_index ? "UNIQUE" : "", voucher_id,
-                               books.voucher.stock, books.voucher.begin_time,
-                               books.voucher.end_time, books.initial_stock, books.run_id));
+                               state.voucher.stock, state.voucher.begin_time,
+                               state.voucher.end_time, state.initial_stock, state.run_id));
   Statement insert(database, "INSERT INTO tb_voucher_order VALUES (?, ?, ?, ?, ?, ?)");
-  for (const auto& order : books.orders) {
+  for (const auto& order : state.orders) {
     const auto step =
         insert.run({order.id, order.user, voucher_id, order.node, order.thread, order.time});
     require(step == Statement::Step::done, "the orders of a new ledger fit its keys");
@@ -45,7 +45,7 @@ void seal_ledger(const std::filesystem::path& path) {
       .execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = DELETE");
 }
 
-Books read_ledger(const std::filesystem::path& path) {
+LedgerState read_ledger(const std::filesystem::path& path) {
   Database database(path, Database::Access::read);
   const auto format = Statement(database, "PRAGMA user_version").scalar();
   if (format == 0) throw UsageError("{} is not a seckill-sim ledger", path.string());
@@ -59,19 +59,19 @@ Books read_ledger(const std::filesystem::path& path) {
   if (voucher.run({voucher_id}) != Statement::Step::row) {
     throw UsageError("{}: tb_seckill_voucher has no voucher {}", path.string(), voucher_id);
   }
-  Books books{.voucher = {voucher.number(0), voucher.number(1), voucher.number(2)},
-              .initial_stock = voucher.number(3),
-              .run_id = voucher.text(4)};
-  books.orders.reserve(static_cast<std::size_t>(
+  LedgerState state{.voucher = {voucher.number(0), voucher.number(1), voucher.number(2)},
+                    .initial_stock = voucher.number(3),
+                    .run_id = voucher.text(4)};
+  state.orders.reserve(static_cast<std::size_t>(
       Statement(database, "SELECT count(*) FROM tb_voucher_order").scalar()));
   Statement rows(database,
                  "SELECT id, user_id, create_time, node, thread FROM tb_voucher_order "
                  "WHERE voucher_id = ? ORDER BY id");
   for (auto step = rows.run({voucher_id}); step == Statement::Step::row; step = rows.next()) {
-    books.orders.push_back({rows.number(0), rows.number(1), rows.number(2),
+    state.orders.push_back({rows.number(0), rows.number(1), rows.number(2),
                             static_cast<int>(rows.number(3)), static_cast<int>(rows.number(4))});
   }
-  return books;
+  return state;
 }
 
 }  // namespace seckill

@@ -9,10 +9,10 @@ using Status = LedgerAnswer::Status;
 using Covers = Fence::Covers;
 
 LedgerAnswer MemoryLedger::execute(const LedgerCall& call) {
-  if (call.kind == Kind::read_sale) return {.voucher = books_.voucher};
+  if (call.kind == Kind::read_sale) return {.voucher = state_.voucher};
   if (call.kind == Kind::count_orders) return count(call);
   const auto status = write(call);
-  return {status, {.stock = books_.voucher.stock}};
+  return {status, {.stock = state_.voucher.stock}};
 }
 
 LedgerAnswer MemoryLedger::count(const LedgerCall& call) {
@@ -27,20 +27,20 @@ Status MemoryLedger::write(const LedgerCall& call) {
   const auto& order = call.order;
   const bool decrements = call.kind != Kind::insert;
   if (!call.fence.admits_write(fence_of(order.user))) return Status::fenced_off;
-  if (decrements && !call.decrement.allowed(books_.voucher.stock)) return Status::sold_out;
+  if (decrements && !call.decrement.allowed(state_.voucher.stock)) return Status::sold_out;
   if (call.kind != Kind::take_stock) {
-    const auto place = std::ranges::lower_bound(books_.orders, order.id, {}, &Order::id);
-    if (place != books_.orders.end() && place->id == order.id) return Status::repeated_id;
+    const auto place = std::ranges::lower_bound(state_.orders, order.id, {}, &Order::id);
+    if (place != state_.orders.end() && place->id == order.id) return Status::repeated_id;
     if (unique_index_ && orders_of(order.user) > 0) return Status::repeated_buyer;
-    books_.orders.insert(place, order);
+    state_.orders.insert(place, order);
     if (call.fence.covers == Covers::write) fences_[order.user] = call.fence.number;
   }
-  if (decrements) --books_.voucher.stock;
+  if (decrements) --state_.voucher.stock;
   return Status::done;
 }
 
 std::int64_t MemoryLedger::orders_of(std::int64_t user) const {
-  return std::ranges::count(books_.orders, user, &Order::user);
+  return std::ranges::count(state_.orders, user, &Order::user);
 }
 
 std::int64_t MemoryLedger::fence_of(std::int64_t user) const {
@@ -49,10 +49,10 @@ std::int64_t MemoryLedger::fence_of(std::int64_t user) const {
 }
 
 std::string MemoryLedger::identity() const {
-  auto text = std::to_string(books_.voucher.stock);
+  auto text = std::to_string(state_.voucher.stock);
   auto out = std::back_inserter(text);
   // Who wrote a row is left out: nothing reads it back.
-  for (const auto& order : books_.orders) fmt::format_to(out, " {}:{}", order.id, order.user);
+  for (const auto& order : state_.orders) fmt::format_to(out, " {}:{}", order.id, order.user);
   for (const auto& [user, number] : fences_) fmt::format_to(out, " {}={}", user, number);
   return text;
 }

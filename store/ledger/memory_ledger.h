@@ -9,12 +9,12 @@ namespace seckill {
 // The explorer's ledger: a plain value that answers as SqliteLedger does.
 class MemoryLedger final : public Ledger {
  public:
-  MemoryLedger(Books opening, bool unique_index)
-      : books_(std::move(opening)), unique_index_(unique_index) {}
+  MemoryLedger(LedgerState opening, bool unique_index)
+      : state_(std::move(opening)), unique_index_(unique_index) {}
 
   LedgerAnswer execute(const LedgerCall& call) override;
 
-  const Books& books() const { return books_; }  // orders by id
+  const LedgerState& ledger_state() const { return state_; }  // orders by id
   // Equal for two ledgers that no later call or audit could tell apart.
   std::string identity() const;
 
@@ -24,7 +24,7 @@ class MemoryLedger final : public Ledger {
   std::int64_t orders_of(std::int64_t user) const;
   std::int64_t fence_of(std::int64_t user) const;
 
-  Books books_;
+  LedgerState state_;
   bool unique_index_;
   std::map<std::int64_t, std::int64_t> fences_;
 };

@@ -9,14 +9,13 @@ namespace {
 using Kind = LedgerCall::Kind;
 using Status = LedgerAnswer::Status;
 using Covers = Fence::Covers;
-using Step = Database::Statement::Step;
 
 // The kernel lets go of a flock when its holder is killed.
-class Turn {
+class WriteLock {
  public:
-  explicit Turn(const Descriptor& gate) : gate_(gate.get()) { flock(gate_, LOCK_EX); }
-  Turn(const Turn&) = delete;
-  ~Turn() { flock(gate_, LOCK_UN); }
+  explicit WriteLock(const Descriptor& gate) : gate_(gate.get()) { flock(gate_, LOCK_EX); }
+  WriteLock(const WriteLock&) = delete;
+  ~WriteLock() { flock(gate_, LOCK_UN); }
 
  private:
   int gate_;
@@ -60,14 +59,15 @@ LedgerAnswer SqliteLedger::read(const LedgerCall& call) {
   if (call.kind == Kind::count_orders) {
     return {.orders = count_.scalar({call.order.user, voucher_id})};
   }
-  require(voucher_.run({voucher_id}) == Step::row, "the ledger has its voucher");
+  require(voucher_.run({voucher_id}) == Database::Statement::Step::row,
+          "the ledger has its voucher");
   const Voucher voucher{voucher_.number(0), voucher_.number(1), voucher_.number(2)};
   voucher_.finish();
   return {.voucher = voucher};
 }
 
 void SqliteLedger::write_together(std::span<Job* const> jobs) {
-  const Turn turn(gate_);
+  const WriteLock turn(gate_);
   const std::lock_guard lock(mutex_);
   begin_.run();
   const auto stock_before = voucher_.scalar({voucher_id});
@@ -102,8 +102,8 @@ Status SqliteLedger::write(const LedgerCall& call, std::int64_t& stock) {
   if (call.kind != Kind::take_stock) {
     const auto step =
         insert_.run({order.id, order.user, voucher_id, order.node, order.thread, order.time});
-    if (step == Step::repeated_key) return Status::repeated_id;
-    if (step == Step::repeated_index) return Status::repeated_buyer;
+    if (step == Database::Statement::Step::repeated_key) return Status::repeated_id;
+    if (step == Database::Statement::Step::repeated_index) return Status::repeated_buyer;
     if (call.fence.covers == Covers::write) set_fence_.run({order.user, call.fence.number});
   }
   if (decrements) --stock;

@@ -2,10 +2,10 @@
 
 #include <mutex>
 
-#include "store/batcher.h"
-#include "store/descriptor.h"
 #include "store/ledger/database.h"
 #include "store/ledger/ledger.h"
+#include "store/os/batcher.h"
+#include "store/os/descriptor.h"
 
 namespace seckill {
 

@@ -2,8 +2,8 @@
 
 #include <sys/un.h>
 
-#include "store/error.h"
-#include "store/text.h"
+#include "store/base/error.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/compile.h>
 #include <hiredis/hiredis.h>
 
-#include "store/error.h"
-#include "store/interrupt.h"
+#include "store/base/error.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "store/error.h"
-#include "store/interrupt.h"
+#include "store/base/error.h"
+#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {
@@ -74,13 +74,13 @@ void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
   auto sequence = item++->number * batch_span;
   for (auto* job : jobs) {
     const std::ptrdiff_t middle = job->reads_value ? 2 : 1;
-    Probe probe{0, ++sequence, item[0].number, item[2 * middle].number};
+    KeyChange key_change{0, ++sequence, item[0].number, item[2 * middle].number};
     if (job->reads_value && item[2].is_yes() && item[3].type == Reply::Type::string &&
         item[1] != item[3])
-      probe.took_over();
+      key_change.took_over();
     // Redis 7.0 holds its clock still through a MULTI, except in scripts.
-    if (job->command.script) probe.allow_for_expiry(round_trip);
-    job->answer = {std::move(item[middle]), probe};
+    if (job->command.script) key_change.allow_for_expiry(round_trip);
+    job->answer = {std::move(item[middle]), key_change};
     item += 2 * middle + 1;
   }
 }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "store/batcher.h"
+#include "store/os/batcher.h"
 #include "store/redis/connection.h"
 
 namespace seckill {
@@ -20,7 +20,7 @@ class RedisPipeline {
 
   struct Answer {
     Reply reply;
-    std::optional<Probe> probe;
+    std::optional<KeyChange> key_change;
   };
 
   RedisPipeline(const RedisAddress& address, Duration timeout, std::string sequence_key);

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "store/embedded.h"
-#include "store/text.h"
+#include "store/base/embedded.h"
+#include "store/base/text.h"
 
 namespace seckill {
 
@@ -60,7 +60,7 @@ std::string describe(const Reply& reply) {
   }
 }
 
-void Probe::allow_for_expiry(Duration gap) {
+void KeyChange::allow_for_expiry(Duration gap) {
   const bool may_have_ended = ttl_before >= 0 && ttl_before <= in_ms(gap) + 1;
   if (may_have_ended && (ttl_after < 0 || ttl_after > ttl_before)) ttl_before = ttl_no_key;
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "store/clock.h"
+#include "store/base/clock.h"
 
 namespace seckill {
 
@@ -64,7 +64,7 @@ inline constexpr std::int64_t ttl_no_key = -2;
 inline constexpr std::int64_t ttl_forever = -1;
 
 // What a command did to a lock's key, in Redis's own order of commands.
-struct Probe {
+struct KeyChange {
   int master = 0;
   std::int64_t sequence = 0;
   std::int64_t ttl_before = ttl_no_key;

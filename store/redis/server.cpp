@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "store/error.h"
-#include "store/interrupt.h"
+#include "store/base/error.h"
+#include "store/base/text.h"
+#include "store/os/interrupt.h"
 #include "store/redis/connection.h"
-#include "store/text.h"
 
 namespace seckill {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "store/child.h"
+#include "store/os/child.h"
 #include "store/redis/address.h"
 
 namespace seckill {

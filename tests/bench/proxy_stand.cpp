@@ -1,18 +1,18 @@
 // The service proxy by itself, in front of the Redis on a unix socket, for redis-cli and
 // redis-benchmark to drive. Prints its port, then a line for each command on a key under lock:*.
-#include "sim/service/proxy.h"
-#include "store/error.h"
-#include "store/interrupt.h"
+#include "sim/service/proxy/proxy.h"
+#include "store/base/error.h"
+#include "store/os/interrupt.h"
 
 namespace {
 
 class Printer final : public seckill::Proxy::Observer {
   bool follows_all() const override { return false; }
-  void arrives(const std::shared_ptr<seckill::Passage>& /*passage*/) override {}
-  void has_run(const std::shared_ptr<seckill::Passage>& passage) override {
-    const auto& probe = passage->probes.front();
-    fmt::print("{} {} {}\n", passage->words.front(), probe.ttl_before != seckill::ttl_no_key,
-               probe.ttl_after != seckill::ttl_no_key);
+  void arrives(const std::shared_ptr<seckill::ProxiedCommand>& /*proxied*/) override {}
+  void has_run(const std::shared_ptr<seckill::ProxiedCommand>& proxied) override {
+    const auto& key_change = proxied->key_changes.front();
+    fmt::print("{} {} {}\n", proxied->words.front(), key_change.ttl_before != seckill::ttl_no_key,
+               key_change.ttl_after != seckill::ttl_no_key);
   }
 };
 

@@ -1,5 +1,5 @@
-#include "cli/duration.h"
-#include "cli/trace_file.h"
+#include "cli/config/trace_file.h"
+#include "store/base/duration.h"
 #include "tests/plans.h"
 #include "tests/property.h"
 

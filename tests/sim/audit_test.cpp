@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "sim/audit/journal.h"
+#include "sim/history/event_buffer.h"
 
 namespace seckill {
 namespace {
@@ -15,12 +15,13 @@ constexpr std::int64_t none = ttl_no_key;
 // Requests 0 to 9 are buyer 1's, 10 to 19 buyer 2's; even ones are on node 1.
 class Tale {
  public:
-  explicit Tale(std::int64_t stock = 5) : books{{stock, 100, 200}, stock} {}
+  explicit Tale(std::int64_t stock = 5) : state{{stock, 100, 200}, stock} {}
 
   Tale& begin(int request) { return add(request, {.mark = Mark::begin}); }
   Tale& mark(int request, Mark what) { return add(request, {.mark = what}); }
   Tale& touch(int request, std::int64_t before, std::int64_t after, int master = 0) {
-    return add(request, {.text = "command", .probe = Probe{master, ++sequence, before, after}});
+    return add(request,
+               {.text = "command", .key_change = KeyChange{master, ++sequence, before, after}});
   }
   Tale& take(int request, std::int64_t lease = 300) {
     return begin(request).touch(request, none, lease).mark(request, Mark::granted);
@@ -33,25 +34,28 @@ class Tale {
     return begin(request).end(request, outcome, id);
   }
   Tale& fault(int request, const char* kind) {
-    return add(request, {.mark = Mark::fault, .text = kind, .probe = Probe{0, ++sequence}});
+    return add(request,
+               {.mark = Mark::fault, .text = kind, .key_change = KeyChange{0, ++sequence}});
   }
-  Tale& cut() { return add(no_request, {.mark = Mark::cut, .probe = Probe{0, ++sequence}}); }
+  Tale& cut() {
+    return add(no_request, {.mark = Mark::cut, .key_change = KeyChange{0, ++sequence}});
+  }
   Tale& wait(Duration duration) {
     now += duration;
     return *this;
   }
   Tale& row(std::int64_t id, std::int64_t user, std::int64_t time = 150) {
-    books.orders.push_back({id, user, time});
+    state.orders.push_back({id, user, time});
     return take_stock();
   }
   Tale& take_stock() {
-    --books.voucher.stock;
+    --state.voucher.stock;
     return *this;
   }
 
   Audit judged() const {
-    const auto history = History::of_lines(lines, terms);
-    return audit(books, &history);
+    const auto history = History::of_lines(lines, summary);
+    return audit(state, &history);
   }
   std::string found() const {
     std::string text;
@@ -61,8 +65,8 @@ class Tale {
     return text.empty() ? "nothing" : text;
   }
 
-  Books books;
-  Terms terms;
+  LedgerState state;
+  RunSummary summary;
   std::string lines;
   Duration now{};
   std::int64_t sequence = 0;
@@ -84,7 +88,7 @@ TEST_CASE("selling one unit too many is overselling; selling the last is not") {
   CHECK(Tale(1).row(1, 1).row(2, 2).found() == "oversold:1");
   CHECK(Tale(2).row(1, 1).row(2, 2).found() == "nothing");
   Tale floored(1);
-  floored.row(1, 1).row(2, 2).books.voucher.stock = 0;
+  floored.row(1, 1).row(2, 2).state.voucher.stock = 0;
   CHECK(floored.found() == "oversold:1");
 }
 
@@ -189,7 +193,7 @@ TEST_CASE("two holders overlap only until the first reaches its release, or dies
 
 TEST_CASE("a fault that never fired, or a node that never answered, leaves a doubt") {
   Tale unfired;
-  unfired.answer(0, "repeat").terms.faults_wanted = 1;
+  unfired.answer(0, "repeat").summary.faults_wanted = 1;
   CHECK(unfired.judged().doubts.size() == 1);
   CHECK(unfired.fault(0, "slow").judged().doubts.empty());
   CHECK(Tale().answer(0, "repeat").answer(1, "error").judged().doubts.size() == 1);
@@ -203,18 +207,18 @@ TEST_CASE("a fault that never fired, or a node that never answered, leaves a dou
 }
 
 TEST_CASE("without a history, the findings that need one are not checked") {
-  const auto alone = audit(Tale().row(1, 1).row(2, 1).books, nullptr);
+  const auto alone = audit(Tale().row(1, 1).row(2, 1).state, nullptr);
   CHECK(alone.found.contains(Finding::duplicate_order));
   CHECK(alone.not_checked.size() == 5);
 }
 
-TEST_CASE("a journal that is emptied whenever it is full always has room") {
-  Journal journal;
+TEST_CASE("an event buffer that is emptied whenever it is full always has room") {
+  EventBuffer events;
   std::size_t written = 0;
   for (int request = 0; request < 20'000; ++request) {
-    if (journal.full()) written += journal.take().size();
-    journal.open({Role::request, request});
-    journal.add({.text = std::string(static_cast<std::size_t>(request % 251), '\1')});
+    if (events.full()) written += events.take().size();
+    events.open({Role::request, request});
+    events.add({.text = std::string(static_cast<std::size_t>(request % 251), '\1')});
   }
   CHECK(written > 0);
 }

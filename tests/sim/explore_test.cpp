@@ -102,7 +102,7 @@ TEST_CASE("on any schedule, the search finds what the audit finds in its history
     const auto record = replay_simulated(plan.sale, schedule_of(plan.sale, path));
     expect(record.whole, words + ": the replay diverged");
     expect_same((found | simulation.judge(world)).to_string(),
-                set_of(audit(record.books, &record.history).found).to_string(), words);
+                set_of(audit(record.final_state, &record.history).found).to_string(), words);
   });
 }
 

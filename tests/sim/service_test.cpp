@@ -1,6 +1,6 @@
-#include "sim/service/conversation.h"
+#include "sim/service/proxy/command_filter.h"
+#include "sim/service/proxy/resp.h"
 #include "sim/service/replies.h"
-#include "sim/service/resp.h"
 #include "sim/service/tokens.h"
 #include "tests/property.h"
 
@@ -56,7 +56,7 @@ TEST_CASE("the proxy's echo is taken out of a stream that comes in any pieces") 
 
 TEST_CASE("a transaction's lock keys are probed at its EXEC, in the selected database") {
   const std::string glob = "lock:*";
-  Conversation client(1, glob);
+  CommandFilter client(1, glob);
   const auto hear = [&](const std::vector<std::string_view>& words) {
     return client.hear(words, false);
   };
@@ -64,10 +64,10 @@ TEST_CASE("a transaction's lock keys are probed at its EXEC, in the selected dat
   CHECK_FALSE(hear({"SUBSCRIBE", "lock:1"}));
   CHECK_FALSE(hear({"multi"}));
   CHECK_FALSE(hear({"DEL", "lock:1", "other"}));
-  const auto passage = hear({"exec"});
-  REQUIRE(passage);
-  CHECK(passage->keys == std::vector<std::string>{"lock:1"});
-  CHECK(passage->database == 3);
+  const auto proxied = hear({"exec"});
+  REQUIRE(proxied);
+  CHECK(proxied->keys == std::vector<std::string>{"lock:1"});
+  CHECK(proxied->database == 3);
   CHECK_FALSE(hear({"GET", "other"}));
 }
 
@@ -115,7 +115,7 @@ TEST_CASE("a reply is an order, a refusal, an error or unknown") {
   service.order_id = "/data";
   Ids ids;
   const auto told = [&](long status, const char* body) {
-    return told_by({0, status, body}, service, ids);
+    return reply_in({0, status, body}, service, ids);
   };
   CHECK(told(200, R"({"success":true,"data":9007199254740993})").order_id == 9007199254740993);
   CHECK(told(200, R"({"success":true,"data":"9007199254740993"})").order_id == 9007199254740993);
@@ -129,10 +129,10 @@ TEST_CASE("a reply is an order, a refusal, an error or unknown") {
   CHECK_THROWS_AS(told(200, "<html>"), UsageError);
 }
 
-TEST_CASE("tokens are lines, and are censored wherever they appear") {
+TEST_CASE("tokens are lines, and are redacted wherever they appear") {
   const auto tokens = parse_tokens("token\r\n\r\nabcd1\r\nBearer abcd12\r\n", "tokens.txt");
   CHECK(tokens == std::vector<std::string>{"abcd1", "Bearer abcd12"});
-  CHECK(Censor(tokens)("GET login:abcd12 abcd1!") == "GET login:<token> <token>!");
+  CHECK(TokenRedactor(tokens)("GET login:abcd12 abcd1!") == "GET login:<token> <token>!");
   CHECK_THROWS_AS(parse_tokens("abcd\rX-Admin: 1\n", "tokens.txt"), UsageError);
 }
 

@@ -1,7 +1,7 @@
-#include "sim/process/workspace.h"
 #include "store/ledger/ledger_file.h"
 #include "store/ledger/memory_ledger.h"
 #include "store/ledger/sqlite_ledger.h"
+#include "store/os/workspace.h"
 #include "tests/property.h"
 
 namespace seckill {
@@ -19,7 +19,7 @@ TEST_CASE("any sequence of calls leaves the two ledgers alike") {
   int files = 0;
   for_all(200, [&] {
     const auto path = workspace.path() / std::to_string(++files);
-    const Books opening{{between(0, 3), 1, 9}, 3};
+    const LedgerState opening{{between(0, 3), 1, 9}, 3};
     const bool unique_index = between(0, 1) == 1;
     create_ledger(path, opening, unique_index);
     SqliteLedger real(path);
@@ -28,9 +28,10 @@ TEST_CASE("any sequence of calls leaves the two ledgers alike") {
       const auto call = any_call();
       expect(ours.execute(call) == real.execute(call), describe(call));
     }
-    const auto books = read_ledger(path);
-    expect(books.orders == ours.books().orders && books.voucher == ours.books().voucher,
-           "the books differ");
+    const auto state = read_ledger(path);
+    expect(
+        state.orders == ours.ledger_state().orders && state.voucher == ours.ledger_state().voucher,
+        "the ledgers differ");
   });
 }
 

@@ -1,9 +1,9 @@
 #include "store/redis/memory/memory_redis.h"
 
-#include "sim/process/workspace.h"
+#include "store/base/text.h"
+#include "store/os/workspace.h"
 #include "store/redis/connection.h"
 #include "store/redis/server.h"
-#include "store/text.h"
 #include "tests/property.h"
 
 namespace seckill {

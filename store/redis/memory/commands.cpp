@@ -1,7 +1,7 @@
 #include "store/redis/memory/commands.h"
 
-#include "store/names.h"
-#include "store/text.h"
+#include "store/base/names.h"
+#include "store/base/text.h"
 
 namespace seckill {
 

@@ -3,9 +3,9 @@
 #include <limits>
 #include <optional>
 
-#include "store/error.h"
+#include "store/base/error.h"
+#include "store/base/text.h"
 #include "store/redis/memory/commands.h"
-#include "store/text.h"
 
 namespace seckill {
 namespace {

@@ -4,7 +4,7 @@ namespace seckill {
 namespace {
 
 // Each text is written with its length, so that no two values run together alike.
-struct Speller {
+struct IdentityWriter {
   std::string out;
 
   void operator()(std::int64_t number) { out.append(std::to_string(number)).append(" "); }
@@ -72,10 +72,10 @@ std::int64_t Keyspace::read_clock() {
 }
 
 std::string Keyspace::identity() const {
-  Speller spell;
-  spell(clock_read_ ? now_ : 0);
-  spell(entries);
-  return std::move(spell.out);
+  IdentityWriter write;
+  write(clock_read_ ? now_ : 0);
+  write(entries);
+  return std::move(write.out);
 }
 
 }  // namespace seckill

@@ -3,10 +3,10 @@
 #include <lua.hpp>
 #include <optional>
 
-#include "store/embedded.h"
+#include "store/base/embedded.h"
+#include "store/base/text.h"
+#include "store/os/cpu_time_limit.h"
 #include "store/redis/memory/commands.h"
-#include "store/redis/memory/fuse.h"
-#include "store/text.h"
 
 namespace seckill {
 
@@ -224,7 +224,7 @@ Reply LuaEngine::run(const Script& script, Keyspace& keyspace, std::span<const s
   push_list(lua, keys);
   push_list(lua, arguments);
   lua_sethook(lua, watch, LUA_MASKCOUNT, instructions_per_look);
-  const Fuse fuse(script.name + ": the script never ends: it ran for 5 s");
+  const CpuTimeLimit limit(script.name + ": the script never ends: it ran for 5 s");
   state.capped = true;
   const int failed = lua_pcall(lua, 4, 1, 0);
   state.capped = false;

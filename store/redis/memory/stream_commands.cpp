@@ -1,9 +1,9 @@
 // Streams, in the forms that a consumer group needs.
 #include <array>
 
-#include "store/error.h"
+#include "store/base/error.h"
+#include "store/base/text.h"
 #include "store/redis/memory/commands.h"
-#include "store/text.h"
 
 namespace seckill {
 namespace {
@@ -49,7 +49,7 @@ Reply add(const Call& call) {
   return reply_of(id);
 }
 
-Reply length(const Call& call) {
+Reply stream_length(const Call& call) {
   const auto* stream = call.find<Stream>();
   return Reply::integer(stream ? std::ssize(stream->entries) : 0);
 }
@@ -112,7 +112,7 @@ Reply acknowledge(const Call& call) {
 std::span<const CommandKind> stream_commands() {
   static constexpr auto kinds = std::to_array<CommandKind>({
       {"XADD", -5, add},
-      {"XLEN", 2, length},
+      {"XLEN", 2, stream_length},
       {"XGROUP", -2, create_group},
       {"XREADGROUP", -7, read_group},
       {"XACK", -4, acknowledge},

@@ -1,0 +1,133 @@
+#include "cli/config/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "store/base/columns.h"
+#include "store/base/names.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+constexpr int help_column = 26;
+
+std::string fitted(std::string_view help) {
+  std::string text;
+  for (const auto& line : wrap(help, screen_width - help_column))
+    text += (text.empty() ? "" : "\n") + line;
+  return text;
+}
+
+void add_settings(CLI::App& app, Settings& flags) {
+  for (const auto& setting : all_settings()) {
+    if (!setting.is_taken_by(app.get_name())) continue;
+    const std::string name(setting.name);
+    const auto flag = "--" + name;
+    const auto help = fitted(setting.help_for(app.get_name()));
+    if (setting.type == Setting::Type::flag) {
+      app.add_flag_function(
+          flag,
+          [&flags, name, flag](std::int64_t count) {
+            flags[name] = {{count > 0 ? "true" : "false"}, flag};
+          },
+          help);
+      continue;
+    }
+    const bool repeats = setting.type == Setting::Type::list;
+    app.add_option(
+           flag,
+           [&flags, name, flag](const CLI::results_t& values) {
+             flags[name] = {values, flag};
+             return true;
+           },
+           help)
+        ->option_text(std::string(setting.placeholder))
+        ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::TakeAll
+                                      : CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+void add_switches(CLI::App& app, Invocation& invocation) {
+  const auto& name = app.get_name();
+  if (name == "replay")
+    app.add_flag("--live", invocation.live, "Follow it on real processes, Redis and SQLite");
+  if (name == "matrix")
+    app.add_flag("--live", invocation.live, "Confirm each violated cell on real processes");
+  if (name == "matrix")
+    app.add_flag("--markdown", invocation.markdown, "Print the table as Markdown");
+  if (name == "demo")
+    app.add_flag("--step", invocation.step, "On a terminal, wait for Enter between parts");
+  if (name == "check")
+    app.add_flag("--built-in", invocation.built_in, "Also run the scenarios inside the program");
+}
+
+void add_everywhere(CLI::App& app, Invocation& invocation) {
+  app.add_option("--lang", invocation.language,
+                 "Language of explanations (default: from the locale)")
+      ->option_text("en|zh");
+  app.add_flag_callback(
+      "-v,--verbose", [&] { invocation.verbose = true; }, "Log every event to stderr");
+}
+
+// Names the first word that is not understood. What follows it is left out: it may be a password.
+void refuse_leftovers(const CLI::App& app, std::span<const CommandLine> commands) {
+  const auto words = app.remaining(true);
+  if (words.empty()) return;
+  const auto word = words.front().substr(0, words.front().find_first_of("=:"));
+  if (app.get_subcommands().empty() && !word.starts_with('-')) choose(commands, word, "command");
+  throw UsageError("{} '{}'; see seckill-sim {}--help",
+                   word.starts_with('-') ? "unknown flag" : "unexpected argument", word,
+                   app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ");
+}
+
+}  // namespace
+
+std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands, int argc,
+                                          const char* const* argv) {
+  Invocation invocation;
+  CLI::App app("Does this lock hold? Races a flash sale across processes, and audits it.",
+               "seckill-sim");
+  app.get_formatter()->column_width(help_column);
+  app.allow_extras()->require_subcommand(0, 1);
+  app.set_version_flag("--version", "seckill-sim " VERSION, "Print the version");
+  app.footer(
+      "Exit codes: 0 clean or as expected, 1 violated, 2 bad usage, 3 inconclusive,\n"
+      "4 the environment failed, 130 interrupted.");
+  add_everywhere(app, invocation);
+  for (const auto& command : commands) {
+    auto& sub = *app.add_subcommand(std::string(command.name), std::string(command.summary));
+    if (!command.operand.empty()) {
+      const auto name =
+          split(command.operand.substr(command.operand.starts_with('[') ? 1 : 0), "].").front();
+      sub.add_option(
+             std::string(name),
+             [&](const CLI::results_t& values) {
+               invocation.operands = values;
+               return true;
+             },
+             fitted(command.operand_help))
+          ->expected(1, command.operand.find("...") != std::string_view::npos ? -1 : 1)
+          ->allow_extra_args(command.operand.find("...") != std::string_view::npos)
+          ->required(!command.operand.starts_with('['))
+          ->option_text(" ");
+    }
+    add_switches(sub, invocation);
+    add_settings(sub, invocation.flags);
+    add_everywhere(sub, invocation);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) throw UsageError("{}; see --help", error.what());
+    app.exit(error);
+    return std::nullopt;
+  }
+  refuse_leftovers(app, commands);
+  if (app.get_subcommands().empty()) {
+    throw UsageError("name a command: {}. Try `seckill-sim demo`, or --help", names_in(commands));
+  }
+  invocation.command = find_named(commands, app.get_subcommands()[0]->get_name());
+  return invocation;
+}
+
+}  // namespace seckill

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/config/settings.h"
+
+namespace seckill {
+
+struct Invocation;
+
+// A line of the table of commands.
+struct CommandLine {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view operand;  // FILE is required, [FILE] optional, and FILE... repeatable
+  std::string_view operand_help;
+  int (*run)(const Invocation&);  // returns the exit code
+};
+
+struct Invocation {
+  const CommandLine* command = nullptr;
+  std::vector<std::string> operands;
+  Settings flags;
+  std::string language;
+  bool verbose = false;
+  bool live = false, markdown = false, step = false, built_in = false;
+};
+
+// Nothing if --help or --version has been answered. UsageError for a bad command line.
+std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands, int argc,
+                                          const char* const* argv);
+
+}  // namespace seckill

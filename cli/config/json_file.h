@@ -1,0 +1,17 @@
+// What results and traces have in common.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "cli/config/settings.h"
+
+namespace seckill {
+
+using Json = nlohmann::ordered_json;
+
+// An object that says what wrote it, and in which version of its format.
+Json stamped(int format);
+std::string text_of(const Json& json);
+Json json_of(const Settings& settings);
+
+}  // namespace seckill

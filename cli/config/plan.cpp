@@ -1,0 +1,196 @@
+#include "cli/config/plan.h"
+
+#include <limits>
+#include <random>
+
+#include "cli/config/setting_reader.h"
+#include "lockimpl/registry.h"
+#include "store/redis/memory/lua_engine.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int most_threads = 4096;
+constexpr int most_requests = 10'000'000;
+constexpr int most_faults = 16;
+constexpr Duration a_week = 168h;
+
+constexpr std::array<Named<std::optional<Script> LockSettings::*>, 3> scripts{
+    {{&LockSettings::acquire, "acquire"},
+     {&LockSettings::release, "release"},
+     {&LockSettings::renew, "renew"}}};
+
+void read_size(const SettingReader& in, Engine engine, Sale& sale) {
+  const bool searches = engine == Engine::explorer;
+  sale.nodes = in.number("nodes", 2, 1, 64);
+  sale.threads = in.number("threads", 8, 1, most_threads);
+  sale.users = in.number("users", searches ? 1 : 200, 1, most_requests);
+  sale.attempts = in.number("attempts", searches ? 3 : 2 * sale.nodes, 1, most_requests);
+  const auto requests = std::int64_t{sale.users} * sale.attempts;
+  if (const int most = searches ? most_threads : most_requests; requests > most) {
+    in.refuse(in.find("users") ? "users" : "attempts",
+              fmt::format("--users x --attempts is {} requests, and the limit{} is {}", requests,
+                          searches ? " for a search" : "", most));
+  }
+  if (searches) {
+    sale.threads = sale.own_thread_of(sale.requests() - 1);
+  } else if (sale.nodes * sale.threads > most_threads) {
+    in.refuse("threads", fmt::format("--nodes x --threads is {} threads, and the limit is {}",
+                                     sale.nodes * sale.threads, most_threads));
+  }
+  sale.stock = in.number<std::int64_t>("stock", searches ? requests : 100, 0, 1'000'000'000'000);
+}
+
+void read_lock_and_flow(const SettingReader& in, Sale& sale) {
+  sale.flow = &in.choice("flow", flow_kinds(), "standard");
+  sale.lock = &in.choice("lock", lock_kinds(), sale.asynchronous() ? "none" : "lua");
+  if (sale.asynchronous() && in.find("lock")) {
+    in.refuse("lock", fmt::format("flow {} takes no lock; leave out --lock", sale.flow->name));
+  }
+  sale.stock_guard = in.choice("stock-guard", stock_guards, "positive").value;
+  sale.unique_index = in.flag("unique-index");
+  sale.window = in.choice("window", windows, "open").value;
+  for (const auto& [member, name, summary] : scripts) {
+    const auto* given = in.find(name);
+    if (!given) continue;
+    if (sale.lock->name != "script") {
+      // A flag that replaces a file's lock replaces its scripts with it.
+      if (!given->is_flag() && in.find("lock") && in.find("lock")->is_flag()) continue;
+      in.refuse(name, "needs --lock script");
+    }
+    auto& script = sale.lock_settings.*member;
+    in.each(name, [&](const std::string& file) {
+      script.emplace(file, given->contents ? *given->contents : read_text_file(file));
+      LuaEngine().compile(*script);
+    });
+  }
+}
+
+void read_faults(const SettingReader& in, Engine engine, Sale& sale) {
+  in.each("fault", [&](const std::string& text) {
+    const auto& fault = sale.faults.emplace_back(Fault::parse(text));
+    if (std::ssize(sale.faults) > most_faults) throw UsageError("at most {} faults", most_faults);
+    // A search tries every step, and every flow has one that suits each fault.
+    if (engine == Engine::live || (engine == Engine::explorer && fault.step)) sale.check(fault);
+  });
+}
+
+void read_times(const SettingReader& in, Engine engine, Sale& sale) {
+  const bool stalled = sale.has(FaultKind::slow) || sale.has(FaultKind::pause);
+  const Duration usual = stalled || sale.has(FaultKind::crash) ? 300ms : 10s;
+  // Redis counts a lease in whole milliseconds.
+  sale.lock_settings.lease =
+      std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
+  if (engine == Engine::live && stalled && sale.lease() > 30s) {
+    in.refuse("lease",
+              "slow and pause outlast the lease for real, so it must be at most 30s; `explore` "
+              "takes any");
+  }
+  sale.wait = in.duration("wait", {}, {}, 1h);
+  sale.think = in.duration("think", 5ms, {}, 1min);
+  sale.max_lockout = in.duration("max-lockout", 1min, {}, a_week);
+  sale.retries = in.number("retries", 0, 0, 100);
+}
+
+RedisChoice read_redis(const SettingReader& in, const Sale& sale) {
+  RedisChoice choice{.program = in.text("redis-server")};
+  in.each("redis", [&](const std::string& url) {
+    choice.own = RedisAddress::parse(url);
+    for (const auto& fault : sale.faults) {
+      if (strikes_redis(fault.kind)) {
+        throw UsageError("{} would wipe the server, so it needs a private one",
+                         name_of(fault.kind));
+      }
+    }
+    if (sale.masters() > 1)
+      throw UsageError("{} needs {} private servers", sale.lock->name, sale.masters());
+    if (sale.lock->name == "script") {
+      throw UsageError(
+          "a script can touch any key, or never end, so lock script needs a private server");
+    }
+  });
+  return choice;
+}
+
+Expectation read_expectation(const SettingReader& in) {
+  Expectation expectation;
+  in.each("expect", [&](const std::string& names) {
+    for (const auto name : split(names, ",")) {
+      if (name != "clean" && !find_named(findings, name)) {
+        throw UsageError("unknown finding '{}'; choose from: clean, {}", name, names_in(findings));
+      }
+      if (name == "clean") expectation.expects_clean = true;
+      if (name != "clean") expectation.expected.insert(find_named(findings, name)->value);
+    }
+  });
+  in.each("fail-on", [&](const std::string& names) {
+    for (const auto name : split(names, ","))
+      expectation.fail_on.insert(choose(findings, name, "finding").value);
+  });
+  if (expectation.expects_clean && !expectation.expected.empty())
+    in.refuse("expect", "takes findings or clean, not both");
+  return expectation;
+}
+
+}  // namespace
+
+Plan::Plan(Settings given, Engine engine) : settings(std::move(given)) {
+  settings.try_emplace(
+      "seed", SettingValue{{std::to_string(std::random_device()() % 1'000'000)}, "--seed"});
+  const SettingReader in(settings);
+  for (const auto& setting : all_settings()) {
+    if (setting.type == Setting::Type::path && in.find(setting.name) &&
+        in.text(setting.name).empty()) {
+      in.refuse(setting.name, "the path is empty");
+    }
+  }
+  title = in.text("title");
+  read_size(in, engine, sale);
+  read_lock_and_flow(in, sale);
+  read_faults(in, engine, sale);
+  read_times(in, engine, sale);
+  sale.seed = in.number<std::uint64_t>("seed", 0, 0, std::numeric_limits<std::uint64_t>::max());
+  bounds.strategy = in.choice("strategy", strategies, "exhaustive").value;
+  bounds.max_faults = in.number("max-faults", bounds.max_faults, 0, most_faults);
+  bounds.time_limit = in.duration("time-limit", bounds.time_limit, 1ms, a_week);
+  bounds.schedules = in.number<std::int64_t>("schedules", bounds.schedules, 1, 1'000'000'000'000);
+  redis = read_redis(in, sale);
+  expectation = read_expectation(in);
+  outputs = {in.flag("json"), in.text("out"), in.text("junit")};
+}
+
+Settings Plan::sale_settings() const {
+  Settings all;
+  const auto set = [&](const std::string& name, const auto& value) {
+    all[name].values.push_back(fmt::format("{}", value));
+  };
+  set("nodes", sale.nodes);
+  set("threads", sale.threads);
+  set("users", sale.users);
+  set("attempts", sale.attempts);
+  set("stock", sale.stock);
+  if (!sale.asynchronous()) set("lock", sale.lock->name);
+  set("flow", sale.flow->name);
+  set("stock-guard", row_of(stock_guards, sale.stock_guard).name);
+  set("unique-index", sale.unique_index);
+  set("window", row_of(windows, sale.window).name);
+  set("lease", duration_text(sale.lease()));
+  set("wait", duration_text(sale.wait));
+  set("think", duration_text(sale.think));
+  set("retries", sale.retries);
+  all.try_emplace("fault");
+  for (const auto& fault : sale.faults) set("fault", fault.text());
+  set("max-lockout", duration_text(sale.max_lockout));
+  set("seed", sale.seed);
+  for (const auto& [member, name, summary] : scripts) {
+    if (const auto& script = sale.lock_settings.*member) {
+      all[std::string(name)] = {
+          {std::filesystem::path(script->name).filename()}, {}, script->source};
+    }
+  }
+  return all;
+}
+
+}  // namespace seckill

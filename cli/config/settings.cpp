@@ -1,0 +1,140 @@
+#include "cli/config/settings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "store/base/text.h"
+#include "store/redis/address.h"
+
+namespace seckill {
+namespace {
+
+using enum Setting::Type;
+
+constexpr std::string_view for_sale = "run check explore matrix";
+constexpr std::string_view for_any_sale = "run check explore matrix service";
+constexpr std::string_view for_search = "explore matrix";
+constexpr std::string_view for_judged = "run audit explore replay service";
+
+constexpr auto setting_table = std::to_array<Setting>({
+    {"title", text, "", "", ""},
+    {"nodes", number, "N", for_any_sale, "Processes, at most 64 (default 2)"},
+    {"threads", number, "N", for_sale, "Threads on each node, at most 4096 in all (default 8)"},
+    {"users", number, "N", for_any_sale, "Buyers (default 200)"},
+    {"attempts", number, "N", for_any_sale,
+     "Requests that each buyer sends at once (default 2 for each node)"},
+    {"stock", number, "N", for_any_sale, "Units on sale (default 100)"},
+    {"lock", text, "NAME", for_sale,
+     "none, mutex, two-step, setnx, token, lua (default), watchdog, redlock, fenced-write, fenced "
+     "or script"},
+    {"flow", text, "NAME", for_sale,
+     "standard (default), stock-first, no-return, unlock-before-commit, queue or stream"},
+    {"stock-guard", text, "NAME", for_sale,
+     "Condition on the decrement: none, cas or positive (default)"},
+    {"unique-index", flag, "", for_sale, "Give the ledger a unique (user, voucher) index"},
+    {"window", text, "NAME", for_sale, "The sale's times: open (default), upcoming or ended"},
+    {"lease", duration, "TIME", for_sale,
+     "The lock's time to live (default 10s; 300ms with slow, pause or crash)"},
+    {"wait", duration, "TIME", for_sale, "How long to keep trying for a Redis lock (default 0)"},
+    {"think", duration, "TIME", for_sale,
+     "Work between counting orders and committing (default 5ms)"},
+    {"retries", number, "N", for_sale, "Resends of a command whose reply was lost (default 0)"},
+    {"fault", list, "KIND[@STEP]", for_any_sale,
+     "slow, pause, crash, lost-reply, restart or failover; repeatable"},
+    {"acquire", path, "FILE", for_sale,
+     "Lua for --lock script: KEYS[1] is the lock, ARGV[1] the owner, ARGV[2] the lease in ms. 1 or "
+     "OK grants it"},
+    {"release", path, "FILE", for_sale, "Lua that gives the lock back"},
+    {"renew", path, "FILE", for_sale, "Lua that runs every third of the lease, until it answers 0"},
+    {"max-lockout", duration, "TIME", for_any_sale,
+     "The longest that a fault may leave a lock behind (default 1m)"},
+    {"seed", number, "N", for_sale,
+     "Fixes nodes' names and a random search (default: drawn and printed)"},
+    {"max-faults", number, "N", for_search, "Faults in one schedule (default 1)"},
+    {"strategy", text, "NAME", for_search, "exhaustive (default) or random"},
+    {"schedules", number, "N", for_search, "Schedules that a random search tries (default 20000)"},
+    {"time-limit", duration, "TIME", for_search, "For one search (default 60s)"},
+    {"redis", text, "URL", "run check replay",
+     "Your own Redis: redis://[user:password@]host:port/db or unix://PATH (default: a private "
+     "one)"},
+    {"redis-server", path, "PATH", "run check replay matrix demo service",
+     "The program for private servers (default: redis-server on PATH)"},
+    {"expect", list, "A,B|clean", for_judged,
+     "Exit 0 only if all these findings appear, or if no violation does"},
+    {"fail-on", list, "A,B", "run audit check explore replay matrix service",
+     "Treat these warnings as violations: two-holders"},
+    {"out", path, "DIR", "run check explore replay matrix demo service",
+     "Keep the result, its evidence and report.html in this folder"},
+    {"json", flag, "", "run audit check explore replay matrix demo service list",
+     "Print the result as JSON, and nothing else"},
+    {"junit", path, "FILE", "run audit check explore replay matrix service",
+     "Write the result as JUnit XML"},
+});
+
+// Where a command has other defaults or choices than `run`.
+struct OwnHelp {
+  std::string_view name, commands, help;
+};
+
+constexpr auto own_help = std::to_array<OwnHelp>({
+    {"threads", for_search, "Not used: a search gives each request its own thread"},
+    {"users", for_search, "Buyers (default 1)"},
+    {"attempts", for_search, "Requests that each buyer sends (default 3)"},
+    {"stock", for_search, "Units on sale (default: one for each request)"},
+    {"lock", "matrix", "Only this lock, as `list` names it (default: all but script)"},
+    {"fault", "explore",
+     "slow, pause, crash, lost-reply, restart or failover, at any step unless one is named; "
+     "repeatable"},
+    {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
+    {"fault", "service",
+     "slow, pause, crash, lost-reply or restart, at commit (default) or release; repeatable"},
+});
+
+bool is_among(std::string_view command, std::string_view commands) {
+  return std::ranges::count(split(commands, " "), command) > 0;
+}
+
+}  // namespace
+
+bool Setting::describes_sale() const { return commands == for_sale || commands == for_any_sale; }
+
+bool Setting::is_taken_by(std::string_view command) const { return is_among(command, commands); }
+
+std::string_view Setting::help_for(std::string_view command) const {
+  for (const auto& own : own_help) {
+    if (own.name == name && is_among(command, own.commands)) return own.help;
+  }
+  return help;
+}
+
+std::span<const Setting> all_settings() { return setting_table; }
+
+Settings overlay(Settings top, Settings base) {
+  top.merge(base);
+  return top;
+}
+
+std::string shell_word(std::string_view word) {
+  const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c > 127 ||
+           std::string_view("@%+=:,./_-").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+  return plain ? std::string(word) : "'" + replace_all(std::string(word), "'", R"('\'')") + "'";
+}
+
+std::string command_line(std::string_view command, const Settings& settings) {
+  auto line = "seckill-sim " + std::string(command);
+  for (const auto& setting : setting_table) {
+    const auto given = settings.find(setting.name);
+    if (given == settings.end() || !setting.is_taken_by(split(command, " ").front())) continue;
+    if (setting.name == "out" || setting.name == "json" || setting.name == "junit") continue;
+    for (auto value : given->second.values) {
+      if (setting.name == "redis") value = RedisAddress::parse(value).shown();
+      if (setting.type != flag || value == "true") line.append(" --").append(setting.name);
+      if (setting.type != flag) line += " " + shell_word(value);
+    }
+  }
+  return line;
+}
+
+}  // namespace seckill

@@ -1,0 +1,174 @@
+#include "cli/config/toml_table.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "store/base/error.h"
+#include "store/base/text.h"
+
+namespace seckill {
+
+struct TomlTable::Place {
+  std::shared_ptr<const toml::table> document;
+  const toml::table* table;
+  std::filesystem::path file;
+};
+
+namespace {
+
+using Type = Setting::Type;
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from.substr(0, 40)) {
+    auto diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const auto best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == to[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
+}
+
+// Nothing if the node's type does not suit.
+std::optional<std::vector<std::string>> values_in(const toml::node& node, Type type) {
+  using Values = std::vector<std::string>;
+  if (const auto* number = node.as_integer();
+      number && (type == Type::number || type == Type::duration)) {
+    return Values{std::to_string(number->get())};
+  }
+  if (const auto* flag = node.as_boolean(); flag && type == Type::flag) {
+    return Values{flag->get() ? "true" : "false"};
+  }
+  if (const auto* text = node.as_string(); text && type != Type::number && type != Type::flag) {
+    return Values{text->get()};
+  }
+  if (type != Type::list || !node.is_array()) return std::nullopt;
+  Values values;
+  for (const auto& item : *node.as_array()) {
+    if (!item.is_string()) return std::nullopt;
+    values.push_back(item.as_string()->get());
+  }
+  return values;
+}
+
+std::string_view wanted_for(Type type) {
+  if (type == Type::number) return "must be a whole number, without quotes";
+  if (type == Type::flag) return "must be true or false, without quotes";
+  if (type == Type::duration) return "must be a duration in quotes, as in \"300ms\"";
+  return type == Type::list ? "must be a string, or a list of strings" : "must be a string";
+}
+
+}  // namespace
+
+TomlTable TomlTable::parse(std::string_view text, const std::filesystem::path& file) {
+  // The parser recurses once for each part of a dotted key.
+  for (const auto line : split(text, "\n")) {
+    if (!line.starts_with('#') && std::ranges::count(line.substr(0, line.find('=')), '.') > 500) {
+      throw UsageError("{}: a key is nested too deeply", file.string());
+    }
+  }
+  std::shared_ptr<const toml::table> document;
+  try {
+    document = std::make_shared<toml::table>(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw UsageError("{}:{}: not valid TOML in UTF-8: {}", file.string(), error.source().begin.line,
+                     error.description());
+  }
+  TomlTable top(std::make_shared<Place>(document, document.get(), file));
+  if (top.has("format") && (*document)["format"].value_exact<std::int64_t>() != format) {
+    top.refuse("format", fmt::format("this release reads format version {}", format));
+  }
+  return top;
+}
+
+bool TomlTable::has(std::string_view key) const { return place_->table->contains(key); }
+
+std::string TomlTable::origin(std::string_view key) const {
+  const toml::node* node = has(key) ? place_->table->get(key) : place_->table;
+  return fmt::format("{}:{}: {}", place_->file.string(), std::max(1U, node->source().begin.line),
+                     key);
+}
+
+void TomlTable::refuse(std::string_view key, std::string_view cause) const {
+  throw UsageError("{}: {}", origin(key), cause);
+}
+
+void TomlTable::allow_only(std::vector<std::string_view> keys) const {
+  if (place_->table == place_->document.get()) keys.emplace_back("format");
+  for (const auto& row : *place_->table) {
+    const auto key = row.first.str();
+    const auto nearest =
+        std::ranges::min(keys, {}, [&](auto valid) { return edit_distance(key, valid); });
+    if (nearest != key)
+      refuse(key, fmt::format("unknown key; the nearest valid one is '{}'", nearest));
+  }
+}
+
+std::string TomlTable::text(std::string_view key) const {
+  const auto* text = place_->table->get_as<std::string>(key);
+  if (!text) refuse(key, has(key) ? wanted_for(Type::text) : "is missing");
+  return text->get();
+}
+
+TomlTable TomlTable::table(std::string_view key) const {
+  const auto* table = place_->table->get_as<toml::table>(key);
+  if (!table) refuse(key, has(key) ? "must be a table" : "this table is missing");
+  return TomlTable(std::make_shared<Place>(place_->document, table, place_->file));
+}
+
+std::vector<TomlTable> TomlTable::tables(std::string_view key) const {
+  const auto* array = place_->table->get_as<toml::array>(key);
+  if (!array || !array->is_array_of_tables()) refuse(key, "must be a list of tables");
+  std::vector<TomlTable> tables;
+  for (const auto& item : *array) {
+    tables.push_back(
+        TomlTable(std::make_shared<Place>(place_->document, item.as_table(), place_->file)));
+  }
+  return tables;
+}
+
+std::map<std::string, std::string> TomlTable::texts(std::string_view key) const {
+  std::map<std::string, std::string> texts;
+  if (!has(key)) return texts;
+  const auto inner = table(key);
+  for (const auto& [name, node] : *inner.place_->table) {
+    texts[std::string(name.str())] =
+        node.is_integer() ? std::to_string(node.as_integer()->get()) : inner.text(name.str());
+  }
+  return texts;
+}
+
+Settings TomlTable::settings(std::string_view command,
+                             std::vector<std::string_view> other_keys) const {
+  std::vector<Setting> allowed;
+  std::ranges::copy_if(all_settings(), std::back_inserter(allowed), [&](const Setting& setting) {
+    return command.empty() || setting.commands.empty() || setting.is_taken_by(command);
+  });
+  for (const auto& setting : allowed) other_keys.push_back(setting.name);
+  allow_only(other_keys);
+  Settings settings;
+  for (const auto& setting : allowed) {
+    if (!has(setting.name)) continue;
+    auto values = values_in(*place_->table->get(setting.name), setting.type);
+    if (!values) refuse(setting.name, wanted_for(setting.type));
+    if (setting.type == Type::path && !values->front().empty()) {
+      auto& path = values->front();
+      const bool on_search_path =
+          setting.name == "redis-server" && path.find('/') == std::string::npos;
+      if (!on_search_path) path = place_->file.parent_path() / path;
+    }
+    settings[std::string(setting.name)] = {*values, origin(setting.name)};
+  }
+  return settings;
+}
+
+Settings read_scenario(const std::filesystem::path& file) {
+  return TomlTable::parse(read_text_file(file), file).settings();
+}
+
+}  // namespace seckill

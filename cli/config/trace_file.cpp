@@ -1,0 +1,135 @@
+#include "cli/config/trace_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/config/json_file.h"
+
+namespace seckill {
+namespace {
+
+Json json_of(const Move& move) {
+  Json json{{"do", row_of(move_kinds, move.kind).name}};
+  if (move.kind == Move::Kind::clock) {
+    json["ms"] = in_ms(move.passes);
+    return json;
+  }
+  json["role"] = row_of(roles, move.role).name;
+  json["index"] = move.index;
+  json["step"] = name_of(move.step);
+  if (move.kind == Move::Kind::fault) json["fault"] = name_of(move.fault);
+  if (move.kind != Move::Kind::step) json["master"] = move.master;
+  if (!move.then.empty()) json["then"] = move.then;
+  return json;
+}
+
+int within(const Json& json, const char* key, int low, int high) {
+  const auto& value = json.at(key);
+  if (!value.is_number_integer() || value < low || value > high) {
+    throw UsageError("{} must be from {} to {}", key, low, high);
+  }
+  return value.get<int>();
+}
+
+Move move_in(const Json& json, const Sale& sale) {
+  const auto named = [&](const auto& table, const char* key) {
+    return choose(table, json.at(key).get<std::string>(), key).value;
+  };
+  Move move{named(move_kinds, "do")};
+  if (move.kind == Move::Kind::clock) {
+    move.passes = std::chrono::milliseconds(within(json, "ms", 1, std::numeric_limits<int>::max()));
+    return move;
+  }
+  move.role = named(roles, "role");
+  const bool can_move = move.role == Role::request ||
+                        (move.role == Role::timer && move.kind == Move::Kind::step) ||
+                        (move.role == Role::consumer && sale.asynchronous());
+  if (!can_move) throw UsageError("this sale has no such role to move");
+  move.index = move.role == Role::consumer ? within(json, "index", 1, sale.nodes)
+                                           : within(json, "index", 0, sale.requests() - 1);
+  move.step = named(steps, "step");
+  if (move.kind == Move::Kind::fault) {
+    move.fault = named(fault_kinds, "fault");
+    if (!sale.has(move.fault)) throw UsageError("its config has no fault {}", name_of(move.fault));
+    sale.check({move.fault, move.step});
+  }
+  if (move.kind == Move::Kind::cut && !sale.has(FaultKind::failover))
+    throw UsageError("its config has no failover");
+  if (move.kind != Move::Kind::step) move.master = within(json, "master", 0, sale.masters() - 1);
+  if (move.kind == Move::Kind::step) move.then = json.value("then", "");
+  if (!move.then.empty() && !find_named(steps, move.then))
+    choose(outcomes, move.then, "step or outcome");
+  return move;
+}
+
+Settings settings_in(const Json& trace) {
+  Settings settings;
+  for (const auto& [name, value] : trace.at("config").items()) {
+    const auto& setting = choose(all_settings(), name, "setting");
+    // A trace may come from anyone: it describes a sale, and names no file, program or server.
+    if (!setting.describes_sale()) throw UsageError("a trace cannot set {}", name);
+    auto& given = settings[name] = {{}, name};
+    for (const auto& item : value.is_array() ? value : Json::array({value})) {
+      if (item.is_structured()) throw UsageError("{} has a wrong type", name);
+      given.values.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    }
+    if (setting.type == Setting::Type::path) {
+      given.contents = trace.at("scripts").at(name).get<std::string>();
+    }
+  }
+  for (const auto* name : {"nodes", "users", "attempts", "stock", "flow", "lease", "seed"}) {
+    if (!settings.contains(name)) throw UsageError("its config lacks {}", name);
+  }
+  return settings;
+}
+
+Trace trace_in(const Json& json, const Settings& flags) {
+  if (json.at("format") != Trace::format) {
+    throw UsageError("it has format version {}, and this release reads {}",
+                     json.at("format").dump(), Trace::format);
+  }
+  Trace trace{Plan(overlay(flags, settings_in(json)), Engine::explorer),
+              choose(findings, json.at("finding").get<std::string>(), "finding").value,
+              {}};
+  for (const auto& move : json.at("schedule").get_ref<const Json::array_t&>()) {
+    trace.schedule.push_back(move_in(move, trace.plan.sale));
+  }
+  if (trace.schedule.empty()) throw UsageError("its schedule is empty");
+  return trace;
+}
+
+}  // namespace
+
+Trace Trace::parse(std::string_view text, const std::string& file, const Settings& flags) {
+  const Plan checked_flags(flags,
+                           Engine::explorer);  // so that a bad flag is not blamed on the file
+  const auto damaged = [&](const std::exception& cause) {
+    return UsageError("{}: cannot replay this trace: {}", file, cause.what());
+  };
+  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 8) throw UsageError("it is nested too deeply");
+    return true;
+  };
+  try {
+    return trace_in(Json::parse(text, shallow), flags);
+  } catch (const UsageError& cause) {
+    throw damaged(cause);
+  } catch (const Json::exception& cause) {
+    throw damaged(cause);
+  }
+}
+
+std::string Trace::text() const {
+  const auto settings = plan.sale_settings();
+  auto json = stamped(format);
+  json["finding"] = name_of(finding);
+  json["config"] = seckill::json_of(settings);
+  json["scripts"] = Json::object();
+  for (const auto& [name, given] : settings) {
+    if (given.contents) json["scripts"][name] = *given.contents;
+  }
+  json["schedule"] = Json::array();
+  for (const auto& move : schedule) json["schedule"].push_back(json_of(move));
+  return text_of(json);
+}
+
+}  // namespace seckill

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sim/history/run_record.h"
+
+namespace seckill {
+
+// The folder of --out. It replaces an earlier result's files, and touches no others.
+class OutputFolder {
+ public:
+  // Makes the folder. UsageError if a file that a result would replace is not one of ours.
+  explicit OutputFolder(std::filesystem::path path);
+  OutputFolder(const OutputFolder&) = delete;
+  // Removes a folder that it made and left empty.
+  ~OutputFolder();
+
+  // Whether a result may have a file of this name.
+  static bool reserves(const std::string& name);
+
+  enum class OldTraces : std::uint8_t { remove, keep };
+  // `files` are by name, and include result.json. That is put in place last, so a folder that has
+  // it is whole. A record adds its ledger and history.
+  void publish(const std::map<std::string, std::string>& files, const RunRecord* record,
+               OldTraces old_traces = OldTraces::remove) const;
+
+ private:
+  std::vector<std::filesystem::path> earlier_files() const;
+
+  std::filesystem::path path_;
+  bool made_ = false;
+};
+
+}  // namespace seckill

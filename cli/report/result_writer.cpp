@@ -1,0 +1,67 @@
+#include "cli/report/result_writer.h"
+
+#include "cli/report/html.h"
+#include "cli/report/json.h"
+#include "cli/report/junit.h"
+#include "cli/report/terminal.h"
+#include "cli/report/text.h"
+#include "store/base/messages.h"
+#include "store/base/text.h"
+
+namespace seckill {
+
+namespace fs = std::filesystem;
+
+ResultWriter::ResultWriter(Outputs outputs) : outputs_(std::move(outputs)) {
+  if (!outputs_.folder.empty()) folder_.emplace(outputs_.folder);
+  if (outputs_.junit.empty()) return;
+  const auto folder = fs::absolute(outputs_.junit).parent_path();
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  if (folder_ && fs::equivalent(folder, outputs_.folder, ignored) &&
+      OutputFolder::reserves(outputs_.junit.filename())) {
+    throw UsageError("--junit: {} is one of the files of --out", outputs_.junit.string());
+  }
+  const auto& target = fs::exists(outputs_.junit, ignored) ? outputs_.junit : folder;
+  if (fs::is_directory(outputs_.junit, ignored) || !fs::is_directory(folder, ignored) ||
+      access(target.c_str(), W_OK) != 0) {
+    throw UsageError("--junit: cannot write a file at {}", outputs_.junit.string());
+  }
+}
+
+int ResultWriter::write(const Result& result, const RunRecord* record, Files traces,
+                        OutputFolder::OldTraces old_traces) const {
+  auto text = outputs_.json ? json_text(result) : text_of(result);
+  if (keeps_files() && !outputs_.json) {
+    const auto label = padded(say("Kept", "已保存"), 12);
+    text += label + printable((outputs_.folder / "report.html").string()) + "\n";
+    for (const auto& [name, trace] : traces) {
+      text += command_paragraph(
+          "seckill-sim replay " + shell_word((outputs_.folder / name).string()) + " --live",
+          padded(say("Confirm", "实机确认"), 12));
+    }
+  }
+  keep(result, record, std::move(traces), old_traces);
+  write_junit({&result, 1});
+  print(text);
+  return result.verdict.exit_code();
+}
+
+void ResultWriter::keep(const Result& result, const RunRecord* record, Files traces,
+                        OutputFolder::OldTraces old_traces) const {
+  if (!folder_) return;
+  traces["result.json"] = json_text(result);
+  traces["report.html"] =
+      html_of(result.title.empty() ? result.source : result.title, {&result, 1});
+  folder_->publish(traces, record, old_traces);
+}
+
+void ResultWriter::keep(const Files& files) const {
+  if (folder_) folder_->publish(files, nullptr);
+}
+
+void ResultWriter::write_junit(std::span<const Result> results) const {
+  if (!outputs_.junit.empty()) write_text_file(outputs_.junit, junit_of(results));
+}
+
+}  // namespace seckill

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cli/report/output_folder.h"
+#include "cli/report/result.h"
+
+namespace seckill {
+
+// Where results go: stdout, --junit and --out. Make it before the work starts, so that a path that
+// cannot be written is refused at once.
+class ResultWriter {
+ public:
+  using Files = std::map<std::string, std::string>;
+
+  explicit ResultWriter(Outputs outputs);
+
+  bool keeps_files() const { return folder_.has_value(); }
+  Result::Stories stories() const {
+    return keeps_files() ? Result::Stories::always : Result::Stories::if_violated;
+  }
+
+  // Reports one result everywhere, and returns its exit code.
+  int write(const Result& result, const RunRecord* record, Files traces = {},
+            OutputFolder::OldTraces old_traces = OutputFolder::OldTraces::remove) const;
+
+  // The parts of that, for commands with several results.
+  void keep(const Result& result, const RunRecord* record, Files traces = {},
+            OutputFolder::OldTraces old_traces = OutputFolder::OldTraces::remove) const;
+  void keep(const Files& files) const;
+  void write_junit(std::span<const Result> results) const;
+
+ private:
+  Outputs outputs_;
+  std::optional<OutputFolder> folder_;
+};
+
+}  // namespace seckill

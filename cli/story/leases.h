@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/story/story.h"
+
+namespace seckill {
+
+// Works out from the probes what Redis holds after each frame, and whose leases those are. Adds a
+// frame wherever a lease ended by itself.
+void follow_keys(Story& story);
+
+}  // namespace seckill

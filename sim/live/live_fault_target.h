@@ -1,0 +1,34 @@
+#pragma once
+
+#include "sim/live/cluster.h"
+#include "sim/schedule/fault_injection.h"
+
+namespace seckill {
+
+// The first two requests of one buyer, as victim and rival. In an asynchronous flow the victim's
+// part passes to its node's consumer once the buyer has been answered.
+class LiveFaultTarget final : public FaultTarget {
+ public:
+  // Other buyers must not have started; they start at the last strike.
+  LiveFaultTarget(Cluster& cluster, int user);
+
+  std::optional<std::size_t> hold_victim(std::span<const AimedFault> faults) override;
+  void strike(const AimedFault& fault, bool last) override;
+  void hold_rival() override;
+  void resume() override;
+  void finish() override;
+
+ private:
+  void send_rival();
+  bool at_consumer() const { return victim_ == &cluster_.consumer(node_); }
+
+  Cluster& cluster_;
+  int user_, first_request_, node_;
+  ThreadControl* victim_ = nullptr;  // null before it is sent and after it has died
+  ThreadControl* rival_ = nullptr;
+  Actor struck_;
+  bool victim_sent_ = false, rival_sent_ = false, rival_moved_ = false;
+  int masters_lost_ = 0;
+};
+
+}  // namespace seckill

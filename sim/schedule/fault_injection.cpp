@@ -1,0 +1,23 @@
+#include "sim/schedule/fault_injection.h"
+
+#include <algorithm>
+
+namespace seckill {
+
+void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
+  while (!faults.empty()) {
+    const auto which = target.hold_victim(faults);
+    if (!which) break;
+    const auto fault = faults.at(*which);
+    faults.erase(faults.begin() + static_cast<std::ptrdiff_t>(*which));
+    target.strike(fault, faults.empty());
+    // Faults at one step strike together, before the rival has its turn.
+    const bool together = !stalls(fault.kind) && fault.kind != FaultKind::crash &&
+                          std::ranges::find(faults, fault.step, &AimedFault::step) != faults.end();
+    if (!together) target.hold_rival();
+    target.resume();
+  }
+  target.finish();
+}
+
+}  // namespace seckill

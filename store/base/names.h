@@ -1,0 +1,54 @@
+// Tables that give an enum's values their names in flags, files and output.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "store/base/error.h"
+
+namespace seckill {
+
+template <class Value>
+struct Named {
+  Value value;
+  std::string_view name;
+  std::string_view summary = {};
+};
+
+// The row of `table` that has this name, or null.
+template <class Table>
+const auto* find_named(const Table& table, std::string_view name) {
+  const typename Table::value_type* found = nullptr;
+  for (const auto& row : table) {
+    // Reading a history comes here for every event, and this spares most calls of memcmp.
+    if (name.empty() || row.name.front() != name.front() || row.name != name) continue;
+    found = &row;
+    break;
+  }
+  return found;
+}
+
+template <class Table>
+std::string names_in(const Table& table) {
+  std::string names;
+  for (const auto& row : table) names.append(names.empty() ? "" : ", ").append(row.name);
+  return names;
+}
+
+// As find_named, but an unknown name is a UsageError that lists the valid ones.
+template <class Table>
+const auto& choose(const Table& table, std::string_view name, std::string_view what) {
+  const auto* row = find_named(table, name);
+  if (!row) throw UsageError("unknown {} '{}'; choose from: {}", what, name, names_in(table));
+  return *row;
+}
+
+// Tables list their values in the enum's own order.
+template <class Table, class Value>
+const auto& row_of(const Table& table, Value value) {
+  const auto& row = table.at(static_cast<std::size_t>(value));
+  require(row.value == value, "a table of names follows its enum");
+  return row;
+}
+
+}  // namespace seckill

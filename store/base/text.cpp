@@ -1,0 +1,107 @@
+#include "store/base/text.h"
+
+#include <regex.h>
+#include <sha1.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "store/base/error.h"
+
+namespace seckill {
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blank = " \t\r\n";
+  const auto first = text.find_first_not_of(blank);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blank) - first + 1);
+}
+
+std::string upper(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return result;
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (;;) {
+    const auto end = text.find_first_of(separators);
+    pieces.push_back(trim(text.substr(0, end)));
+    if (end == std::string_view::npos) return pieces;
+    text.remove_prefix(end + 1);
+  }
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+bool matches(const std::string& text, const std::string& pattern) {
+  regex_t compiled;
+  require(regcomp(&compiled, ("^(" + pattern + ")$").c_str(), REG_EXTENDED | REG_NOSUB) == 0,
+          "our patterns compile");
+  const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return found && text.find('\0') == std::string::npos;
+}
+
+std::string sha1_hex(std::string_view bytes) {
+  std::array<char, SHA1_DIGEST_STRING_LENGTH> hex{};
+  return SHA1Data(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), hex.data());
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 65536> chunk{};
+  while (file && text.size() <= limit) {
+    file.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
+  }
+  if (text.size() > limit) {
+    throw UsageError("{}: larger than the limit of {} MB", path.string(), limit / megabyte);
+  }
+  if (!file.eof()) throw UsageError("cannot read {}: {}", path.string(), errno_text());
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+void write_text_file(const std::filesystem::path& path, std::string_view text) {
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) {
+    throw EnvironmentError("cannot write {}: {}. Check the folder and its free disk space",
+                           path.string(), errno_text());
+  }
+}
+
+std::string tail_of(const std::filesystem::path& log) {
+  std::ifstream file(log, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - std::streamoff{4096}));
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  if (trim(text).empty()) return "\n  | (no output)";
+  const auto lines = split(trim(text), "\n");
+  std::string tail;
+  for (auto i = lines.size() - std::min<std::size_t>(lines.size(), 10); i < lines.size(); ++i) {
+    tail.append("\n  | ").append(lines[i]);
+  }
+  return tail;
+}
+
+}  // namespace seckill

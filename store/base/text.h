@@ -1,0 +1,41 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace seckill {
+
+// The whole of `text` as a decimal number, if it is one and fits.
+template <class Number = std::int64_t>
+std::optional<Number> to_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return number;
+}
+
+std::string_view trim(std::string_view text);
+std::string upper(std::string_view text);
+std::string lower(std::string_view text);
+// The pieces between any of `separators`, trimmed. Empty pieces are kept.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// Whether all of `text` matches a POSIX extended regular expression.
+bool matches(const std::string& text, const std::string& pattern);
+std::string sha1_hex(std::string_view bytes);
+
+inline constexpr std::size_t megabyte = std::size_t{1} << 20;
+
+// A user's UTF-8 file. UsageError if it cannot be read or is longer than `limit`.
+std::string read_text_file(const std::filesystem::path& path, std::size_t limit = megabyte);
+// EnvironmentError if the text cannot be written whole.
+void write_text_file(const std::filesystem::path& path, std::string_view text);
+// The last lines of a log, indented, for an error message.
+std::string tail_of(const std::filesystem::path& log);
+
+}  // namespace seckill

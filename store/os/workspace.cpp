@@ -1,0 +1,96 @@
+#include "store/os/workspace.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "store/base/error.h"
+
+namespace seckill {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder && *folder != '\0' ? folder : "/tmp";
+}
+
+// Waits for the pipe to close, which it does when its writers have died.
+[[noreturn]] void janitor(int pipe, const fs::path& folder) {
+  setsid();
+  dup2(pipe, STDIN_FILENO);
+  closefrom(STDOUT_FILENO);
+  std::set<pid_t> groups;
+  pid_t message = 0;
+  for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) {
+    got = read(STDIN_FILENO, &message, sizeof message);
+    if (got > 0 && message > 0) groups.insert(message);
+    if (got > 0 && message < 0) groups.erase(-message);
+  }
+  for (const auto group : groups) kill(-group, SIGKILL);
+  // A process that is still dying may add a last file.
+  std::error_code failure;
+  for (int tries = 0; tries < 50 && (fs::remove_all(folder, failure), failure); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  _exit(0);
+}
+
+}  // namespace
+
+std::string unique_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+Workspace::Workspace() : Workspace(temporary_folder()) {}
+
+Workspace::Workspace(const fs::path& parent)
+    : path_(fs::absolute(parent) / ("seckill-sim-" + unique_id())) {
+  // The janitor comes first, so that there is no moment with a folder and nobody to remove it.
+  std::array<int, 2> ends{};
+  janitor_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (janitor_ < 0) {
+    throw EnvironmentError("cannot start a process: {}. Raise `ulimit -u` and `ulimit -n`",
+                           errno_text());
+  }
+  if (janitor_ == 0) janitor(ends[0], path_);
+  close(ends[0]);
+  to_janitor_ = Descriptor(ends[1]);
+  if (mkdir(path_.c_str(), 0700) == 0) {
+    folder_ = Descriptor(open(path_.c_str(), O_DIRECTORY | O_CLOEXEC));
+  }
+  if (!folder_) {
+    throw EnvironmentError(
+        "cannot make a folder in {}: {}. It must be writable and have free disk space; "
+        "TMPDIR chooses where temporary files go",
+        parent.string(), errno_text());
+  }
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+  kill(janitor_, SIGKILL);
+  while (waitpid(janitor_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+fs::path Workspace::short_path() const {
+  constexpr std::size_t room = 80;  // of a socket's 107 bytes
+  return path_.native().size() <= room ? path_
+                                       : fs::path(fmt::format("/proc/self/fd/{}", folder_.get()));
+}
+
+void Workspace::tell(pid_t message) const {
+  [[maybe_unused]] const auto sent = write(to_janitor_.get(), &message, sizeof message);
+}
+
+}  // namespace seckill
