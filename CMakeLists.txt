@@ -35,9 +35,10 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
                   hiredis libcurl libmd libxxhash lua5.1 sqlite3)
 
-# Lua, scenarios, lessons and the report's page are built in, so that the binary stands alone.
+# Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua scenarios/lessons/*.toml)
+     cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua store/base/messages/*.toml
+     scenarios/lessons/*.toml)
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
 list(APPEND embedded ${scenarios})
 list(SORT embedded)
@@ -70,6 +71,12 @@ foreach(file IN LISTS code)
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_property(SOURCE ${file} PROPERTY UNITY_GROUP ${group})
 endforeach()
+
+if(UNITY)
+  target_precompile_headers(seckill PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional>
+                            <map> <memory> <optional> <set> <span> <variant> <vector>
+                            <fmt/format.h>)
+endif()
 
 add_executable(seckill-sim cli/main.cpp)
 target_link_libraries(seckill-sim PRIVATE seckill)

@@ -45,6 +45,8 @@ class Host : public Clock {
   Redis& redis(int master = 0) { return clients_.at(static_cast<std::size_t>(master)); }
   virtual Ledger& ledger() = 0;
   virtual void note(Note note) = 0;
+  // In an asynchronous flow: says which order this thread now works on.
+  virtual void note_order(std::int64_t id) = 0;
   // Business logic that takes this long.
   virtual void work(Duration duration) = 0;
 

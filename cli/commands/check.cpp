@@ -88,7 +88,7 @@ int check_command(const Invocation& invocation) {
     if (const int count = ++names[name]; count > 1) name += fmt::format("-{}", count);
     const ResultWriter its_own(
         {.json = false, .folder = writer.keeps_files() ? outputs.folder / name : "", .junit = {}});
-    auto [result, record] = run_sale(plan, its_own.stories());
+    auto [result, record] = run_sale(plan, its_own.excerpts());
     result.source = file;
     its_own.keep(result, &record);
     if (!outputs.json) print(line_for(result));

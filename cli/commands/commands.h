@@ -1,6 +1,7 @@
 // A file for each command. Each returns its exit code, or throws.
 #pragma once
 
+#include "cli/commands/judge.h"
 #include "cli/config/arguments.h"
 #include "cli/report/result_writer.h"
 
@@ -20,7 +21,7 @@ int list_command(const Invocation& invocation);
 
 // The flags, over the scenario file if there is one.
 Settings settings_of(const Invocation& invocation);
-std::pair<Result, RunRecord> run_sale(const Plan& plan, Result::Stories stories);
+std::pair<Result, RunRecord> run_sale(const Plan& plan, Excerpts excerpts);
 // With a trace for each violation, by its file's name.
 std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan);
 // Adds each violation's trace to `traces`.

@@ -30,7 +30,7 @@ class Classroom {
       settings.erase("expect");
       show(paragraph(act.narration) + command_paragraph(command_line("run", settings), "  $ "));
       wait();
-      auto result = run_sale(plan, Result::Stories::always).first;
+      auto result = run_sale(plan, Excerpts::always).first;
       const bool as_taught =
           !result.verdict.inconclusive() && result.verdict.kinds() == plan.expectation.expected;
       // A lesson teaches exactly these violations, so any other fails it too.
@@ -39,11 +39,9 @@ class Classroom {
       auto shown = result;
       shown.verdict.expectation = {};
       show(timeline_of(result.stories.front()) + verdict_text(shown));
-      if (!as_taught)
-        show(paragraph(
-            say("This is not the outcome that the lesson teaches.", "这不是本课要讲的结果。"),
-            "!! "));
-      show(paragraph(why_and_next(result, result.stories.front()).first, "  "));
+      if (!as_taught) show(paragraph(say("demo.not-as-taught"), "!! "));
+      for (const auto& [finding, explanation] : result.explanations)
+        show(paragraph(explanation.why.text(), "  "));
       result.source = lesson.name;
       result.title = &act == &lesson.acts.front() ? title : "";
       result.narration = act.narration;
@@ -56,7 +54,7 @@ class Classroom {
   }
 
   void sum_up() {
-    heading(say("Every lock against every fault", "各种锁与各种故障的对照表"));
+    heading(say("page.matrix"));
     ResultWriter::Files traces;
     matrix_ = search_matrix({}, false, traces);
     show(text_of(matrix_) + "  $ seckill-sim matrix\n");
@@ -74,7 +72,8 @@ class Classroom {
         waits_ && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 2;
     while (!silent_ && !text.empty()) {
       if (pages && lines_ >= screen.ws_row - 1) await_enter();
-      const auto line = text.substr(0, text.find('\n') + 1);
+      const auto end = text.find('\n');
+      const auto line = end == std::string_view::npos ? text : text.substr(0, end + 1);
       print(line);
       text.remove_prefix(line.size());
       ++lines_;
@@ -96,7 +95,7 @@ class Classroom {
 
   void await_enter() {
     lines_ = 0;
-    print(say("[Enter]", "[按回车继续]"));
+    print(say("demo.press-enter"));
     for (char key = 0; key != '\n' && read(STDIN_FILENO, &key, 1) == 1;) check_interrupt();
     check_interrupt();
     print("\x1b[A\x1b[K");  // Rubs out the prompt.
@@ -122,15 +121,15 @@ int demo_command(const Invocation& invocation) {
   Classroom classroom(invocation, outputs.json);
   int number = 0;
   for (const auto& lesson : course) {
-    const auto title = say("Lesson {} of {}: {}", "第 {} 课（共 {} 课）：{}", ++number,
-                           course.size(), lesson.title);
+    const auto title = say(
+        "demo.lesson", {{"number", ++number}, {"count", course.size()}, {"title", lesson.title}});
     if (!only || only == &lesson) classroom.teach(lesson, title);
   }
   if (!only) classroom.sum_up();
   if (writer.keeps_files()) {
-    writer.keep({{"result.json", json_text(classroom.results())},
-                 {"report.html", html_of(say("Does this lock hold?", "这把锁靠得住吗？"),
-                                         classroom.results(), classroom.matrix())}});
+    writer.keep(
+        {{"result.json", json_text(classroom.results())},
+         {"report.html", html_of(say("demo.title"), classroom.results(), classroom.matrix())}});
   }
   if (outputs.json) print(json_text(classroom.results()));
   return classroom.all_as_taught() ? exit_code::passed : exit_code::failed;

@@ -1,3 +1,4 @@
+#include "cli/commands/advice.h"
 #include "cli/commands/commands.h"
 #include "cli/config/trace_file.h"
 #include "store/base/messages.h"
@@ -5,24 +6,27 @@
 namespace seckill {
 
 std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
-  auto exploration = explore(plan.sale, plan.bounds);
+  Result result{{}, {}, {}, explore(plan.sale, plan.bounds)};
+  const auto& search = search_of(result);
   Findings found;
-  std::vector<Story> stories;
   ResultWriter::Files traces;
-  for (const auto& [finding, schedule] : exploration.counterexamples) {
+  for (const auto& [finding, schedule] : search.counterexamples) {
     // The search only proposes. What is reported is the audit's finding on the schedule's history.
     const auto record = replay_simulated(plan.sale, schedule);
-    const auto audited = audit(record.final_state, &record.history);
+    const auto audited = audit(record.final_state, &record.history, Excerpts::whole);
     require(record.whole && audited.found.contains(finding), "the audit agrees with the search");
     found[finding] = audited.found.at(finding);
     if (is_warning(finding) && !plan.expectation.fail_on.contains(finding)) continue;
-    stories.push_back(whole_story_of(record.history, {{finding, found[finding]}}));
+    result.explanations.emplace(finding, explain(audited.causes.at(finding), finding, &plan));
+    for (auto& story : whole_story_of(audited.excerpt, audited.found)) {
+      if (!story.explains.contains(finding)) continue;
+      story.explains = {finding};
+      result.stories.push_back(std::move(story));
+    }
     traces[fmt::format("{}.trace.json", name_of(finding))] = Trace{plan, finding, schedule}.text();
   }
-  Result result{Verdict::of(found, exploration.doubts, plan.expectation),
-                {},
-                std::move(exploration),
-                std::move(stories)};
+  result.coverage = search.coverage;
+  result.verdict = Verdict::of(found, search.coverage, plan.expectation);
   result.source = "seckill-sim explore";
   result.title = plan.title;
   result.config = plan.sale_settings();
@@ -31,13 +35,10 @@ std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
   result.repeat = command_line("explore", plan.settings);
   result.timed = false;
   if (plan.bounds.max_faults == 0 && !plan.sale.faults.empty()) {
-    result.notes.push_back(
-        say("With --max-faults 0, no fault was tried.", "--max-faults 为 0，没有注入任何故障。"));
+    result.notes.push_back(say("note.no-faults"));
   }
   if (plan.settings.contains("think") && plan.sale.think >= plan.sale.lease()) {
-    result.notes.push_back(say(
-        "In a search, --think takes no time. For work that outlasts the lease, give --fault slow.",
-        "搜索时 --think 不占时间。要模拟业务超过锁的有效期，请加 --fault slow。"));
+    result.notes.push_back(say("note.think-in-search"));
   }
   return {std::move(result), std::move(traces)};
 }

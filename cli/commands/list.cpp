@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/config/lessons.h"
+#include "cli/report/captions.h"
 #include "cli/report/json.h"
 #include "cli/report/terminal.h"
 #include "lockimpl/registry.h"
@@ -25,7 +26,7 @@ int list_command(const Invocation& invocation) {
   section("stock-guards", stock_guards, summary);
   section("faults", fault_kinds, summary);
   section("steps", steps, summary);
-  section("findings", findings, summary);
+  section("findings", findings, [](const auto& row) { return meaning_of(row.value).english(); });
   section("lessons", lessons(), &Lesson::title);
   print(Plan(invocation.flags, Engine::live).outputs.json ? text_of(json) : text);
   return exit_code::passed;

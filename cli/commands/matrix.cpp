@@ -17,7 +17,7 @@ namespace {
 constexpr unsigned most_workers = 4;  // Each search may take 1 GB.
 
 bool applies(const Sale& sale, const Fault& fault) {
-  const bool needs_redis = strikes_redis(fault.kind) || fault.kind == FaultKind::lost_reply;
+  const bool needs_redis = strikes_redis(fault.kind) || strikes_reply(fault.kind);
   if (needs_redis && sale.lock->masters == 0 && !sale.asynchronous()) return false;
   return !fault.step || sale.can_strike(fault.kind, *fault.step);
 }
@@ -88,16 +88,16 @@ std::vector<std::pair<Result, ResultWriter::Files>> explore_all(const std::vecto
 // Whether real processes, following each of the cell's schedules, end in the same finding.
 bool confirm(const Plan& plan, Result& result) {
   bool confirmed = true;
-  const auto search = result.exploration.value_or(Exploration{});
+  const auto& search = search_of(result);
   for (const auto& [finding, schedule] : search.counterexamples) {
     if (!result.verdict.violations.contains(finding)) continue;
     const auto record = replay_live(plan.sale, schedule, plan.redis);
     const auto audited = audit(record.final_state, &record.history);
     if (record.whole && audited.found.contains(finding)) continue;
     confirmed = false;
-    result.notes.push_back(
-        fmt::format("{} did not appear on real processes{}", name_of(finding),
-                    audited.doubts.empty() ? "" : ": " + audited.doubts.front()));
+    const auto& doubts = audited.coverage.driver_doubts;
+    result.notes.push_back(fmt::format("{} did not appear on real processes{}", name_of(finding),
+                                       doubts.empty() ? "" : ": " + doubts.front()));
   }
   return confirmed;
 }

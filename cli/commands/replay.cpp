@@ -13,9 +13,9 @@ int replay_command(const Invocation& invocation) {
   const auto record = invocation.live ? replay_live(plan.sale, trace.schedule, plan.redis)
                                       : replay_simulated(plan.sale, trace.schedule);
   auto expectation = plan.expectation;
-  expectation.fail_on.insert(
-      trace.finding);  // A warning has a trace only if it was a violation then.
-  auto result = Result::of(record, expectation, Result::Stories::whole);
+  // A warning has a trace only if it was a violation then.
+  expectation.fail_on.insert(trace.finding);
+  auto result = judge(record, expectation, Excerpts::whole, &plan);
   result.source = file;
   result.config = plan.sale_settings();
   result.repeat = command_line("replay " + shell_word(file) + (invocation.live ? " --live" : ""),

@@ -10,11 +10,11 @@ Settings settings_of(const Invocation& invocation) {
   return overlay(invocation.flags, read_scenario(invocation.operands.front()));
 }
 
-std::pair<Result, RunRecord> run_sale(const Plan& plan, Result::Stories stories) {
+std::pair<Result, RunRecord> run_sale(const Plan& plan, Excerpts excerpts) {
   ProgressLine progress;
   auto record = run_live(plan.sale, plan.redis,
                          [&](int done, int all) { progress.show(done, all, "requests"); });
-  auto result = Result::of(record, plan.expectation, stories);
+  auto result = judge(record, plan.expectation, excerpts, &plan);
   result.source = "seckill-sim run";
   result.title = plan.title;
   result.config = plan.sale_settings();
@@ -26,7 +26,7 @@ std::pair<Result, RunRecord> run_sale(const Plan& plan, Result::Stories stories)
 int run_command(const Invocation& invocation) {
   const Plan plan(settings_of(invocation), Engine::live);
   const ResultWriter writer(plan.outputs);
-  const auto [result, record] = run_sale(plan, writer.stories());
+  const auto [result, record] = run_sale(plan, writer.excerpts());
   return writer.write(result, &record);
 }
 

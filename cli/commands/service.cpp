@@ -16,8 +16,8 @@ Plan plan_for(const ServiceFile& file, const Settings& flags) {
   if (tokens > 0 && tokens < plan.sale.users)
     in.refuse("users", fmt::format("the tokens file has only {} tokens", tokens));
   for (const auto& fault : plan.sale.faults) {
-    if (fault.kind == FaultKind::failover)
-      in.refuse("fault", "a service takes slow, pause, crash, lost-reply or restart");
+    if (!row_of(fault.kind).in_service)
+      in.refuse("fault", "a service takes " + faults_of_command("service"));
     if (fault.step && fault.step != Step::commit && fault.step != Step::release) {
       in.refuse("fault", "from outside a process, a fault can aim only at commit or release");
     }
@@ -37,10 +37,9 @@ int service_command(const Invocation& invocation) {
     return run_service(file.service, plan.sale, plan.redis.program,
                        [&](int done, int all) { progress.show(done, all, "requests"); });
   }();
-  auto result = Result::of(record, plan.expectation, writer.stories());
+  auto result = judge(record, plan.expectation, writer.excerpts(), nullptr);
   result.source = path;
   result.title = plan.title;
-  result.simulated_sale = false;
   const auto all = plan.sale_settings();
   for (const auto* name : {"nodes", "users", "attempts", "stock", "fault", "max-lockout"})
     result.config[name] = all.at(name);

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "store/base/columns.h"
+#include "store/base/messages.h"
 #include "store/base/names.h"
 #include "store/base/text.h"
 
@@ -64,7 +65,7 @@ void add_switches(CLI::App& app, Invocation& invocation) {
 void add_everywhere(CLI::App& app, Invocation& invocation) {
   app.add_option("--lang", invocation.language,
                  "Language of explanations (default: from the locale)")
-      ->option_text("en|zh");
+      ->option_text(language_names("|"));
   app.add_flag_callback(
       "-v,--verbose", [&] { invocation.verbose = true; }, "Log every event to stderr");
 }

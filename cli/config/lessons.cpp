@@ -5,6 +5,14 @@
 #include "store/base/messages.h"
 
 namespace seckill {
+namespace {
+
+// A lesson that has not been put into the chosen language is given in English.
+std::string translated(const TomlTable& texts) {
+  return texts.text(texts.has(language()) ? language() : "en");
+}
+
+}  // namespace
 
 std::vector<Lesson> lessons() {
   std::vector<Lesson> all;
@@ -13,11 +21,11 @@ std::vector<Lesson> lessons() {
     const auto table = TomlTable::parse(file.text, file.name);
     table.allow_only({"name", "title", "act", "moral"});
     auto& lesson = all.emplace_back(Lesson{table.text("name"),
-                                           table.table("title").text(language()),
+                                           translated(table.table("title")),
                                            {},
-                                           table.table("moral").text(language())});
+                                           translated(table.table("moral"))});
     for (const auto& act : table.tables("act")) {
-      lesson.acts.push_back({act.table("say").text(language()), act.settings("run", {"say"})});
+      lesson.acts.push_back({translated(act.table("say")), act.settings("run", {"say"})});
     }
   }
   return all;

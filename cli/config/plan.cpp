@@ -78,8 +78,8 @@ void read_faults(const SettingReader& in, Engine engine, Sale& sale) {
 }
 
 void read_times(const SettingReader& in, Engine engine, Sale& sale) {
-  const bool stalled = sale.has(FaultKind::slow) || sale.has(FaultKind::pause);
-  const Duration usual = stalled || sale.has(FaultKind::crash) ? 300ms : 10s;
+  const bool stalled = sale.has_fault_that(stalls);
+  const Duration usual = stalled || sale.has_fault_that(kills_node) ? 300ms : 10s;
   // Redis counts a lease in whole milliseconds.
   sale.lock_settings.lease =
       std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
@@ -136,7 +136,7 @@ Expectation read_expectation(const SettingReader& in) {
 
 }  // namespace
 
-Plan::Plan(Settings given, Engine engine) : settings(std::move(given)) {
+Plan::Plan(Settings given, Engine its_engine) : settings(std::move(given)), engine(its_engine) {
   settings.try_emplace(
       "seed", SettingValue{{std::to_string(std::random_device()() % 1'000'000)}, "--seed"});
   const SettingReader in(settings);

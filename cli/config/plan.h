@@ -18,12 +18,13 @@ struct Outputs {
 // Settings, checked and given their meaning.
 struct Plan {
   // UsageError, naming the flag or the file and line, for anything that is wrong. Starts nothing.
-  Plan(Settings given, Engine engine);
+  Plan(Settings given, Engine its_engine);
 
   // The sale in full, defaults included: what a trace stores and `config` shows.
   Settings sale_settings() const;
 
   Settings settings;  // as given, and the seed
+  Engine engine;
   std::string title;
   Sale sale;
   Bounds bounds;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "lockimpl/registry.h"
+#include "sim/sale/sale.h"
 #include "store/base/text.h"
 #include "store/redis/address.h"
 
@@ -24,11 +26,8 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"attempts", number, "N", for_any_sale,
      "Requests that each buyer sends at once (default 2 for each node)"},
     {"stock", number, "N", for_any_sale, "Units on sale (default 100)"},
-    {"lock", text, "NAME", for_sale,
-     "none, mutex, two-step, setnx, token, lua (default), watchdog, redlock, fenced-write, fenced "
-     "or script"},
-    {"flow", text, "NAME", for_sale,
-     "standard (default), stock-first, no-return, unlock-before-commit, queue or stream"},
+    {"lock", text, "NAME", for_sale, "{locks} (default lua)"},
+    {"flow", text, "NAME", for_sale, "{flows} (default standard)"},
     {"stock-guard", text, "NAME", for_sale,
      "Condition on the decrement: none, cas or positive (default)"},
     {"unique-index", flag, "", for_sale, "Give the ledger a unique (user, voucher) index"},
@@ -39,8 +38,7 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"think", duration, "TIME", for_sale,
      "Work between counting orders and committing (default 5ms)"},
     {"retries", number, "N", for_sale, "Resends of a command whose reply was lost (default 0)"},
-    {"fault", list, "KIND[@STEP]", for_any_sale,
-     "slow, pause, crash, lost-reply, restart or failover; repeatable"},
+    {"fault", list, "KIND[@STEP]", for_any_sale, "{faults}; repeatable"},
     {"acquire", path, "FILE", for_sale,
      "Lua for --lock script: KEYS[1] is the lock, ARGV[1] the owner, ARGV[2] the lease in ms. 1 or "
      "OK grants it"},
@@ -82,12 +80,9 @@ constexpr auto own_help = std::to_array<OwnHelp>({
     {"attempts", for_search, "Requests that each buyer sends (default 3)"},
     {"stock", for_search, "Units on sale (default: one for each request)"},
     {"lock", "matrix", "Only this lock, as `list` names it (default: all but script)"},
-    {"fault", "explore",
-     "slow, pause, crash, lost-reply, restart or failover, at any step unless one is named; "
-     "repeatable"},
+    {"fault", "explore", "{faults}, at any step unless one is named; repeatable"},
     {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
-    {"fault", "service",
-     "slow, pause, crash, lost-reply or restart, at commit (default) or release; repeatable"},
+    {"fault", "service", "{faults}, at commit (default) or release; repeatable"},
 });
 
 bool is_among(std::string_view command, std::string_view commands) {
@@ -100,11 +95,22 @@ bool Setting::describes_sale() const { return commands == for_sale || commands =
 
 bool Setting::is_taken_by(std::string_view command) const { return is_among(command, commands); }
 
-std::string_view Setting::help_for(std::string_view command) const {
+std::string Setting::help_for(std::string_view command) const {
+  std::string text(help);
   for (const auto& own : own_help) {
-    if (own.name == name && is_among(command, own.commands)) return own.help;
+    if (own.name == name && is_among(command, own.commands)) text = own.help;
   }
-  return help;
+  text = replace_all(text, "{locks}", names_in(lock_kinds()));
+  text = replace_all(text, "{flows}", names_in(flow_kinds()));
+  return replace_all(text, "{faults}", faults_of_command(command));
+}
+
+std::string faults_of_command(std::string_view command) {
+  std::vector<FaultRow> taken;
+  std::ranges::copy_if(fault_kinds, std::back_inserter(taken), [&](const FaultRow& fault) {
+    return command != "service" || fault.in_service;
+  });
+  return names_in(taken);
 }
 
 std::span<const Setting> all_settings() { return setting_table; }

@@ -21,10 +21,12 @@ struct Setting {
 
   bool describes_sale() const;  // rather than a search, a server or where results go
   bool is_taken_by(std::string_view command) const;
-  std::string_view help_for(std::string_view command) const;
+  std::string help_for(std::string_view command) const;
 };
 
 std::span<const Setting> all_settings();
+// The names of the faults that a command can inject, with commas between.
+std::string faults_of_command(std::string_view command);
 
 struct SettingValue {
   std::vector<std::string> values;  // one, unless it is a list; a flag's is "true" or "false"

@@ -52,7 +52,7 @@ Move move_in(const Json& json, const Sale& sale) {
     if (!sale.has(move.fault)) throw UsageError("its config has no fault {}", name_of(move.fault));
     sale.check({move.fault, move.step});
   }
-  if (move.kind == Move::Kind::cut && !sale.has(FaultKind::failover))
+  if (move.kind == Move::Kind::cut && !sale.has_fault_that(needs_replica))
     throw UsageError("its config has no failover");
   if (move.kind != Move::Kind::step) move.master = within(json, "master", 0, sale.masters() - 1);
   if (move.kind == Move::Kind::step) move.then = json.value("then", "");

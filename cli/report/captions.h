@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/story/story.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 
@@ -10,9 +11,11 @@ std::string caption_of(const Story::Lane& lane);
 std::string caption_of(const Story& story, const Story::Frame& frame);
 // Whether the frame is about a fault or a lease, and not something that its lane did.
 bool is_aside(const Story::Frame& frame);
+// What Redis holds after the frame.
+std::string redis_caption_of(const Story& story, const Story::Frame& frame);
 // What has just gone wrong.
-std::string caption_of(const Story& story, Finding finding);
-std::string meaning_of(Finding finding);
+std::string caption_of(const Story& story, const Story::Marker& marker);
+Message meaning_of(Finding finding);
 // Whom it is about, and what it leaves out.
 std::string heading_of(const Story& story);
 

@@ -17,10 +17,8 @@ namespace {
 constexpr std::size_t longest_title = 2000;
 
 Json data_of(const Result& result, const Story& story) {
-  const auto [why, next] = why_and_next(result, story);
   Json json{{"heading", heading_of(story)},
-            {"why", why},
-            {"next", next},
+            {"explained", why_and_next(result, story.explains)},
             {"lanes", Json::array()},
             {"frames", Json::array()},
             {"leases", Json::array()}};
@@ -31,18 +29,19 @@ Json data_of(const Result& result, const Story& story) {
     const auto caption = caption_of(story, frame);
     if (!caption.empty() || !frame.wrong.empty()) {
       auto wrong = Json::array();
-      for (const auto finding : frame.wrong) {
-        wrong.push_back({{"name", name_of(finding)},
-                         {"text", caption_of(story, finding)},
-                         {"violation", result.verdict.violations.contains(finding)}});
+      for (const auto& marker : frame.wrong) {
+        wrong.push_back({{"name", name_of(marker.finding)},
+                         {"text", caption_of(story, marker)},
+                         {"violation", result.verdict.violations.contains(marker.finding)},
+                         {"explained", story.explains.contains(marker.finding)}});
       }
       json["frames"].push_back(
-          {{"ms", static_cast<double>((frame.at - story.frames[0].at).count()) / 1000},
+          {{"ms", static_cast<double>((frame.event.at - story.frames[0].event.at).count()) / 1000},
            {"lane", frame.lane},
-           {"mark", row_of(marks, frame.mark).name},
+           {"mark", frame.event.name()},
            {"aside", is_aside(frame)},
            {"text", caption},
-           {"redis", frame.redis},
+           {"redis", redis_caption_of(story, frame)},
            {"stock", frame.stock ? std::to_string(*frame.stock) : "?"},
            {"orders", frame.orders},
            {"wrong", wrong}});
@@ -69,13 +68,17 @@ Json data_of(const Result& result) {
   for (const auto* key : {"findings", "facts", "stories", "latency"}) json[key] = Json::array();
   for (const auto* counts : {&result.verdict.violations, &result.verdict.warnings}) {
     for (const auto& [finding, count] : *counts)
-      json["findings"].push_back({name_of(finding), count, meaning_of(finding)});
+      json["findings"].push_back({name_of(finding), count, meaning_of(finding).text()});
   }
   for (const auto& [name, value] : facts_of(result))
     json["facts"].push_back(Json::array({name, value}));
   std::int64_t shown = 0;
   for (const auto& story : result.stories) {
-    if (story.lanes.empty()) continue;
+    if (story.lanes.empty()) {
+      for (const auto& [name, value] : why_and_next(result, story.explains))
+        json["facts"].push_back(Json::array({name, value}));
+      continue;
+    }
     json["stories"].push_back(data_of(result, story));
     shown += std::ranges::count_if(
         story.lanes, [](const auto& lane) { return lane.actor.role != Role::consumer; });
@@ -83,11 +86,7 @@ Json data_of(const Result& result) {
   if (!result.audit || !result.timed) return json;
   const auto& statistics = result.audit->statistics;
   if (shown < statistics.requests) {
-    json["left_out"] =
-        say("Shown: {} of {} requests, the first case of each finding. The others are left out "
-            "here, and are all in history.jsonl.",
-            "这里只画出 {} 个请求（共 {} 个），即每类问题的第一例；其余请求都在 history.jsonl 中。",
-            shown, statistics.requests);
+    json["left_out"] = say("page.left-out", {{"shown", shown}, {"requests", statistics.requests}});
   }
   for (const auto& slice : statistics.slices) {
     json["latency"].push_back({slice.start.count(), slice.latency.p50.count(),
@@ -97,26 +96,14 @@ Json data_of(const Result& result) {
 }
 
 Json page_words() {
-  return {{"step", say("Step", "步骤")},
-          {"back", say("Back", "上一步")},
-          {"forward", say("Next", "下一步")},
-          {"violation", say("Go to the violation", "跳到违规处")},
-          {"keys", say("Arrow keys step through. A bar is a lease.",
-                       "用方向键单步查看。竖条表示持锁区间。")},
-          {"redis", say("Redis holds", "Redis 状态")},
-          {"stock", say("Stock", "库存")},
-          {"orders", say("Orders in this timeline", "本时间线中的订单")},
-          {"why", say("Why", "原因")},
-          {"next", say("Next", "下一步")},
-          {"repeat", say("Repeat", "重现")},
-          {"latency",
-           say("Latency, by the time at which requests were sent", "延迟（按请求发出的时间）")},
-          {"matrix", say("Every lock against every fault", "各种锁与各种故障的对照表")},
-          {"choose", say("Choose a cell to open its counterexample.", "点击格子查看反例。")},
-          {"clean", say("none found", "未发现")},
-          {"inconclusive", say("inconclusive", "无法判定")},
-          {"confirmed", say("confirmed live", "已在真实进程上确认")},
-          {"unconfirmed", say("NOT confirmed live", "未能在真实进程上确认")}};
+  auto words = Json::object();
+  for (const std::string name :
+       {"step", "back", "forward", "violation", "keys", "redis", "stock", "orders", "latency",
+        "matrix", "choose", "clean", "inconclusive", "confirmed", "unconfirmed"}) {
+    words[name] = say("page." + name);
+  }
+  words["repeat"] = say("label.repeat");
+  return words;
 }
 
 }  // namespace

@@ -21,19 +21,22 @@ Json list_of(const Some& some) {
 void add_audit(Json& json, const Result& result, const Audit& audit) {
   const auto& statistics = audit.statistics;
   const auto ms = [](Duration duration) { return static_cast<double>(duration.count()) / 1000; };
-  json["not_checked"] = list_of(audit.not_checked);
+
   json["orders"] = audit.orders;
   json["initial_stock"] = audit.initial_stock;
   json["stock_left"] = audit.stock_left;
-  json["max_orders_per_user"] = audit.order_facts.most_per_buyer;
+  json["max_orders_per_user"] = audit.most_orders_of_one_buyer;
+  auto rows = audit.offending_orders();
+  json["offending_orders_total"] = rows.size();
+  rows.resize(std::min(rows.size(), most_offending_shown));
   auto& offending = json["offending_orders"] = Json::array();
-  for (const auto& order : audit.order_facts.offending) {
+  for (const auto& order : rows) {
     offending.push_back({{"id", result.label(order.id)},
                          {"user", result.label(order.user)},
                          {"node", order.node},
                          {"thread", order.thread}});
   }
-  if (!audit.not_checked.empty()) return;
+  if (!audit.coverage.has_history) return;
   json["requests"] = statistics.requests;
   json["met_held_lock"] = statistics.met_held_lock;
   json["faults_fired"] = statistics.faults_fired;
@@ -64,7 +67,14 @@ Json json_of(const Result& result) {
   json["verdict"] = result.verdict.name();
   json["violations"] = counts_of(result.verdict.violations);
   json["warnings"] = counts_of(result.verdict.warnings);
-  json["doubts"] = result.verdict.doubts;
+  auto& causes = json["causes"] = Json::object();
+  for (const auto& [finding, explanation] : result.explanations)
+    causes[std::string(name_of(finding))] = explanation.cause;
+  auto& doubts = json["doubts"] = Json::array();
+  for (const auto& doubt : result.verdict.doubts) doubts.push_back(doubt.english());
+  auto& not_checked = json["not_checked"] = Json::array();
+  for (const auto& [finding, reason] : result.verdict.not_checked)
+    not_checked.push_back(name_of(finding));
   json["notes"] = result.notes;
   json["expected"] = list_of(result.verdict.expectation.expected);
   json["exit_code"] = result.verdict.exit_code();
@@ -84,7 +94,7 @@ std::string json_text(const Result& result) { return text_of(json_of(result)); }
 std::string json_text(const Matrix& matrix) {
   auto json = stamped(result_format);
   for (const auto& cell : matrix) {
-    const auto search = cell.result.exploration.value_or(Exploration{});
+    const auto& search = search_of(cell.result);
     Json one{{"lock", cell.lock},
              {"fault", cell.fault},
              {"violations", list_of(cell.result.verdict.kinds())},

@@ -24,15 +24,11 @@ const MatrixCell* cell_at(const Matrix& matrix, std::string_view lock, std::stri
   return found == matrix.end() ? nullptr : &*found;
 }
 
-char letter_of(Finding finding) {
-  return std::string_view("DOKUWLFST").at(static_cast<std::size_t>(finding));
-}
-
 std::string letters_in(const MatrixCell* cell) {
   if (!cell) return "";
   const auto& verdict = cell->result.verdict;
   std::string text;
-  for (const auto& [finding, count] : verdict.violations) text += letter_of(finding);
+  for (const auto& [finding, count] : verdict.violations) text += row_of(finding).letter;
   if (!verdict.doubts.empty()) text += "?";
   if (cell->confirmed == false) text += "!";
   return text.empty() ? "." : text;
@@ -43,7 +39,7 @@ std::string legend_of(const Matrix& matrix) {
   std::int64_t states = 0, violated = 0, confirmed = 0, tried = 0, exhausted = 0, doubtful = 0;
   for (const auto& cell : matrix) {
     for (const auto& [finding, count] : cell.result.verdict.violations) seen.insert(finding);
-    const auto search = cell.result.exploration.value_or(Exploration{});
+    const auto& search = search_of(cell.result);
     states += search.states;
     exhausted += search.exhaustive ? 1 : 0;
     violated += cell.result.verdict.violated() ? 1 : 0;
@@ -53,29 +49,24 @@ std::string legend_of(const Matrix& matrix) {
   }
   std::string text;
   for (const auto finding : seen)
-    text += paragraph(meaning_of(finding),
-                      fmt::format("{}  {:<17}", letter_of(finding), name_of(finding)));
-  text += paragraph(say("no violation within these bounds; blank where the fault cannot apply",
-                        "在此范围内没有发现违规；空白表示该故障不适用"),
-                    ".  ");
-  if (doubtful > 0)
-    text += paragraph(
-        say("the search was cut short, or the fault never fired", "搜索被中断，或故障没有触发"),
-        "?  ");
-  if (confirmed < tried)
-    text += paragraph(say("real processes did not confirm it", "没有在真实进程上得到确认"), "!  ");
+    text += paragraph(meaning_of(finding).text(),
+                      fmt::format("{}  {:<17}", row_of(finding).letter, name_of(finding)));
+  text += paragraph(say("matrix.clean"), ".  ");
+  if (doubtful > 0) text += paragraph(say("matrix.doubtful"), "?  ");
+  if (confirmed < tried) text += paragraph(say("matrix.unconfirmed"), "!  ");
   const auto bound = [&](const char* name) {
     return matrix.front().result.config.at(name).values.front();
   };
-  text += paragraph(say("Bounds: nodes={} users={} attempts={} max-faults={}",
-                        "范围：nodes={} users={} attempts={} max-faults={}", bound("nodes"),
-                        bound("users"), bound("attempts"), bound("max-faults")));
-  text += paragraph(say("{} cells, {} of them exhausted, {} states in all; {} violated.",
-                        "共 {} 格，其中 {} 格已穷尽，合计 {} 个状态；{} 格有违规。", matrix.size(),
-                        exhausted, states, violated));
+  text += paragraph(say("matrix.bounds", {{"nodes", bound("nodes")},
+                                          {"users", bound("users")},
+                                          {"attempts", bound("attempts")},
+                                          {"faults", bound("max-faults")}}));
+  text += paragraph(say("matrix.totals", {{"cells", matrix.size()},
+                                          {"exhausted", exhausted},
+                                          {"states", states},
+                                          {"violated", violated}}));
   if (tried > 0)
-    text += paragraph(say("Confirmed on real processes: {} of {}.",
-                          "在真实进程上得到确认：{} / {}。", confirmed, tried));
+    text += paragraph(say("matrix.confirmed", {{"confirmed", confirmed}, {"tried", tried}}));
   return text;
 }
 

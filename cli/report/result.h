@@ -7,20 +7,25 @@
 
 namespace seckill {
 
-struct Result {
-  enum class Stories : std::uint8_t { if_violated, always, whole };
-  // Audits what an engine has recorded.
-  static Result of(const RunRecord& record, const Expectation& expectation, Stories stories);
+// Why a violation happened, and what to do about it.
+struct Explanation {
+  std::string_view cause;
+  Message why, advice;
+  std::string flags = {};  // that try the advice; empty if there are none
+};
 
+struct Result {
   // A service's ids and buyers need not be numbers.
   std::string label(std::int64_t number) const {
     return labels.contains(number) ? labels.at(number) : std::to_string(number);
   }
 
   Verdict verdict;
+  Coverage coverage;
   std::optional<Audit> audit = {};
   std::optional<Exploration> exploration = {};
   std::vector<Story> stories = {};
+  std::map<Finding, Explanation> explanations = {};  // of each violation
   std::vector<std::string> notes = {};
   std::map<std::int64_t, std::string> labels = {};
 
@@ -28,15 +33,20 @@ struct Result {
   std::string title = {};
   std::string narration = {};  // a lesson's
   Settings config = {};
-  std::string repeat = {};     // the command that does it again
-  bool timed = true;           // false if its times are virtual, or a schedule's
-  bool simulated_sale = true;  // false for a user's service, which our flags cannot repair
+  std::string repeat = {};  // the command that does it again
+  bool timed = true;        // false if its times are virtual, or a schedule's
 };
+
+// Only of a search's result.
+inline const Exploration& search_of(const Result& result) {
+  if (!result.exploration) broken("a search's result has its exploration");
+  return *result.exploration;
+}
 
 // One lock under one fault.
 struct MatrixCell {
   std::string_view lock, fault;
-  Result result;
+  Result result;                       // of a search
   std::optional<bool> confirmed = {};  // on real processes
 };
 
@@ -47,5 +57,10 @@ std::vector<std::pair<std::string, std::string>> facts_of(const Result& result);
 // The verdict in a few words, and then what it rests on.
 std::string headline_of(const Result& result);
 std::vector<std::string> remarks_on(const Result& result);
+// Why, then Next, for those of these findings that are violations; each with its label.
+std::vector<std::pair<std::string, std::string>> why_and_next(const Result& result,
+                                                              const std::set<Finding>& some);
+// How many of the offending orders a report lists.
+inline constexpr std::size_t most_offending_shown = 8;
 
 }  // namespace seckill

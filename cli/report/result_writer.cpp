@@ -33,12 +33,12 @@ int ResultWriter::write(const Result& result, const RunRecord* record, Files tra
                         OutputFolder::OldTraces old_traces) const {
   auto text = outputs_.json ? json_text(result) : text_of(result);
   if (keeps_files() && !outputs_.json) {
-    const auto label = padded(say("Kept", "已保存"), 12);
+    const auto label = padded(say("label.kept"), 12);
     text += label + printable((outputs_.folder / "report.html").string()) + "\n";
     for (const auto& [name, trace] : traces) {
       text += command_paragraph(
           "seckill-sim replay " + shell_word((outputs_.folder / name).string()) + " --live",
-          padded(say("Confirm", "实机确认"), 12));
+          padded(say("label.confirm"), 12));
     }
   }
   keep(result, record, std::move(traces), old_traces);

@@ -14,9 +14,8 @@ class ResultWriter {
   explicit ResultWriter(Outputs outputs);
 
   bool keeps_files() const { return folder_.has_value(); }
-  Result::Stories stories() const {
-    return keeps_files() ? Result::Stories::always : Result::Stories::if_violated;
-  }
+  // A page shows a timeline even of a clean sale.
+  Excerpts excerpts() const { return keeps_files() ? Excerpts::always : Excerpts::if_found; }
 
   // Reports one result everywhere, and returns its exit code.
   int write(const Result& result, const RunRecord* record, Files traces = {},

@@ -1,7 +1,6 @@
 #include "cli/report/text.h"
 
 #include "cli/report/captions.h"
-#include "cli/report/explanation.h"
 #include "cli/report/terminal.h"
 #include "cli/report/timeline.h"
 #include "store/base/messages.h"
@@ -11,18 +10,13 @@ namespace {
 
 std::string label(const std::string& text) { return padded(text, 12); }
 
-}  // namespace
-
-std::pair<std::string, std::string> why_and_next(const Result& result, const Story& story) {
-  for (const auto& [finding, evidence] : story.shows) {
-    if (!result.verdict.violations.contains(finding)) continue;
-    const auto explanation = explain(story, finding);
-    return {explanation.why, result.simulated_sale ? say("{}: try {}", "{}：试试 {}",
-                                                         explanation.remedy, explanation.flags)
-                                                   : say("{}.", "{}。", explanation.remedy)};
-  }
-  return {};
+std::string labelled(const std::vector<std::pair<std::string, std::string>>& rows) {
+  std::string text;
+  for (const auto& [name, value] : rows) text += paragraph(value, label(name));
+  return text;
 }
+
+}  // namespace
 
 std::string verdict_text(const Result& result) {
   const auto& verdict = result.verdict;
@@ -33,8 +27,8 @@ std::string verdict_text(const Result& result) {
   auto text = coloured(colour, headline) + "\n";
   for (const auto* counts : {&verdict.violations, &verdict.warnings}) {
     for (const auto& [finding, count] : *counts) {
-      text +=
-          paragraph(meaning_of(finding), fmt::format("  {:<16}{:>5}  ", name_of(finding), count));
+      text += paragraph(meaning_of(finding).text(),
+                        fmt::format("  {:<16}{:>5}  ", name_of(finding), count));
     }
   }
   for (const auto& remark : remarks_on(result)) text += paragraph(remark, "  * ");
@@ -42,17 +36,15 @@ std::string verdict_text(const Result& result) {
 }
 
 std::string text_of(const Result& result) {
-  auto text = verdict_text(result) + "\n" + paragraph(result.title, label(say("Title", "标题")));
-  for (const auto& [name, value] : facts_of(result)) text += paragraph(value, label(name));
+  auto text = verdict_text(result) + "\n" + paragraph(result.title, label(say("label.title")));
+  text += labelled(facts_of(result));
   for (const auto& story : result.stories) {
-    const auto [why, next] = why_and_next(result, story);
-    if (why.empty() && (result.timed || result.exploration)) continue;
-    text += "\n" + timeline_of(story) + "\n" + paragraph(why, label(say("Why", "原因"))) +
-            paragraph(next, label(say("Next", "下一步")));
-    if (!result.exploration) break;
+    const auto explained = why_and_next(result, story.explains);
+    // A replay shows its timeline even if it is clean.
+    if (explained.empty() && (result.timed || result.exploration)) continue;
+    text += "\n" + timeline_of(story) + "\n" + labelled(explained);
   }
-  if (!result.repeat.empty())
-    text += command_paragraph(result.repeat, label(say("Repeat", "重现")));
+  if (!result.repeat.empty()) text += command_paragraph(result.repeat, label(say("label.repeat")));
   return text;
 }
 

@@ -8,7 +8,5 @@ namespace seckill {
 std::string text_of(const Result& result);
 // Its first lines alone: the verdict and the findings.
 std::string verdict_text(const Result& result);
-// Why the story's first violation happened, and the remedy; empty if it shows none.
-std::pair<std::string, std::string> why_and_next(const Result& result, const Story& story);
 
 }  // namespace seckill

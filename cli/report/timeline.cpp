@@ -74,7 +74,7 @@ std::string timeline_of(const Story& story) {
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(lane));
-  table.add("ms", names, say("In Redis", "Redis"), Colour::bold);
+  table.add("ms", names, say("timeline.redis-column"), Colour::bold);
   table.rule();
   std::string time;
   std::string redis;
@@ -86,12 +86,13 @@ std::string timeline_of(const Story& story) {
       std::vector<std::string> cells(is_aside(frame) ? 1 : story.lanes.size());
       cells.at(is_aside(frame) ? 0 : static_cast<std::size_t>(frame.lane)) =
           is_aside(frame) ? "~~ " + caption : caption;
-      table.add(if_new(time, time_text(frame.at - story.frames.front().at)), cells,
-                if_new(redis, frame.redis),
+      table.add(if_new(time, time_text(frame.event.at - story.frames.front().event.at)), cells,
+                if_new(redis, redis_caption_of(story, frame)),
                 is_aside(frame) ? std::optional(Colour::yellow) : std::nullopt);
     }
-    for (const auto finding : frame.wrong) {
-      table.add("!!", {fmt::format("^^ {}: {}", name_of(finding), caption_of(story, finding))}, "",
+    for (const auto& marker : frame.wrong) {
+      const auto finding = marker.finding;
+      table.add("!!", {fmt::format("^^ {}: {}", name_of(finding), caption_of(story, marker))}, "",
                 is_warning(finding) ? Colour::yellow : Colour::red);
     }
   }

@@ -1,43 +1,69 @@
 #include "cli/story/frames.h"
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 
 #include "cli/story/leases.h"
-#include "sim/history/fault.h"
+#include "cli/story/markers.h"
 
 namespace seckill {
 namespace {
 
-using Frame = Story::Frame;
-
 constexpr std::size_t most_frames = 160;
 
-// Follows a consumer only while it handles an order of the cast's.
-class ConsumerFilter {
+// Decides which events belong in the story of some requests.
+class EventFilter {
  public:
-  ConsumerFilter(std::span<const Happening> events, const std::set<int>& cast) {
-    for (const auto& [actor, frame] : events) {
-      if (!cast.contains(actor.request)) continue;
-      if (frame.step == Step::reserve) ids_.insert(frame.text.substr(frame.text.rfind(' ') + 1));
+  EventFilter(const Excerpt& events, const std::set<int>& requests)
+      : events_(events), requests_(requests) {
+    for (const auto& [actor, event] : events) {
+      const auto* took_on = event.as<TookOnOrder>();
+      if (took_on && requests.contains(actor.request)) orders_.insert(took_on->order);
     }
   }
 
-  bool keeps(const Happening& one) {
-    const auto& frame = one.frame;
-    if (frame.mark != Mark::call) return !ids_.empty();
-    if (frame.step == Step::ack) return handling_.contains(one.actor.node);
-    const bool ours = std::ranges::any_of(ids_, [&](const std::string& id) {
-      return (frame.text + frame.result).find(id) != std::string::npos;
-    });
-    if (ours) handling_.insert(one.actor.node);
-    if (!ours) handling_.erase(one.actor.node);
-    return ours || frame.result == "no reply";
+  // Whether the event is that of a lane. Ask about each event in turn.
+  bool is_in_lane(const ActorEvent& one) {
+    const auto& [actor, event] = one;
+    if (actor.role == Role::consumer) return keeps_consumer(one);
+    if (!requests_.contains(actor.request)) return false;
+    if (event.is<Began>()) ++under_way_[actor.node];
+    if (event.is<Ended>()) --under_way_[actor.node];
+    return true;
+  }
+
+  // Whether it touches the story's requests, though it is another's.
+  bool hits_a_lane(const ActorEvent& one) {
+    const auto* struck = one.event.as<Struck>();
+    if (!struck) return one.event.is<ReplicaCut>();
+    return strikes_redis(struck->fault) ||
+           (strikes_node(struck->fault) && (under_way_[one.actor.node] > 0 || !orders_.empty()));
   }
 
  private:
-  std::set<std::string> ids_;
-  std::set<int> handling_;
+  // A consumer is followed only while it handles an order of the story's.
+  bool keeps_consumer(const ActorEvent& one) {
+    const auto* operation = one.event.as<Operation>();
+    if (!operation) return !orders_.empty() && !one.event.is<TookOnOrder>();
+    if (operation->subject == Subject::queue && operation->access == Access::read)
+      handling_[one.actor.node] = orders_.contains(order_taken_by(one));
+    return handling_[one.actor.node] || operation->answer == Answer::lost;
+  }
+
+  // The order that a consumer got from this read of its queue, or 0.
+  std::int64_t order_taken_by(const ActorEvent& read) const {
+    const auto* end = events_.data() + events_.size();
+    const auto* next = std::find_if(&read + 1, end, [&](const ActorEvent& one) {
+      return one.actor.role == Role::consumer && one.actor.node == read.actor.node;
+    });
+    return next != end && next->event.is<TookOnOrder>() ? next->event.as<TookOnOrder>()->order : 0;
+  }
+
+  const Excerpt& events_;
+  const std::set<int>& requests_;
+  std::set<std::int64_t> orders_;
+  std::map<int, bool> handling_;  // by node
+  std::map<int, int> under_way_;  // by node
 };
 
 int lane_for(Story& story, const Actor& actor) {
@@ -50,128 +76,120 @@ int lane_for(Story& story, const Actor& actor) {
   return index;
 }
 
-void gather(Story& story, std::span<const Happening> events, const std::set<int>& cast) {
-  ConsumerFilter consumers(events, cast);
+void gather(Story& story, const Excerpt& events, const std::set<int>& requests) {
+  EventFilter filter(events, requests);
   for (const auto& one : events) {
-    const bool on_stage =
-        one.actor.role == Role::consumer ? consumers.keeps(one) : cast.contains(one.actor.request);
-    const auto mark = one.frame.mark;
-    const bool hits_all =
-        mark == Mark::cut ||
-        (mark == Mark::fault && strikes_redis(choose(fault_kinds, one.frame.text, "fault").value));
-    if ((!on_stage && !hits_all) || mark == Mark::met) continue;
-    auto frame = one.frame;
-    frame.lane = on_stage ? lane_for(story, one.actor) : no_lane;
-    // With --redis, every key starts with "seckill-sim:<run id>:".
-    for (std::size_t at = 0; (at = frame.text.find(" seckill-sim:", at)) != std::string::npos;) {
-      frame.text.erase(++at, 29);
-    }
-    story.frames.push_back(std::move(frame));
+    const bool in_lane = filter.is_in_lane(one);
+    if (one.event.is<MetHeldLock>() || (!in_lane && !filter.hits_a_lane(one))) continue;
+    story.frames.push_back({one.event, one.actor, in_lane ? lane_for(story, one.actor) : no_lane});
+    if (const auto* change = one.event.key_change())
+      story.masters = std::max(story.masters, change->place.master + 1);
   }
 }
 
-// A reply may be read late. Commands on a lock's key are put in Redis's own order.
-void follow_redis_order(std::vector<Frame>& frames) {
-  std::vector<Frame*> probed;
-  for (auto& frame : frames) {
-    if (frame.key_change) probed.push_back(&frame);
-  }
-  const auto place = [](const Frame* frame) {
-    const auto key_change = frame->key_change.value_or(KeyChange{});
-    return std::pair(key_change.master, key_change.sequence);
-  };
-  std::ranges::stable_sort(probed, {}, place);
-  for (auto i = probed.size(); i-- > 1;) {
-    if (place(probed[i - 1]).first != place(probed[i]).first) continue;
-    probed[i - 1]->at = std::min(probed[i - 1]->at, probed[i]->at - Duration(1));
-  }
-  // That may move a command before its own thread's earlier events, which must then move too.
-  std::map<std::pair<int, bool>, Duration> latest;
-  for (auto& frame : std::views::reverse(frames)) {
-    auto& bound = latest.try_emplace({frame.lane, frame.by_timer}, frame.at).first->second;
-    bound = frame.at = std::min(frame.at, bound);
-  }
-  std::ranges::stable_sort(frames, {}, &Frame::at);
+bool repeats_refusal(const Story::Frame& earlier, const Story::Frame& later) {
+  const auto* first = earlier.event.as<Operation>();
+  const auto* again = later.event.as<Operation>();
+  if (!first || !again || !first->key_change || !again->key_change) return false;
+  const bool refused = again->access == Access::lock && again->key_change->existed();
+  return refused && first->command == again->command && first->reply == again->reply &&
+         first->answer == again->answer &&
+         first->key_change->place.master == again->key_change->place.master;
 }
 
 void fold_retries(Story& story) {
-  std::vector<Frame> folded;
+  std::vector<Story::Frame> folded;
   std::map<int, std::size_t> last;  // by lane
   for (auto& frame : story.frames) {
-    const auto before = last.find(frame.lane);
-    auto* same = before == last.end() ? nullptr : &folded[before->second];
-    const bool refused = frame.key_change && frame.key_change->ttl_before != ttl_no_key &&
-                         frame.step == Step::acquire;
-    if (same && refused && same->text == frame.text && same->result == frame.result &&
-        same->key_change && same->key_change->master == frame.key_change->master) {
-      ++same->times;
+    if (last.contains(frame.lane) && repeats_refusal(folded[last[frame.lane]], frame)) {
+      ++folded[last[frame.lane]].times;
     } else {
       last[frame.lane] = folded.size();
       folded.push_back(std::move(frame));
     }
   }
   story.frames = std::move(folded);
-  // The start and the end say most.
-  if (story.frames.size() <= most_frames) return;
-  story.frames_left_out = static_cast<int>(story.frames.size() - most_frames);
-  story.frames.erase(story.frames.begin() + most_frames / 2, story.frames.end() - most_frames / 2);
 }
 
-void count_orders(Story& story) {
-  const bool sees_ledger =
-      std::ranges::any_of(story.frames, [](const Frame& f) { return f.stock.has_value(); });
+// Says so wherever requests outside the story have taken stock.
+void show_other_buyers(Story& story) {
+  std::vector<Story::Frame> frames;
+  std::optional<std::int64_t> stock;
+  for (auto& frame : story.frames) {
+    if (const auto* operation = frame.event.as<Operation>();
+        operation && operation->knows_stock()) {
+      const bool took_one = operation->decrements() && operation->answer == Answer::done;
+      const auto before = operation->number + (took_one ? 1 : 0);
+      if (stock && before < *stock)
+        frames.push_back(
+            {.event = {frame.event.at}, .stock_taken_by_others = *stock - before, .stock = before});
+      stock = operation->number;
+    }
+    frames.push_back(std::move(frame));
+  }
+  story.frames = std::move(frames);
+}
+
+void count_stock_and_orders(Story& story) {
   std::optional<std::int64_t> stock;
   int orders = 0;
-  for (auto& frame : story.frames) {
+  const auto placed = orders_placed_in(story);
+  for (std::size_t i = 0; i < story.frames.size(); ++i) {
+    auto& frame = story.frames[i];
+    const auto* operation = frame.event.as<Operation>();
     if (frame.stock) stock = frame.stock;
-    const bool told_so = frame.mark == Mark::end && frame.text == "ordered";
-    if (sees_ledger ? frame.places_order() : told_so) ++orders;
+    if (operation && operation->knows_stock()) stock = operation->number;
+    if (placed[i] != 0) ++orders;
     frame.stock = stock;
     frame.orders = orders;
   }
 }
 
-// The moment at which a finding became a fact.
-Frame* moment_of(Story& story, Finding finding, const Evidence& evidence) {
-  const int culprit = evidence.requests.empty() ? no_lane : story.lane_of(evidence.requests.back());
-  const auto first = [&](auto holds) {
-    const auto found = std::ranges::find_if(story.frames, holds);
-    return found == story.frames.end() ? nullptr : &*found;
-  };
-  Frame* frame = nullptr;
-  if (finding == Finding::duplicate_order)
-    frame = first([](const Frame& f) { return f.orders == 2; });
-  if (finding == Finding::oversold || finding == Finding::outside_window) {
-    frame = first([&](const Frame& f) { return f.lane == culprit && f.places_order(); });
+// Keeps the start, the end and each marked frame with those just before it.
+void cut_long_story(Story& story) {
+  constexpr std::size_t lead = 4;
+  const auto size = story.frames.size();
+  if (size <= most_frames) return;
+  std::vector<Story::Frame> kept;
+  std::vector<std::size_t> kept_as;
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto coming = std::span(story.frames).subspan(i, std::min(lead, size - i));
+    const bool leads_to_mark =
+        std::ranges::any_of(coming, [](const auto& frame) { return !frame.wrong.empty(); });
+    const bool is_needed = i < most_frames / 2 || i >= size - most_frames / 2 || leads_to_mark ||
+                           story.frames[i].event.is<Struck>();
+    if (is_needed || kept.back().frames_left_out == 0) kept.push_back(story.frames[i]);
+    if (!is_needed) {
+      kept.back().event.what = Began{};
+      ++kept.back().frames_left_out;
+      ++story.frames_left_out;
+    }
+    kept_as.push_back(kept.size() - 1);
   }
-  if (finding == Finding::two_holders) {
-    frame = first([&](const Frame& f) { return f.lane == culprit && f.mark == Mark::granted; });
+  for (auto& lease : story.leases) {
+    lease.first_frame = kept_as.at(lease.first_frame);
+    lease.last_frame = kept_as.at(lease.last_frame);
   }
-  if (finding == Finding::foreign_unlock) {
-    frame = first([&](const Frame& f) {
-      return f.lane == culprit && f.mark == Mark::call && f.key_change &&
-             f.key_change->ttl_before != ttl_no_key && f.key_change->ttl_after == ttl_no_key &&
-             f.at + Duration(100) >= evidence.at;
-    });
-  }
-  if (!frame && finding != Finding::lost_order) {
-    frame = first([&](const Frame& f) { return f.lane == culprit && f.mark == Mark::end; });
-  }
-  return frame || story.frames.empty() ? frame : &story.frames.back();
+  story.frames = std::move(kept);
+}
+
+bool concerns_stock(Finding finding) {
+  return finding == Finding::oversold || finding == Finding::undersold;
 }
 
 }  // namespace
 
-Story tell(std::span<const Happening> events, const std::set<int>& cast, Findings shows) {
-  Story story{std::move(shows), {}, {}, {}};
-  gather(story, events, cast);
-  follow_redis_order(story.frames);
+Story tell(const Excerpt& events, const std::set<int>& requests, const Findings& found,
+           std::set<Finding> explains) {
+  Story story{std::move(explains), {}, {}, {}};
+  story.follows_stock = std::ranges::any_of(story.explains, concerns_stock);
+  gather(story, events, requests);
   fold_retries(story);
-  follow_keys(story);
-  count_orders(story);
-  for (const auto& [finding, evidence] : story.shows) {
-    if (auto* frame = moment_of(story, finding, evidence)) frame->wrong.push_back(finding);
-  }
+  if (story.follows_stock) show_other_buyers(story);
+  follow_leases(story);
+  count_stock_and_orders(story);
+  mark_findings(story, found);
+  cut_long_story(story);
   return story;
 }
 

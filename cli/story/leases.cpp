@@ -4,21 +4,12 @@
 #include <span>
 #include <utility>
 
-#include "store/base/duration.h"
-#include "store/base/messages.h"
-
 namespace seckill {
 namespace {
 
-using Frame = Story::Frame;
-using Place = std::pair<int, int>;  // buyer and master
-
-class KeyFollower {
+class LeaseFollower {
  public:
-  explicit KeyFollower(Story& story) : story_(story), frames_(std::exchange(story.frames, {})) {
-    for (const auto& frame : frames_)
-      masters_ = std::max(masters_, frame.key_change ? frame.key_change->master + 1 : 1);
-  }
+  explicit LeaseFollower(Story& story) : story_(story), frames_(std::exchange(story.frames, {})) {}
 
   void run() {
     for (std::size_t i = 0; i < frames_.size(); ++i) {
@@ -31,6 +22,9 @@ class KeyFollower {
   }
 
  private:
+  using Frame = Story::Frame;
+  using Place = std::pair<int, int>;  // buyer and master
+
   struct Key {
     int lane;  // no_lane if it is some request's outside the story
     std::int64_t ttl;
@@ -40,28 +34,32 @@ class KeyFollower {
     Duration end() const { return seen + std::chrono::milliseconds(ttl); }
   };
 
-  Place place_of(const Frame& frame) const {
-    return {story_.lane(frame.lane).actor.user, frame.key_change.value_or(KeyChange{}).master};
+  static Place place_of(const Frame& frame, const KeyChange& change) {
+    return {frame.actor.user, change.place.master};
+  }
+
+  // What Redis said outranks our clock, which reads replies late.
+  static bool ends_before(std::span<const Frame> coming, Place place, const Key& key) {
+    const bool due = key.ttl > 0 && key.end() <= coming.front().event.at;
+    for (const auto& frame : coming) {
+      const auto* change = frame.event.key_change();
+      if (change && place_of(frame, *change) == place)
+        return !change->existed() && (due || &frame == &coming.front());
+    }
+    return due;
   }
 
   void expire_before(std::span<const Frame> coming) {
+    constexpr auto late_reply = std::chrono::milliseconds(20);
+    const auto now = coming.front().event.at;
     for (const auto& [place, key] : std::map(held_)) {
-      const auto next = std::ranges::find_if(coming, [&, at = place](const Frame& frame) {
-        return frame.mark == Mark::call && frame.key_change && place_of(frame) == at;
-      });
-      const bool due = key.ttl > 0 && key.end() <= coming.front().at;
-      const bool seen_gone =
-          next != coming.end() && next->key_change.value_or(KeyChange{}).ttl_before == ttl_no_key;
-      // What Redis said outranks our clock, which reads replies late.
-      const bool ends = next == coming.end() ? due : seen_gone && (due || next == coming.begin());
-      if (!ends) continue;
-      const auto at = std::min(key.end(), coming.front().at);
-      const bool by_itself =
-          key.lane != no_lane && key.ttl > 0 && key.end() <= coming.front().at + Duration(20'000);
+      if (!ends_before(coming, place, key)) continue;
+      const bool by_itself = key.lane != no_lane && key.ttl > 0 && key.end() <= now + late_reply;
       const auto& last = story_.frames.back();
-      if (by_itself && (last.mark != Mark::expire || last.lane != key.lane)) {
-        story_.frames.push_back(
-            {.at = std::max(at, last.at), .lane = key.lane, .mark = Mark::expire});
+      const bool said_already = last.event.is<LeaseEnded>() && last.lane == key.lane;
+      if (by_itself && !said_already) {
+        const auto at = std::max(std::min(key.end(), now), last.event.at);
+        story_.frames.push_back({{at, LeaseEnded{}}, story_.lane(key.lane).actor, key.lane});
       }
       drop(place, by_itself);
       if (by_itself) describe();
@@ -69,25 +67,26 @@ class KeyFollower {
   }
 
   void apply(const Frame& frame) {
-    if (frame.step == Step::reserve && frame.result == "0") reserved_ = true;
-    if (frame.mark == Mark::expire) drop(place_of(frame), true);
-    if (!frame.key_change) return;
-    const auto& key_change = *frame.key_change;
-    if (frame.mark == Mark::cut) {
-      on_replica_ = held_;
-    } else if (frame.mark == Mark::fault) {
-      lose_master(key_change.master, frame.text == "failover");
-    } else if (frame.mark == Mark::call && key_change.ttl_after == ttl_no_key) {
-      drop(place_of(frame));
-    } else if (frame.mark == Mark::call) {
-      const int owner = key_change.ttl_before == ttl_no_key ? frame.lane : no_lane;
-      const auto [key, is_new] =
-          held_.try_emplace(place_of(frame), Key{owner, 0, {}, story_.frames.size() - 1});
-      if (is_new || key_change.ttl_after != key_change.ttl_before) {
-        key->second.ttl = key_change.ttl_after;
-        key->second.seen = frame.at;
-      }
-    }
+    const auto& event = frame.event;
+    const auto* operation = event.as<Operation>();
+    if (operation && operation->subject == Subject::reservation &&
+        operation->answer == Answer::zero)
+      reserved_ = true;
+    if (event.is<ReplicaCut>()) on_replica_ = held_;
+    if (const auto* struck = event.as<Struck>(); struck && strikes_redis(struck->fault))
+      lose_master(struck->place.master, needs_replica(struck->fault));
+    if (const auto* change = event.key_change()) apply(frame, *change);
+  }
+
+  void apply(const Frame& frame, const KeyChange& change) {
+    const auto place = place_of(frame, change);
+    if (!change.exists() || change.took_key()) drop(place, frame.event.is<LeaseShortened>());
+    if (!change.exists()) return;
+    const Key fresh{change.took_key() ? frame.lane : no_lane, 0, {}, story_.frames.size() - 1};
+    const auto [key, is_new] = held_.try_emplace(place, fresh);
+    if (!is_new && change.ttl_after == change.ttl_before) return;
+    key->second.ttl = change.ttl_after;
+    key->second.seen = frame.event.at;
   }
 
   void lose_master(int master, bool to_replica) {
@@ -108,35 +107,28 @@ class KeyFollower {
                              story_.frames.size() - 1, expired});
   }
 
+  // Writes what Redis now holds into the last frame.
   void describe() {
-    const auto name = [&](const Key& key) {
-      return key.lane == no_lane ? "?" : story_.lane(key.lane).name;
-    };
-    std::string text;
-    for (auto key = held_.begin(); key != held_.end();) {
-      const int user = key->first.first;
-      if (!text.empty()) text += ", ";
-      for (int master = 0; master < masters_; ++master) {
-        const auto one = held_.find({user, master});
-        text += (one == held_.end() ? "-" : name(one->second)) + " ";
-      }
-      const auto ttl = key->second.ttl;
-      text += ttl < 0 ? say("no TTL", "不过期") : rough_text(std::chrono::milliseconds(ttl));
-      key = held_.lower_bound({user + 1, 0});
+    auto& frame = story_.frames.back();
+    frame.reserved = reserved_;
+    frame.locks.clear();
+    std::optional<int> buyer;
+    for (const auto& [place, key] : held_) {
+      if (std::exchange(buyer, place.first) != place.first)
+        frame.locks.push_back(
+            {std::vector<std::optional<int>>(static_cast<std::size_t>(story_.masters)), key.ttl});
+      frame.locks.back().owners.at(static_cast<std::size_t>(place.second)) = key.lane;
     }
-    if (text.empty()) text = reserved_ ? say("reserved", "已预扣") : say("no lock", "无锁");
-    story_.frames.back().redis = text;
   }
 
   Story& story_;
   std::vector<Frame> frames_;
-  int masters_ = 1;
   std::map<Place, Key> held_, on_replica_;
   bool reserved_ = false;
 };
 
 }  // namespace
 
-void follow_keys(Story& story) { KeyFollower(story).run(); }
+void follow_leases(Story& story) { LeaseFollower(story).run(); }
 
 }  // namespace seckill

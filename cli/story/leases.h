@@ -4,8 +4,8 @@
 
 namespace seckill {
 
-// Works out from the probes what Redis holds after each frame, and whose leases those are. Adds a
-// frame wherever a lease ended by itself.
-void follow_keys(Story& story);
+// Works out what Redis holds after each frame, and whose leases those are. Adds a frame wherever a
+// lease ended by itself.
+void follow_leases(Story& story);
 
 }  // namespace seckill

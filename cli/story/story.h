@@ -1,9 +1,10 @@
-// The part of a history that explains a finding, in order of time. The terminal's timeline and the
-// report's swimlanes both draw this.
+// The rows of a timeline: who did what, in order, and where it went wrong. It holds no text for
+// people. The terminal's timeline and the page's swimlanes both draw it.
 #pragma once
 
-#include "sim/audit/finding.h"
-#include "sim/history/history.h"
+#include <set>
+
+#include "sim/audit/excerpt.h"
 
 namespace seckill {
 
@@ -24,41 +25,51 @@ struct Story {
     bool expired = false;
   };
 
-  struct Frame {
-    Duration at{};
-    int lane = no_lane;
-    Mark mark = Mark::call;  // `expire` with no text is a lease that ended by itself
-    std::optional<Step> step = {};
-    std::string text = {}, result = {};
-    bool by_timer = false;
-    int times = 1;  // a waiter's tries are one frame
-    std::optional<KeyChange> key_change = {};
-    std::vector<Finding> wrong = {};  // what went wrong at this moment
-
-    // How things stand afterwards.
-    std::string redis = {};
-    std::optional<std::int64_t> stock = {};
-    int orders = 0;  // placed within this story
-
-    bool places_order() const {
-      return mark == Mark::call && step == Step::commit && result == "OK";
-    }
+  // One buyer's lock, as Redis holds it.
+  struct HeldLock {
+    // By master: nothing if it lacks the key, and no_lane if the owner is outside the story.
+    std::vector<std::optional<int>> owners;
+    std::int64_t ttl;
   };
 
-  Findings shows;
+  // Something that went wrong at a frame.
+  struct Marker {
+    Finding finding;
+    Case its_case;
+  };
+
+  struct Frame {
+    Event event;
+    Actor actor = {};
+    int lane = no_lane;
+    int times = 1;  // a waiter's tries are one frame
+    std::vector<Marker> wrong = {};
+    // These stand for what the story leaves out, in a frame of their own.
+    std::int64_t stock_taken_by_others = 0, frames_left_out = 0;
+
+    // How things stand afterwards.
+    std::vector<HeldLock> locks = {};
+    bool reserved = false;  // Redis has accepted an order of the story's.
+    std::optional<std::int64_t> stock = {};
+    int orders = 0;  // placed within this story
+  };
+
+  std::set<Finding> explains;
   std::vector<Lane> lanes;
   std::vector<Frame> frames;
   std::vector<Lease> leases;
+  int masters = 1;
+  bool follows_stock = false;  // What it explains concerns the stock.
   int requests_left_out = 0, frames_left_out = 0;
 
   int lane_of(int request) const;
   const Lane& lane(int index) const { return lanes.at(static_cast<std::size_t>(index)); }
 };
 
-// A story for each buyer who is the first case of a finding, with the findings in their order. With
-// no findings, one story: that of the first fault's victim, or else of the first buyer.
-std::vector<Story> stories_of(const History& history, const Findings& found);
-// One story with every request of a short history, as a schedule has.
-Story whole_story_of(const History& history, const Findings& found);
+// Stories that together show the first case of each finding. With no findings, one story: that of
+// the first fault's victim, or else of the first buyer.
+std::vector<Story> stories_of(const Excerpt& events, const Findings& found);
+// One story with every request of a short history, as a schedule has; or as above, if it is long.
+std::vector<Story> whole_story_of(const Excerpt& events, const Findings& found);
 
 }  // namespace seckill

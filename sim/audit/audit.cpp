@@ -1,59 +1,53 @@
 #include "sim/audit/audit.h"
 
-#include <algorithm>
 #include <future>
-
-#include "sim/audit/lock_audit.h"
+#include <set>
 
 namespace seckill {
 namespace {
 
-std::vector<std::string> doubts_about(const Digest& digest, const Statistics& statistics) {
-  auto doubts = digest.summary.doubts;
-  if (const auto missed = digest.summary.faults_wanted - statistics.faults_fired; missed > 0) {
-    doubts.push_back(fmt::format("{} of {} faults never fired: no request reached the step", missed,
-                                 digest.summary.faults_wanted));
-  }
-  for (const auto& row : statistics.by_node) {
-    const bool struck = std::ranges::any_of(digest.faults, [&](const InjectedFault& strike) {
-      return strike.kind && strike.victim.node == row.first;
-    });
-    if (row.second.answered == 0 && !struck) {
-      doubts.push_back(
-          fmt::format("node {} answered none of its {} requests", row.first, row.second.requests));
-    }
-  }
-  return doubts;
+// Fills in all that needs the digest, which is large. Returns the history's summary.
+RunSummary run_checks(const LedgerState& state, const History* history, Audit& result) {
+  auto digest = history ? Digest::of(*history) : Digest{};
+  if (history && digest.summary.run_id != state.run_id)
+    throw UsageError("the history beside this ledger is another run's; move it away");
+  // In a large sale, the locks are followed on a second core.
+  const auto launch = digest.size() > 100'000 ? std::launch::async : std::launch::deferred;
+  auto following = std::async(launch, [&] { return LockTrail::of(digest); });
+  result.statistics = Statistics::of(digest);
+  const auto trail = following.get();
+  const SaleFacts facts(state, digest, trail);
+  result.found = facts.run_checks();
+  result.coverage = Coverage::of(facts, result.statistics);
+  result.coverage.has_history = history != nullptr;
+  result.most_orders_of_one_buyer = facts.most_orders_of_one_buyer();
+  return digest.summary;
 }
 
 }  // namespace
 
-Audit audit(const LedgerState& state, const History* history) {
+Audit audit(const LedgerState& state, const History* history, Excerpts excerpts) {
   Audit result;
   result.orders = std::ssize(state.orders);
   result.initial_stock = state.initial_stock;
   result.stock_left = state.voucher.stock;
-  Digest digest;
-  Findings of_locks;
-  std::future<void> locks;
-  if (history) {
-    digest = Digest::of(*history);
-    if (digest.summary.run_id != state.run_id) {
-      throw UsageError("the history beside this ledger is another run's; move it away");
-    }
-    // In a large sale, the locks are judged beside the ledger.
-    const auto launch = digest.size() > 100'000 ? std::launch::async : std::launch::deferred;
-    locks = std::async(launch, [&] { audit_locks(digest, of_locks); });
-    result.statistics = Statistics::of(digest);
-    result.doubts = doubts_about(digest, result.statistics);
-  } else {
-    result.not_checked = {Finding::undersold, Finding::lost_order, Finding::foreign_unlock,
-                          Finding::stuck_lock, Finding::two_holders};
-  }
-  result.order_facts = audit_ledger(state, digest.requests, result.found);
-  if (locks.valid()) locks.get();
-  result.found.merge(of_locks);
+  const auto summary = run_checks(state, history, result);
+  if (history && (excerpts != Excerpts::if_found || !result.found.empty()))
+    result.excerpt = excerpt_of(*history, result.found, excerpts == Excerpts::whole);
+  for (const auto& [finding, evidence] : result.found)
+    result.causes.emplace(
+        finding, cause_of({finding, evidence.cases.front(), result.excerpt, summary.max_lockout}));
   return result;
+}
+
+std::vector<Order> Audit::offending_orders() const {
+  std::vector<Order> rows;
+  std::set<std::int64_t> ids;
+  for (const auto& [finding, evidence] : found) {
+    std::ranges::copy_if(evidence.offending, std::back_inserter(rows),
+                         [&](const Order& row) { return ids.insert(row.id).second; });
+  }
+  return rows;
 }
 
 }  // namespace seckill

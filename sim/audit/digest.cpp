@@ -3,48 +3,61 @@
 #include <algorithm>
 #include <limits>
 
-#include "store/base/text.h"
-
 namespace seckill {
 namespace {
 
 // A refused SET NX, as a waiter sends by the hundred, tells nothing new.
 bool changes_nothing(const KeyChange& key_change) {
-  if (key_change.ttl_before < 0 || key_change.ttl_after < 0) {
-    return key_change.ttl_before == ttl_forever && key_change.ttl_after == ttl_forever;
+  return key_change.existed() && key_change.ttl_after == key_change.ttl_before &&
+         key_change.value == ValueChange::none;
+}
+
+void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
+                        const KeyChange& change) {
+  if (changes_nothing(change)) return;
+  const auto ttl = std::min<std::int64_t>(change.ttl_after, std::numeric_limits<int>::max());
+  digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl), actor.user,
+                                actor.request, static_cast<std::uint8_t>(change.place.master),
+                                change.existed(), change.value});
+}
+
+void take_in_operation(RequestDigest& request, const Operation& operation) {
+  if (operation.places_order()) request.order_id = operation.order;
+  if (operation.decrements() && operation.answer == Answer::done) request.took_stock = true;
+  if (operation.answer == Answer::sold_out) request.found_no_stock = true;
+}
+
+void take_in_request(RequestDigest& request, const Event& event) {
+  if (const auto* operation = event.as<Operation>()) return take_in_operation(request, *operation);
+  if (event.is<Began>()) request.begin = event.at;
+  if (event.is<MetHeldLock>()) request.met_held_lock = true;
+  if (event.is<Granted>()) request.granted = event.at;
+  if (event.is<Leaving>()) request.leaving = event.at;
+  if (const auto* took_on = event.as<TookOnOrder>()) request.order_id = took_on->order;
+  if (const auto* ended = event.as<Ended>()) {
+    request.end = event.at;
+    request.outcome = ended->told.outcome;
+    if (request.outcome == Outcome::ordered) request.order_id = ended->told.order_id;
   }
-  return key_change.ttl_after == key_change.ttl_before;
 }
 
 void take_in(Digest& digest, const Actor& actor, const Event& event) {
-  if (event.mark == Mark::fault || event.mark == Mark::cut) {
-    std::optional<FaultKind> kind;
-    if (event.mark == Mark::fault) kind = choose(fault_kinds, event.text, "fault").value;
-    digest.faults.push_back({event.at, kind, actor, event.key_change.value_or(KeyChange{})});
-    return;
-  }
+  if (const auto* struck = event.as<Struck>())
+    return digest.faults.push_back({event.at, struck->fault, actor, struck->place});
+  if (const auto* cut = event.as<ReplicaCut>())
+    return digest.faults.push_back({event.at, std::nullopt, actor, cut->place});
+  const auto* operation = event.as<Operation>();
+  if (operation && operation->decrements() && operation->answer == Answer::done &&
+      operation->number <= 0)
+    digest.late_decrements.push_back({actor.request, operation->order, operation->number});
   if (actor.request == no_request) return;
   const auto number = static_cast<std::size_t>(actor.request);
   if (number >= digest.requests.size()) digest.requests.resize(number + 1);
   auto& request = digest.requests[number];
   request.user = actor.user;
   request.node = static_cast<std::uint8_t>(actor.node);
-  if (event.key_change && !changes_nothing(*event.key_change)) {
-    const auto& key_change = *event.key_change;
-    const auto ttl = std::min<std::int64_t>(key_change.ttl_after, std::numeric_limits<int>::max());
-    digest.key_changes.push_back({event.at, key_change.sequence, static_cast<int>(ttl), actor.user,
-                                  actor.request, static_cast<std::uint8_t>(key_change.master),
-                                  key_change.ttl_before != ttl_no_key});
-  }
-  if (event.mark == Mark::begin) request.begin = event.at;
-  if (event.mark == Mark::met) request.met_held_lock = true;
-  if (event.mark == Mark::granted) request.granted = event.at;
-  if (event.mark == Mark::leaving) request.leaving = event.at;
-  if (event.mark == Mark::end) {
-    request.end = event.at;
-    request.outcome = choose(outcomes, event.text, "outcome").value;
-    request.order_id = to_number(event.result).value_or(0);
-  }
+  take_in_request(request, event);
+  if (const auto* change = event.key_change()) take_in_key_change(digest, actor, event, *change);
 }
 
 }  // namespace

@@ -13,11 +13,13 @@ inline constexpr Duration never = Duration::max();
 
 struct RequestDigest {
   Duration begin = never, granted = never, leaving = never, end = never;
-  std::int64_t order_id = 0;
+  std::int64_t order_id = 0;  // that it placed, reserved or was told
   int user = 0;
   std::uint8_t node = 0;
   Outcome outcome = Outcome::unknown;
-  bool met_held_lock = false;
+  bool met_held_lock : 1 = false;
+  bool took_stock : 1 = false;
+  bool found_no_stock : 1 = false;  // The ledger refused its decrement.
 
   bool sent() const { return begin != never; }
 };
@@ -30,6 +32,7 @@ struct KeyChangeDigest {
   int request;
   std::uint8_t master;
   bool existed;
+  ValueChange value;
 };
 
 // A fault, or with no kind the cutting off of a replica.
@@ -37,13 +40,20 @@ struct InjectedFault {
   Duration at;
   std::optional<FaultKind> kind;
   Actor victim;
-  KeyChange place;
+  RedisPlace place;
+};
+
+// A decrement that left no stock, or less than none.
+struct LateDecrement {
+  int request;  // no_request for a consumer's
+  std::int64_t order, stock_left;
 };
 
 struct Digest {
   std::deque<RequestDigest> requests;  // by number
   std::deque<KeyChangeDigest> key_changes;
   std::vector<InjectedFault> faults;  // in order of time
+  std::vector<LateDecrement> late_decrements;
   RunSummary summary;
 
   static Digest of(const History& history);

@@ -1,14 +1,22 @@
+// The registry of findings, and of the checks that look for them. What each means is in the
+// message catalogue, under `finding`.
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <map>
-#include <vector>
 
-#include "store/base/clock.h"
+#include "sim/audit/evidence.h"
 #include "store/base/names.h"
 
 namespace seckill {
+
+class SaleFacts;
+
+// A check is a pure function, with a file of its own in checks/.
+using Check = Evidence(const SaleFacts&);
+Check check_duplicate_order, check_oversold, check_stock_leak, check_undersold,
+    check_outside_window, check_lost_order, check_foreign_unlock, check_stuck_lock,
+    check_two_holders;
 
 enum class Finding : std::uint8_t {
   duplicate_order,
@@ -22,28 +30,48 @@ enum class Finding : std::uint8_t {
   two_holders,
 };
 
-inline constexpr std::array<Named<Finding>, 9> findings{{
-    {Finding::duplicate_order, "duplicate-order", "a buyer has more than one order"},
-    {Finding::oversold, "oversold", "more orders than stock, or stock below zero"},
-    {Finding::stock_leak, "stock-leak", "orders plus stock left fall short of the stock"},
-    {Finding::undersold, "undersold", "a buyer was told \"sold out\", yet stock remains"},
-    {Finding::outside_window, "outside-window", "an order was placed outside the sale's times"},
-    {Finding::lost_order, "lost-order", "a buyer was told \"ordered\", and no row exists"},
-    {Finding::foreign_unlock, "foreign-unlock", "a release deleted someone else's lock"},
-    {Finding::stuck_lock, "stuck-lock", "a request left its lock behind"},
-    {Finding::two_holders, "two-holders", "(warning) two requests held one buyer's lock"},
-}};
+// What a check reads, beside the ledger's final state.
+enum class Needs : std::uint8_t { ledger, history };
 
-inline std::string_view name_of(Finding finding) { return row_of(findings, finding).name; }
-constexpr bool is_warning(Finding finding) { return finding == Finding::two_holders; }
-
-// How often something was found, and its first case.
-struct Evidence {
-  std::int64_t count = 0;
-  std::int64_t user = 0;           // the buyer, or 0 if it concerns the stock as a whole
-  std::vector<int> requests = {};  // those that took part; the last is the one that did it
-  Duration at{};                   // for findings about the lock
+// Where a timeline marks a case.
+enum class Moment : std::uint8_t {
+  orders_placed,  // when the last of its orders was placed
+  overdrawn,      // when the stock fell below zero; if it never did, as above
+  granted,        // when the culprit got the lock
+  key_removed,    // when the culprit removed the lock's key
+  request_end,    // when the culprit ended
+  story_end,
 };
+
+struct FindingRow {
+  Finding value;
+  std::string_view name;
+  char letter;  // in the matrix
+  Check* check;
+  Needs needs;
+  Moment moment;
+  bool is_warning = false;
+};
+
+inline constexpr auto findings = std::to_array<FindingRow>({
+    {Finding::duplicate_order, "duplicate-order", 'D', check_duplicate_order, Needs::ledger,
+     Moment::orders_placed},
+    {Finding::oversold, "oversold", 'O', check_oversold, Needs::ledger, Moment::overdrawn},
+    {Finding::stock_leak, "stock-leak", 'K', check_stock_leak, Needs::ledger, Moment::request_end},
+    {Finding::undersold, "undersold", 'U', check_undersold, Needs::history, Moment::request_end},
+    {Finding::outside_window, "outside-window", 'W', check_outside_window, Needs::ledger,
+     Moment::orders_placed},
+    {Finding::lost_order, "lost-order", 'L', check_lost_order, Needs::history, Moment::story_end},
+    {Finding::foreign_unlock, "foreign-unlock", 'F', check_foreign_unlock, Needs::history,
+     Moment::key_removed},
+    {Finding::stuck_lock, "stuck-lock", 'S', check_stuck_lock, Needs::history, Moment::request_end},
+    {Finding::two_holders, "two-holders", 'T', check_two_holders, Needs::history, Moment::granted,
+     true},
+});
+
+inline const FindingRow& row_of(Finding finding) { return row_of(findings, finding); }
+inline std::string_view name_of(Finding finding) { return row_of(finding).name; }
+inline bool is_warning(Finding finding) { return row_of(finding).is_warning; }
 
 using Findings = std::map<Finding, Evidence>;
 

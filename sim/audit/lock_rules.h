@@ -15,15 +15,12 @@ struct Ownership {
   int owner_on_replica = no_request;
 
   // Returns the request whose lock this command removed, if that was another's.
-  int observe(int request, const KeyChange& key_change) {
-    const bool existed = key_change.ttl_before != ttl_no_key;
-    const int before = existed ? owner : no_request;
-    if (key_change.ttl_after != ttl_no_key) {
-      if (!existed) owner = request;
-      return no_request;
-    }
+  int observe(int request, const KeyChange& change) {
+    if (change.took_key()) owner = request;
+    if (change.exists()) return no_request;
+    const int robbed = change.existed() && owner != request ? owner : no_request;
     owner = no_request;
-    return before == request ? no_request : before;
+    return robbed;
   }
 
   void cut_replica() { owner_on_replica = owner; }

@@ -3,7 +3,8 @@
 #include <set>
 #include <string>
 
-#include "sim/audit/finding.h"
+#include "sim/audit/coverage.h"
+#include "store/base/messages.h"
 
 namespace seckill {
 
@@ -19,8 +20,9 @@ struct Expectation {
 };
 
 struct Verdict {
-  // A violation outranks a doubt.
-  static Verdict of(const Findings& found, std::vector<std::string> doubts,
+  // The one rule by which every command turns evidence into a verdict. A violation outranks a
+  // doubt.
+  static Verdict of(const Findings& found, const Coverage& coverage,
                     const Expectation& expectation);
 
   bool violated() const { return !violations.empty(); }
@@ -35,7 +37,8 @@ struct Verdict {
   std::string summary() const;
 
   std::map<Finding, std::int64_t> violations, warnings;
-  std::vector<std::string> doubts;
+  std::vector<Message> doubts;             // why finding nothing would prove nothing
+  std::map<Finding, Message> not_checked;  // what could not have shown here, and why not
   Expectation expectation;
   std::set<Finding> missing;  // expected, and not found
 };

@@ -70,12 +70,12 @@ void Chooser::list_faults(const World& world, ThreadId who, std::vector<Choice>&
   };
   for (auto& aim : aims_) {
     const auto kind = aim.fault.kind;
-    if (!may_strike && kind != FaultKind::failover) continue;
+    if (!may_strike && !needs_replica(kind)) continue;
     const auto step = simulation_.step_of(world, who);
     for (int master = 0; master < (strikes_redis(kind) ? sale_.masters() : 1); ++master) {
       const bool is_cut =
           world.common.replicas.at(static_cast<std::size_t>(master)) != World::no_replica;
-      if (kind == FaultKind::failover && !is_cut) {
+      if (needs_replica(kind) && !is_cut) {
         const bool before_lock =
             step == Step::acquire || step == Step::reserve ||
             (step == Step::read_sale && (sale_.lock->steps.empty() || aim.fault.step));

@@ -9,16 +9,13 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
   const auto search = exhausts ? search_exhaustively(sale, bounds) : search_randomly(sale, bounds);
   Exploration result;
   result.exhaustive = exhausts && search.cut_short.empty();
-  result.any_order_placed = search.any_order_placed;
+  result.coverage.order_placed = search.any_order_placed;
   result.states = search.states;
   result.schedules = search.schedules;
   if (!search.cut_short.empty() && (exhausts || search.schedules == 0)) {
-    result.doubts.push_back("the search was cut short by " + search.cut_short);
+    result.coverage.cut_short = search.cut_short;
   } else if (bounds.max_faults > 0) {
-    for (const auto& fault : search.never_fired) {
-      result.doubts.push_back(
-          fmt::format("{} never fired: no request reached the step", fault.text()));
-    }
+    result.coverage.never_fired = search.never_fired;
   }
   for (const auto& [finding, path] : search.paths) {
     result.counterexamples[finding] =
@@ -26,6 +23,10 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
   }
   result.elapsed = steady_now() - start;
   return result;
+}
+
+bool can_find(const Sale& sale, const Bounds& bounds, Finding finding) {
+  return search_exhaustively(sale, bounds).paths.contains(finding);
 }
 
 }  // namespace seckill

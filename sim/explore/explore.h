@@ -1,7 +1,7 @@
 // The explorer: the sale's own lock and flow code, under every schedule within some bounds.
 #pragma once
 
-#include "sim/audit/finding.h"
+#include "sim/audit/coverage.h"
 #include "sim/history/run_record.h"
 #include "sim/sale/sale.h"
 #include "sim/schedule/schedule.h"
@@ -22,13 +22,15 @@ struct Bounds {
 struct Exploration {
   std::map<Finding, Schedule> counterexamples;  // each shrunk
   bool exhaustive = false;
-  bool any_order_placed = false;
+
   std::int64_t states = 0, schedules = 0;
   Duration elapsed{};
-  std::vector<std::string> doubts;  // why finding nothing would prove nothing
+  Coverage coverage;
 };
 
 Exploration explore(const Sale& sale, const Bounds& bounds);
+// Whether an exhaustive search comes upon this finding. It shrinks nothing.
+bool can_find(const Sale& sale, const Bounds& bounds, Finding finding);
 
 // Follows a schedule. If the sale departs from it, the record says where, as a doubt.
 RunRecord replay_simulated(const Sale& sale, const Schedule& schedule);

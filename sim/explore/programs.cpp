@@ -27,6 +27,9 @@ class FiberHost final : public Host, private Ledger {
   void work(Duration /*duration*/) override {}
   Ledger& ledger() override { return *this; }
   void note(Note note) override { ask({.kind = Action::Kind::note, .note = note}); }
+  void note_order(std::int64_t id) override {
+    ask({.kind = Action::Kind::note_order, .call = {.order = {id}}});
+  }
   void lock_mutex(std::int64_t /*user*/) override { ask({Action::Kind::lock_mutex}); }
   void unlock_mutex(std::int64_t /*user*/) override { ask({Action::Kind::unlock_mutex}); }
   void start_timer(Duration period, Tick tick) override {
@@ -47,7 +50,7 @@ class FiberHost final : public Host, private Ledger {
   void reach(Step /*step*/) override { ask({Action::Kind::step}); }
   Reply send(int master, const Command& command) override {
     const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
-    return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock}));
+    return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock ? lock_key_ : ""}));
   }
   LedgerAnswer execute(const LedgerCall& call) override {
     return stores_.answer(ask({.kind = Action::Kind::ledger, .call = call}));
@@ -133,26 +136,49 @@ Number Programs::root(int thread, int life) {
 
 Number Programs::grow(Number parent, Number answer) {
   const auto& from = points_[parent];
-  const auto child = run_to({{}, parent, answer, 0, from.first_child, from.thread, from.life});
-  return points_[parent].first_child = child;
+  const auto child = run_to({.action = {},
+                             .parent = parent,
+                             .answer = answer,
+                             .sibling = from.first_child,
+                             .thread = from.thread,
+                             .life = from.life});
+  points_[parent].first_child = child;
+  return child;
 }
 
+// Finds out what the real code does at a new point, and adds that point to its tree.
 Number Programs::run_to(Point point) {
-  auto runner = std::ranges::find_if(
-      pool_, [&](const auto& one) { return point.parent != 0 && one->parked_at == point.parent; });
-  if (runner != pool_.end()) {
-    point.action = std::make_unique<Action>((*runner)->resume(point.answer));
+  auto* runner = runner_parked_at(point.parent);
+  if (runner) {
+    point.action = std::make_unique<Action>(runner->resume(point.answer));
   } else {
-    if (pool_.size() < pool_size) pool_.push_back(std::make_unique<Runner>());
-    runner = pool_.begin() + static_cast<std::ptrdiff_t>(turn_++ % pool_size);
-    std::vector<Number> answers;
-    for (const auto* up = &point; up->parent != 0; up = &points_[up->parent]) {
-      answers.push_back(up->answer);
-    }
-    point.action = std::make_unique<Action>((*runner)->start(*this, point, std::move(answers)));
+    runner = &next_runner();
+    point.action = std::make_unique<Action>(runner->start(*this, point, answers_up_to(point)));
   }
   points_.push_back(std::move(point));
-  return (*runner)->parked_at = static_cast<Number>(points_.size() - 1);
+  runner->parked_at = static_cast<Number>(points_.size() - 1);
+  return runner->parked_at;
+}
+
+Programs::Runner* Programs::runner_parked_at(Number point) const {
+  for (const auto& runner : pool_) {
+    if (point != 0 && runner->parked_at == point) return runner.get();
+  }
+  return nullptr;
+}
+
+// The runners take turns at being started again.
+Programs::Runner& Programs::next_runner() {
+  if (pool_.size() < pool_size) pool_.push_back(std::make_unique<Runner>());
+  return *pool_[turn_++ % pool_size];
+}
+
+// From the last answer back to the first.
+std::vector<Number> Programs::answers_up_to(const Point& point) const {
+  std::vector<Number> answers;
+  for (const auto* up = &point; up->parent != 0; up = &points_[up->parent])
+    answers.push_back(up->answer);
+  return answers;
 }
 
 }  // namespace seckill

@@ -8,37 +8,6 @@
 
 namespace seckill {
 
-// One call on the seam.
-struct Action {
-  enum class Kind : std::uint8_t {
-    step,
-    redis,
-    ledger,
-    note,
-    lock_mutex,
-    unlock_mutex,
-    start_timer,
-    stop_timer,
-    enqueue,
-    dequeue,
-    wake_consumers,
-    sleep,
-    now,
-    unix_time,
-    end,
-  };
-
-  Kind kind = Kind::end;
-  Step step = {};  // the step that is announced, or within which the call is made
-  int master = 0;
-  Command command = {};
-  bool on_lock = false;
-  LedgerCall call = {};  // its order is also what `enqueue` adds
-  Note note = {};
-  Duration duration = {};
-  BuyerReply told = {};
-};
-
 class Programs {
  public:
   // start_timer returns twice, as fork does: with 0 in the request, and with this in its timer.
@@ -76,6 +45,9 @@ class Programs {
   Number root(int thread, int life);
   Number grow(Number parent, Number answer);
   Number run_to(Point point);
+  Runner* runner_parked_at(Number point) const;
+  Runner& next_runner();
+  std::vector<Number> answers_up_to(const Point& point) const;
 
   const Sale& sale_;
   const Stores& stores_;

@@ -76,7 +76,10 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
     Priorities priorities(random, length, sale.faults.empty() ? 0 : bounds.max_faults);
     auto world = simulation->opening(bounds.max_faults);
     Path path;
-    for (choices.clear(); chooser.list(world, choices), !choices.empty(); choices.clear()) {
+    for (;;) {
+      choices.clear();
+      chooser.list(world, choices);
+      if (choices.empty()) break;
       const auto& choice = path.emplace_back(priorities.choose(choices, path.size()));
       std::erase_if(search.never_fired, [&](const Fault& fault) {
         if (choice.kind != Choice::Kind::fault || choice.fault != fault.kind) return false;

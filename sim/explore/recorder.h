@@ -3,7 +3,7 @@
 #include <set>
 
 #include "sim/explore/world.h"
-#include "sim/history/event_buffer.h"
+#include "sim/history/history_writer.h"
 #include "sim/sale/sale.h"
 
 namespace seckill {
@@ -13,25 +13,20 @@ class Recorder {
  public:
   explicit Recorder(const Sale& sale) : sale_(sale) {}
 
-  // The buffer, ready for one event of this actor.
-  EventBuffer& of(ThreadId who);
-  // Steps take no virtual time, but the audit needs their order: each gets a microsecond.
-  Duration now() { return ++now_; }
-  std::int64_t next_sequence() { return ++sequence_; }
-
-  void mark(ThreadId who, Mark mark) { of(who).add({now(), mark}); }
+  void write(ThreadId who, Event::What what, std::optional<Step> step = {});
+  RedisPlace next_place(int master) { return {master, ++sequence_}; }
   void let_pass(Duration duration) { now_ += duration; }
   void fault(ThreadId who, FaultKind kind, Step step, int master);
-  void cut(int master);
   // Notes the end of a stall, if this move is the first after one.
   void moves(ThreadId who);
 
-  std::string lines();
+  History close(const RunSummary& summary) { return history_.close(summary); }
 
  private:
+  Actor actor_of(ThreadId who) const;
+
   const Sale& sale_;
-  EventBuffer events_;
-  std::string lines_;
+  HistoryWriter history_;
   Duration now_{};
   std::int64_t sequence_ = 0;
   std::set<ThreadId> stalled_;

@@ -35,10 +35,10 @@ class SimulatedFollower final : public Follower {
       case Move::Kind::cut:
         return simulation_.cut_replica(world_, move.master);
       case Move::Kind::fault:
-        if (move.fault == FaultKind::failover && world_.replica(move.master) == World::no_replica) {
+        if (needs_replica(move.fault) && world_.replica(move.master) == World::no_replica) {
           simulation_.cut_replica(world_, move.master);
         }
-        if (move.fault == FaultKind::lost_reply) losing_.insert(who);
+        if (strikes_reply(move.fault)) losing_.insert(who);
         simulation_.strike(world_, who, move.fault, move.master);
         return;
       case Move::Kind::step:
@@ -80,7 +80,7 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
     if (choice.kind == Choice::Kind::fault) {
       make({Move::Kind::fault, role, index, step, choice.fault, choice.master});
     }
-    if (choice.kind == Choice::Kind::step || choice.fault == FaultKind::lost_reply) {
+    if (choice.kind == Choice::Kind::step || strikes_reply(choice.fault)) {
       make({Move::Kind::step, role, index, step});
     }
   }
@@ -94,7 +94,7 @@ RunRecord replay_simulated(const Sale& sale, const Schedule& schedule) {
   const auto diverged = follow(schedule, follower);
   if (diverged) summary.doubts.push_back(*diverged);
   return {.final_state = follower.simulation().ledger_state(follower.world()),
-          .history = History::of_lines(recorder.lines(), summary),
+          .history = recorder.close(summary),
           .whole = !diverged};
 }
 

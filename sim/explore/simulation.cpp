@@ -61,7 +61,7 @@ FindingSet Simulation::apply(World& world, const Choice& choice) {
       return step(world, choice.who, false);
     case Choice::Kind::fault: {
       const auto found = strike(world, choice.who, choice.fault, choice.master);
-      return choice.fault == FaultKind::lost_reply ? step(world, choice.who, true) : found;
+      return strikes_reply(choice.fault) ? step(world, choice.who, true) : found;
     }
     case Choice::Kind::cut:
       cut_replica(world, choice.master);
@@ -85,7 +85,7 @@ Thread& Simulation::begin_move(World& world, ThreadId who) {
   } else {
     ++world.common.arrived;
     ++world.common.live;
-    if (recorder_) recorder_->mark(who, Mark::begin);
+    if (recorder_) recorder_->write(who, Began{});
   }
   return thread;
 }
@@ -108,7 +108,7 @@ void Simulation::run(World& world, ThreadId who, Number point) {
   if (action.kind == Action::Kind::end) return end_request(world, who.index, action.told, point);
   if (leaves_lock(action.step) && std::exchange(world.request(who.index).holding, false) &&
       recorder_) {
-    recorder_->mark(who, Mark::leaving);
+    recorder_->write(who, Leaving{});
   }
 }
 
@@ -121,21 +121,23 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
     case Action::Kind::ledger: {
       const auto called = stores_.call(world.common.ledger, point, action.call);
       world.common.ledger = called.state;
-      if (recorder_) {
-        recorder_->of(who).add_call(recorder_->now(), action.step, action.call,
-                                    stores_.answer(called.answer));
-      }
+      if (recorder_)
+        recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)),
+                         action.step);
       return called.answer;
     }
     case Action::Kind::note:
       note(world, who.index, action.note);
       return 0;
+    case Action::Kind::note_order:
+      if (recorder_) recorder_->write(who, TookOnOrder{action.call.order.id});
+      return 0;
     case Action::Kind::lock_mutex:
     case Action::Kind::unlock_mutex:
       world.request(who.index).has_mutex = action.kind == Action::Kind::lock_mutex;
       if (recorder_) {
-        record_call(who, action, fmt::format("synchronized({})", sale_.user_of(who.index)),
-                    action.kind == Action::Kind::lock_mutex ? "entered" : "left");
+        const auto access = action.kind == Action::Kind::lock_mutex ? Access::lock : Access::unlock;
+        recorder_->write(who, mutex_operation(access), action.step);
       }
       return 0;
     case Action::Kind::start_timer:
@@ -147,14 +149,15 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
     case Action::Kind::enqueue:
       node.queue = stores_.enqueue(node.queue, action.call.order);
       node.has_work = 1;
-      if (recorder_) record_call(who, action, "queue.add", std::to_string(action.call.order.id));
+      if (recorder_)
+        recorder_->write(who, queue_operation(Access::write, action.call.order.id), action.step);
       return 0;
     case Action::Kind::dequeue: {
       const auto called = stores_.dequeue(node.queue);
       node.queue = called.state;
       const auto order = stores_.order(called.answer);
       if (recorder_)
-        record_call(who, action, "queue.poll", order ? std::to_string(order->id) : "empty");
+        recorder_->write(who, queue_operation(Access::read, order ? order->id : 0), action.step);
       return called.answer;
     }
     case Action::Kind::wake_consumers:
@@ -169,36 +172,36 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
       return world.request(who.index).clock;
     case Action::Kind::unix_time:
       return world.common.seconds_skipped;
-    default:
-      return 0;
+    case Action::Kind::step:
+    case Action::Kind::end:
+      break;
   }
+  broken("a thread stops at a step and at its end");
 }
 
 Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   const auto& action = programs_.at(point);
-  const int user = who.role == Role::consumer ? 0 : sale_.user_of(who.index);
-  const auto called = stores_.call(world.master(action.master), point, action.command,
-                                   lock_keys_[static_cast<std::size_t>(user)]);
+  const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
   const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
-  KeyChange key_change{action.master, 0, called.ttl_before, called.ttl_after};
-  if (called.overwrote && action.step == Step::acquire) key_change.took_over();
-  if (action.on_lock &&
-      lock_of(world, user, action.master).observe(who.index, key_change) != no_request) {
-    found_ |= only(Finding::foreign_unlock);
+  std::optional<KeyChange> change;
+  if (!action.lock_key.empty()) {
+    change = KeyChange{{}, called.ttl_before, called.ttl_after, called.value};
+    auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
+    if (lock.observe(who.index, *change) != no_request) found_ |= only(Finding::foreign_unlock);
   }
   if (recorder_) {
-    key_change.sequence = recorder_->next_sequence();
-    recorder_->of(who).add_call(recorder_->now(), action.step, action.command,
-                                stores_.reply(answer),
-                                action.on_lock ? std::optional(key_change) : std::nullopt);
+    if (change) change->place = recorder_->next_place(action.master);
+    recorder_->write(who, operation_of(action.step, action.command, stores_.reply(answer), change),
+                     action.step);
   }
   return answer;
 }
 
 void Simulation::note(World& world, int request, Note note) {
   if (recorder_)
-    recorder_->mark({Role::request, request}, note == Note::granted ? Mark::granted : Mark::met);
+    recorder_->write({Role::request, request},
+                     note == Note::granted ? Event::What(Granted{}) : MetHeldLock{});
   if (note != Note::granted) return;
   const int first = request / sale_.attempts * sale_.attempts;
   for (int other = first; other < first + sale_.attempts; ++other) {
@@ -220,12 +223,7 @@ void Simulation::end_request(World& world, int request, BuyerReply told, Number 
   --world.common.live;
   world.common.told = stores_.tell(world.common.told, point, user, told);
   last_outcome_ = told.outcome;
-  if (recorder_) recorder_->of({Role::request, request}).add_end(recorder_->now(), told);
-}
-
-void Simulation::record_call(ThreadId who, const Action& action, std::string_view text,
-                             std::string_view result) {
-  recorder_->of(who).add({recorder_->now(), Mark::call, action.step, text, result});
+  if (recorder_) recorder_->write({Role::request, request}, Ended{told});
 }
 
 }  // namespace seckill

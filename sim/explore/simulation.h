@@ -52,8 +52,6 @@ class Simulation {
   void end_request(World& world, int request, BuyerReply told, Number point);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
-  void record_call(ThreadId who, const Action& action, std::string_view text,
-                   std::string_view result);
 
   Ownership& lock_of(World& world, int user, int master) const {
     const int index = (user - 1) * sale_.masters() + master;

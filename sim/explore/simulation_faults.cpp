@@ -13,12 +13,25 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
     if (hit && world.request(number).self.live()) world.request(number).struck = true;
   }
   // A failover was paid for when its replica was cut off.
-  if (kind != FaultKind::failover) --world.common.faults_left;
+  if (!needs_replica(kind)) --world.common.faults_left;
   const auto lease = static_cast<Ms>(in_ms(sale_.lease()));
-  if (kind == FaultKind::slow) victim.wait = lease;
-  if (kind == FaultKind::pause) world.node(node).pause = lease;
-  if (kind == FaultKind::crash) crash(world, node);
-  if (strikes_redis(kind)) replace_master(world, master, kind);
+  switch (kind) {
+    case FaultKind::slow:
+      victim.wait = lease;
+      break;
+    case FaultKind::pause:
+      world.node(node).pause = lease;
+      break;
+    case FaultKind::crash:
+      crash(world, node);
+      break;
+    case FaultKind::lost_reply:
+      break;  // It takes effect in the victim's step, which follows at once.
+    case FaultKind::restart:
+    case FaultKind::failover:
+      replace_master(world, master, kind);
+      break;
+  }
   return found_;
 }
 
@@ -36,11 +49,11 @@ void Simulation::cut_replica(World& world, int master) {
   --world.common.faults_left;
   world.replica(master) = world.master(master);
   for (int user = 1; user <= sale_.users; ++user) lock_of(world, user, master).cut_replica();
-  if (recorder_) recorder_->cut(master);
+  if (recorder_) recorder_->write({Role::harness}, ReplicaCut{recorder_->next_place(master)});
 }
 
 void Simulation::replace_master(World& world, int master, FaultKind kind) {
-  const bool promotes = kind == FaultKind::failover;
+  const bool promotes = needs_replica(kind);
   world.master(master) =
       promotes ? std::exchange(world.replica(master), World::no_replica) : Stores::empty_keyspace;
   for (int user = 1; user <= sale_.users; ++user) {
@@ -58,9 +71,14 @@ Ms Simulation::next_deadline(const World& world) const {
     constexpr std::int64_t horizon = 30LL * 86'400'000;
     if (ms > 0 && ms < horizon && (soonest == 0 || ms < soonest)) soonest = static_cast<Ms>(ms);
   };
-  for (const auto& request : world.requests)
-    consider(request.self.wait), consider(request.timer.wait);
-  for (const auto& node : world.nodes) consider(node.consumer.wait), consider(node.pause);
+  for (const auto& request : world.requests) {
+    consider(request.self.wait);
+    consider(request.timer.wait);
+  }
+  for (const auto& node : world.nodes) {
+    consider(node.consumer.wait);
+    consider(node.pause);
+  }
   for (const auto master : world.common.masters) consider(stores_.keyspace(master).next_expiry());
   return soonest;
 }
@@ -68,10 +86,14 @@ Ms Simulation::next_deadline(const World& world) const {
 void Simulation::let_pass(World& world, Ms ms) {
   const auto count_down = [&](Ms& left) { left -= std::min(left, ms); };
   for (auto& request : world.requests) {
-    count_down(request.self.wait), count_down(request.timer.wait);
+    count_down(request.self.wait);
+    count_down(request.timer.wait);
     if (request.has_clock) request.clock += ms;
   }
-  for (auto& node : world.nodes) count_down(node.consumer.wait), count_down(node.pause);
+  for (auto& node : world.nodes) {
+    count_down(node.consumer.wait);
+    count_down(node.pause);
+  }
   for (int master = 0; master < sale_.masters(); ++master) {
     world.master(master) = stores_.after(world.master(master), ms);
     auto& replica = world.replica(master);

@@ -1,6 +1,6 @@
 #include "sim/explore/stores.h"
 
-#include "sim/audit/ledger_audit.h"
+#include "sim/audit/sale_facts.h"
 
 namespace seckill {
 namespace {
@@ -41,18 +41,19 @@ Number Stores::add(std::vector<Order> queue) {
   return queues_.add(identity, std::move(queue));
 }
 
-Stores::Called Stores::call(Number keyspace, Number caller, const Command& command,
-                            const std::string& lock_key) {
+Stores::Called Stores::call(Number keyspace, Number caller, const Action& action) {
   return calls_(keyspace, caller, [&] {
     auto copy = keyspaces_[keyspace];
-    const auto before = copy.ttl_of(lock_key);
-    const auto reply = MemoryRedis(copy, lua_).call(command);
-    const auto after = copy.ttl_of(lock_key);
-    const auto* value = copy.text_of(lock_key);
-    const auto* old = keyspaces_[keyspace].text_of(lock_key);
-    const bool overwrote = reply.is_yes() && value && (!old || *old != *value);
-    return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), before, after,
-                  overwrote};
+    MemoryRedis redis(copy, lua_);
+    const auto& key = action.lock_key;
+    const auto ttl_before = copy.ttl_of(key);
+    const auto value_before = redis.call({"GET", key});
+    const auto reply = redis.call(action.command);
+    const auto ttl_after = copy.ttl_of(key);
+    const bool grants = action.step == Step::acquire && reply.is_yes();
+    const auto value = value_change(value_before, redis.call({"GET", key}), grants);
+    return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), ttl_before,
+                  ttl_after, value};
   });
 }
 
@@ -102,13 +103,13 @@ Number Stores::tell(Number told, Number caller, int user, BuyerReply state_chang
 
 FindingSet Stores::judge(Number ledger, Number told) {
   return judged_(ledger, told, [&] {
-    std::deque<RequestDigest> requests;
+    Digest digest;
     for (const auto& [user, outcome, id] : promises_[told]) {
-      requests.push_back(
+      digest.requests.push_back(
           {.begin = {}, .end = {}, .order_id = id, .user = user, .outcome = outcome});
     }
-    Findings found;
-    audit_ledger(ledger_state(ledger), requests, found);
+    const LockTrail no_locks;
+    const auto found = SaleFacts(ledger_state(ledger), digest, no_locks).run_checks();
     FindingSet set;
     for (const auto& [finding, evidence] : found) set |= only(finding);
     return set;

@@ -5,9 +5,11 @@
 #include <bitset>
 
 #include "sim/audit/finding.h"
+#include "sim/explore/action.h"
 #include "sim/explore/interner.h"
 #include "sim/sale/sale.h"
 #include "store/ledger/memory_ledger.h"
+#include "store/redis/key_change.h"
 #include "store/redis/memory/memory_redis.h"
 
 namespace seckill {
@@ -32,10 +34,10 @@ class Stores {
   struct Called {
     Number state = 0, answer = 0;
     std::int64_t ttl_before = ttl_no_key, ttl_after = ttl_no_key;  // of the lock's key
-    bool overwrote = false;                                        // its value, and answered yes
+    ValueChange value = ValueChange::none;
   };
   // `caller` is a number that always comes with this same call.
-  Called call(Number keyspace, Number caller, const Command& command, const std::string& lock_key);
+  Called call(Number keyspace, Number caller, const Action& action);
   Called call(Number ledger, Number caller, const LedgerCall& call);
   Number enqueue(Number queue, const Order& order);
   Called dequeue(Number queue);

@@ -3,9 +3,11 @@
 
 #include <optional>
 #include <string_view>
+#include <variant>
 
-#include "lockimpl/step.h"
-#include "store/redis/redis.h"
+#include "sim/history/fault.h"
+#include "sim/history/operation.h"
+#include "sim/history/outcome.h"
 
 namespace seckill {
 
@@ -32,40 +34,102 @@ struct Actor {
   int thread = 0;
 };
 
-enum class Mark : std::uint8_t {
-  begin,
-  call,     // `text` went to a store, and `result` came back
-  met,      // found the lock held
-  granted,  // was given the lock
-  leaving,  // a holder reached check-owner or release
-  end,      // `text` is the outcome, and `result` the order's id
-  fault,    // `text` is its kind; it struck this actor before `step`
-  cut,      // a replica stopped following its master
-  resume,   // a stalled thread or node goes on
-  expire,   // the harness ended a lease early, and `text` says which
-};
-inline constexpr std::array<Named<Mark>, 10> marks{{{Mark::begin, "begin"},
-                                                    {Mark::call, "call"},
-                                                    {Mark::met, "met"},
-                                                    {Mark::granted, "granted"},
-                                                    {Mark::leaving, "leaving"},
-                                                    {Mark::end, "end"},
-                                                    {Mark::fault, "fault"},
-                                                    {Mark::cut, "cut"},
-                                                    {Mark::resume, "resume"},
-                                                    {Mark::expire, "expire"}}};
+// The kinds of event, beside an Operation. Each has the name by which a history knows it.
 
-// Its texts are borrowed.
+struct Began {
+  static constexpr std::string_view name = "begin";
+};
+
+struct MetHeldLock {
+  static constexpr std::string_view name = "met";
+};
+
+struct Granted {
+  static constexpr std::string_view name = "granted";
+};
+
+// A holder has reached check-owner or release, so it no longer relies on its lock.
+struct Leaving {
+  static constexpr std::string_view name = "leaving";
+};
+
+// In an asynchronous flow: the request or consumer now works on this order.
+struct TookOnOrder {
+  static constexpr std::string_view name = "order";
+  std::int64_t order = 0;
+};
+
+struct Ended {
+  static constexpr std::string_view name = "end";
+  BuyerReply told;
+};
+
+// A fault struck this actor before the event's step.
+struct Struck {
+  static constexpr std::string_view name = "fault";
+  FaultKind fault = FaultKind::slow;
+  RedisPlace place = {};  // if it struck Redis
+};
+
+// A replica stopped following its master.
+struct ReplicaCut {
+  static constexpr std::string_view name = "cut";
+  RedisPlace place;
+};
+
+// A stalled thread or node goes on.
+struct Resumed {
+  static constexpr std::string_view name = "resume";
+};
+
+// We ended or shortened this actor's lease, and did not wait for it to run out.
+struct LeaseShortened {
+  static constexpr std::string_view name = "shorten";
+  KeyChange change;
+};
+
+// A lease ran out by itself. No driver can see that happen, so it is worked out afterwards.
+struct LeaseEnded {
+  static constexpr std::string_view name = "expire";
+};
+
 struct Event {
-  Duration at{};  // since the sale began; for a call, when its reply came
-  Mark mark = Mark::call;
+  using What = std::variant<Operation, Began, MetHeldLock, Granted, Leaving, TookOnOrder, Ended,
+                            Struck, ReplicaCut, Resumed, LeaseShortened, LeaseEnded>;
+
+  Duration at{};  // since the sale began; for an operation, when its reply came
+  What what = Began{};
   std::optional<Step> step = {};
-  std::string_view text = {};
-  std::string_view result = {};
-  // On a command that names the lock's key. On `cut`, and on a fault that strikes Redis, it gives
-  // the master and the place in that master's sequence.
-  std::optional<KeyChange> key_change = {};
-  std::optional<std::int64_t> stock = {};  // as a call on the ledger left it
+
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(what);
+  }
+  // Null if it is of another kind.
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&what);
+  }
+
+  // What it did to a lock's key; null if it did not touch one.
+  const KeyChange* key_change() const {
+    if (const auto* shortened = as<LeaseShortened>()) return &shortened->change;
+    const auto* operation = as<Operation>();
+    return operation && operation->key_change ? &*operation->key_change : nullptr;
+  }
+  // Its kind's name, or for an operation its store's.
+  std::string_view name() const {
+    return std::visit([](const auto& kind) { return name_of_event(kind); }, what);
+  }
+
+ private:
+  static std::string_view name_of_event(const Operation& operation) {
+    return row_of(store_names, operation.store).name;
+  }
+  template <class Kind>
+  static std::string_view name_of_event(const Kind& /*kind*/) {
+    return Kind::name;
+  }
 };
 
 }  // namespace seckill

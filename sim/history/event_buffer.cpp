@@ -1,5 +1,7 @@
 #include "sim/history/event_buffer.h"
 
+#include <fmt/compile.h>
+
 #include <charconv>
 #include <cstring>
 #include <utility>
@@ -15,59 +17,76 @@ void EventBuffer::open(const Actor& actor) {
 
 void EventBuffer::add(const Event& event) {
   require(used_ + longest_event <= bytes_.size(), "an event buffer is emptied before it is full");
-  log_event(actor_, event);
-  if (line_open_) {
-    put(",[");
+  if (!std::exchange(line_open_, true)) put_actor();
+  const auto start = used_;
+  // Every field follows a comma, so the first comma becomes the event's opening bracket.
+  put_number(event.at.count());
+  bytes_.at(start) = '[';
+  put_name(event.name());
+  if (const auto* operation = event.as<Operation>()) {
+    put_name(event.step ? name_of(*event.step) : "");
+    put_operation(*operation);
   } else {
-    put(R"({"role":")"), put(row_of(roles, actor_.role).name);
-    put(R"(","request":)"), put(actor_.request);
-    put(R"(,"user":)"), put(actor_.user);
-    put(R"(,"node":)"), put(actor_.node);
-    put(R"(,"thread":)"), put(actor_.thread);
-    put(R"(,"events":[[)");
-    line_open_ = true;
-  }
-  put(event.at.count());
-  put_quoted(row_of(marks, event.mark).name);
-  if (event.step || !event.text.empty() || event.key_change) {
-    put_quoted(event.step ? name_of(*event.step) : "");
-    put_quoted(event.text);
-    put_quoted(event.result);
-  }
-  if (const auto& key_change = event.key_change) {
-    for (const auto number : {std::int64_t{key_change->master}, key_change->sequence,
-                              key_change->ttl_before, key_change->ttl_after}) {
-      put(","), put(number);
-    }
-  } else if (event.stock) {
-    put(","), put(*event.stock);
+    put_details(event);
   }
   put("]");
+  log_event(actor_, {bytes_.data() + start, used_ - start});
+  put(",");
 }
 
-void EventBuffer::add_call(Duration at, Step step, const Command& command, const Reply& reply,
-                           const std::optional<KeyChange>& key_change) {
-  add({at, Mark::call, step, describe(command), describe(reply), key_change});
+void EventBuffer::put_actor() {
+  const auto* end = fmt::format_to(
+      bytes_.data() + used_,
+      FMT_COMPILE(R"({{"role":"{}","request":{},"user":{},"node":{},"thread":{},"events":[)"),
+      row_of(roles, actor_.role).name, actor_.request, actor_.user, actor_.node, actor_.thread);
+  used_ = static_cast<std::size_t>(end - bytes_.data());
 }
 
-void EventBuffer::add_call(Duration at, Step step, const LedgerCall& call,
-                           const LedgerAnswer& answer) {
-  const bool saw_stock = call.kind != LedgerCall::Kind::count_orders;
-  add({at,
-       Mark::call,
-       step,
-       describe(call),
-       describe(call, answer),
-       {},
-       saw_stock ? std::optional(answer.voucher.stock) : std::nullopt});
+void EventBuffer::put_operation(const Operation& operation) {
+  put_name(row_of(access_names, operation.access).name);
+  put_name(row_of(subject_names, operation.subject).name);
+  put_name(row_of(answer_names, operation.answer).name);
+  if (operation.store == Store::redis || operation.store == Store::http) {
+    put_text(operation.command);
+    put_text(operation.reply);
+    if (operation.key_change) put_key_change(*operation.key_change);
+    return;
+  }
+  put_number(operation.number);
+  if (operation.access == Access::read && operation.order == 0 && operation.fence == 0) return;
+  put_number(operation.order);
+  put_number(operation.fence);
+  put_name(row_of(stock_guards, operation.decrement.guard).name);
+  put_number(operation.decrement.stock_seen);
 }
 
-void EventBuffer::add_end(Duration at, BuyerReply told) {
-  add({at,
-       Mark::end,
-       {},
-       name_of(told.outcome),
-       told.order_id != 0 ? std::to_string(told.order_id) : ""});
+void EventBuffer::put_details(const Event& event) {
+  if (const auto* ended = event.as<Ended>()) {
+    put_name(name_of(ended->told.outcome));
+    put_number(ended->told.order_id);
+  } else if (const auto* struck = event.as<Struck>()) {
+    put_name(event.step ? name_of(*event.step) : "");
+    put_name(name_of(struck->fault));
+    put_place(struck->place);
+  } else if (const auto* took_on = event.as<TookOnOrder>()) {
+    put_number(took_on->order);
+  } else if (const auto* cut = event.as<ReplicaCut>()) {
+    put_place(cut->place);
+  } else if (const auto* shortened = event.as<LeaseShortened>()) {
+    put_key_change(shortened->change);
+  }
+}
+
+void EventBuffer::put_place(const RedisPlace& place) {
+  put_number(place.master);
+  put_number(place.sequence);
+}
+
+void EventBuffer::put_key_change(const KeyChange& change) {
+  put_place(change.place);
+  put_number(change.ttl_before);
+  put_number(change.ttl_after);
+  if (change.value != ValueChange::none) put_name(row_of(value_changes, change.value).name);
 }
 
 std::string_view EventBuffer::take() {
@@ -76,7 +95,9 @@ std::string_view EventBuffer::take() {
 }
 
 void EventBuffer::close_line() {
-  if (std::exchange(line_open_, false)) put("]}\n");
+  if (!std::exchange(line_open_, false)) return;
+  --used_;  // the comma after the last event
+  put("]}\n");
 }
 
 void EventBuffer::put(std::string_view text) {
@@ -84,17 +105,24 @@ void EventBuffer::put(std::string_view text) {
   used_ += text.size();
 }
 
-void EventBuffer::put(std::int64_t number) {
+void EventBuffer::put_name(std::string_view name) {
+  put(",\"");
+  put(name);
+  put("\"");
+}
+
+void EventBuffer::put_number(std::int64_t number) {
+  put(",");
   char* start = bytes_.data() + used_;
   used_ += static_cast<std::size_t>(std::to_chars(start, bytes_.end(), number).ptr - start);
 }
 
 // Redis's strings are bytes. As in redis-cli, those outside printable ASCII appear as \xNN, so a
 // history is valid JSON whatever a script returns, and harmless on a terminal.
-void EventBuffer::put_quoted(std::string_view text) {
+void EventBuffer::put_text(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
+  put(",\"");
   char* out = bytes_.data() + used_;
-  *out++ = ',', *out++ = '"';
   for (const char c : text.substr(0, longest_text)) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < ' ' || byte > '~') {
@@ -106,13 +134,6 @@ void EventBuffer::put_quoted(std::string_view text) {
   }
   used_ = static_cast<std::size_t>(out - bytes_.data());
   put(text.size() > longest_text ? "...\"" : "\"");
-}
-
-std::string line_of(const Actor& actor, const Event& event) {
-  EventBuffer events;
-  events.open(actor);
-  events.add(event);
-  return std::string(events.take());
 }
 
 }  // namespace seckill

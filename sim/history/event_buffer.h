@@ -1,12 +1,10 @@
-// Writes the lines of a history. docs/formats.md describes them.
+// Turns events into the lines of a history. docs/formats.md describes them.
 #pragma once
 
 #include <array>
 #include <string>
 
 #include "sim/history/event.h"
-#include "sim/history/outcome.h"
-#include "store/ledger/ledger.h"
 
 namespace seckill {
 
@@ -19,10 +17,6 @@ class EventBuffer {
 
   // Only while not full(). Long texts are cut short.
   void add(const Event& event);
-  void add_call(Duration at, Step step, const Command& command, const Reply& reply,
-                const std::optional<KeyChange>& key_change);
-  void add_call(Duration at, Step step, const LedgerCall& call, const LedgerAnswer& answer);
-  void add_end(Duration at, BuyerReply told);
 
   // Leaves room for open() as well.
   bool full() const { return used_ + longest_event + 8 > bytes_.size(); }
@@ -31,20 +25,24 @@ class EventBuffer {
 
  private:
   static constexpr std::size_t longest_text = 200;
-  static constexpr std::size_t longest_event = longest_text * 5 * 2 + 400;
+  static constexpr std::size_t longest_event = longest_text * 5 * 2 + 500;
 
   void close_line();
+  void put_actor();
+  void put_operation(const Operation& operation);
+  void put_details(const Event& event);
+  void put_place(const RedisPlace& place);
+  void put_key_change(const KeyChange& change);
   void put(std::string_view text);
-  void put(std::int64_t number);
-  void put_quoted(std::string_view text);
+  // Each of these adds one field, after a comma.
+  void put_number(std::int64_t number);
+  void put_name(std::string_view name);
+  void put_text(std::string_view text);
 
   Actor actor_;
   bool line_open_ = false;
   std::size_t used_ = 0;
   std::array<char, 8192> bytes_;
 };
-
-// One event as a line of its own.
-std::string line_of(const Actor& actor, const Event& event);
 
 }  // namespace seckill

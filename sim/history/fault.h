@@ -8,26 +8,67 @@ namespace seckill {
 
 enum class FaultKind : std::uint8_t { slow, pause, crash, lost_reply, restart, failover };
 
-inline constexpr std::array<Named<FaultKind>, 6> fault_kinds{{
-    {FaultKind::slow, "slow", "one thread stalls past the lease; its node carries on"},
-    {FaultKind::pause, "pause", "the whole node stops past the lease, as in a long GC"},
-    {FaultKind::crash, "crash", "the node is killed and started again"},
-    {FaultKind::lost_reply, "lost-reply", "a Redis command runs, but its reply never arrives"},
-    {FaultKind::restart, "restart", "a Redis master restarts empty"},
-    {FaultKind::failover, "failover", "a replica that missed the lock is promoted"},
-}};
+// All that is true of a fault in every driver. What it does is a case in each driver's switch.
+struct FaultRow {
+  enum class Strikes : std::uint8_t {
+    thread,  // its victim alone
+    node,    // every thread of its victim's node
+    reply,   // the reply to its victim's next Redis command, so it needs a step that sends one
+    redis,   // a Redis master, so it needs a private server
+  };
 
-inline std::string_view name_of(FaultKind kind) { return row_of(fault_kinds, kind).name; }
+  FaultKind value;
+  std::string_view name, summary;
+  Strikes strikes;
+  bool stalls = false;         // What it strikes stands still for a time, and then goes on.
+  bool needs_replica = false;  // A replica is cut off before its victim takes the lock.
+  bool in_service = true;      // It can be injected from outside a process.
+};
 
-constexpr bool stalls(FaultKind kind) {
-  return kind == FaultKind::slow || kind == FaultKind::pause;
+inline constexpr auto fault_kinds = std::to_array<FaultRow>({
+    {.value = FaultKind::slow,
+     .name = "slow",
+     .summary = "one thread stalls past the lease; its node carries on",
+     .strikes = FaultRow::Strikes::thread,
+     .stalls = true},
+    {.value = FaultKind::pause,
+     .name = "pause",
+     .summary = "the whole node stops past the lease, as in a long GC",
+     .strikes = FaultRow::Strikes::node,
+     .stalls = true},
+    {.value = FaultKind::crash,
+     .name = "crash",
+     .summary = "the node is killed and started again",
+     .strikes = FaultRow::Strikes::node},
+    {.value = FaultKind::lost_reply,
+     .name = "lost-reply",
+     .summary = "a Redis command runs, but its reply never arrives",
+     .strikes = FaultRow::Strikes::reply},
+    {.value = FaultKind::restart,
+     .name = "restart",
+     .summary = "a Redis master restarts empty",
+     .strikes = FaultRow::Strikes::redis},
+    {.value = FaultKind::failover,
+     .name = "failover",
+     .summary = "a replica that missed the lock is promoted",
+     .strikes = FaultRow::Strikes::redis,
+     .needs_replica = true,
+     .in_service = false},
+});
+
+inline const FaultRow& row_of(FaultKind kind) { return row_of(fault_kinds, kind); }
+inline std::string_view name_of(FaultKind kind) { return row_of(kind).name; }
+
+inline bool stalls(FaultKind kind) { return row_of(kind).stalls; }
+inline bool needs_replica(FaultKind kind) { return row_of(kind).needs_replica; }
+inline bool strikes_node(FaultKind kind) { return row_of(kind).strikes == FaultRow::Strikes::node; }
+inline bool strikes_reply(FaultKind kind) {
+  return row_of(kind).strikes == FaultRow::Strikes::reply;
 }
-constexpr bool strikes_node(FaultKind kind) {
-  return kind == FaultKind::pause || kind == FaultKind::crash;
+inline bool strikes_redis(FaultKind kind) {
+  return row_of(kind).strikes == FaultRow::Strikes::redis;
 }
-constexpr bool strikes_redis(FaultKind kind) {
-  return kind == FaultKind::restart || kind == FaultKind::failover;
-}
+inline bool kills_node(FaultKind kind) { return strikes_node(kind) && !stalls(kind); }
 
 // A fault as the user asks for it. It strikes just before its step.
 struct Fault {

@@ -15,21 +15,17 @@ struct RunSummary {
   std::string run_id = {};  // as in the ledger
   Duration max_lockout = std::chrono::minutes(1);
   int faults_wanted = 0;
-  std::vector<std::string> doubts = {};  // the engine's own reasons why a pass would prove nothing
+  std::vector<std::string> doubts = {};  // the driver's own reasons why a pass would prove nothing
 };
 
 // A finished history: an opening line, the lines of events, and a closing line. It lies in a file,
 // or in memory if it is small by nature.
 class History {
  public:
-  static constexpr int format = 1;
-  static std::string opening_line();
-  static std::string closing_line(const RunSummary& summary);
+  static constexpr int format = 2;  // Version 1 is read too.
 
   static History in_file(std::filesystem::path path) { return History(std::move(path)); }
-  static History of_lines(const std::string& lines, const RunSummary& summary) {
-    return History(opening_line() + lines + closing_line(summary));
-  }
+  static History in_memory(std::string text) { return History(std::move(text)); }
 
   using Visitor = std::function<void(const Actor&, const Event&)>;
   using Filter = std::function<bool(const Actor&)>;

@@ -15,13 +15,10 @@ void start_logging() {
   logger->set_pattern("%H:%M:%S.%f %v");
 }
 
-void log_event(const Actor& actor, const Event& event) {
+void log_event(const Actor& actor, std::string_view fields) {
   if (!logger) return;
-  logger->info("[node {} thread {}] {} of buyer {}: {} {} {:?}{}{}", actor.node, actor.thread,
-               row_of(roles, actor.role).name, actor.user, row_of(marks, event.mark).name,
-               event.step ? name_of(*event.step) : "-", event.text,
-               event.result.empty() ? "" : " -> ",
-               event.result.empty() ? "" : fmt::format("{:?}", event.result));
+  logger->info("[node {} thread {}] {} of buyer {}: {}", actor.node, actor.thread,
+               row_of(roles, actor.role).name, actor.user, fields);
 }
 
 }  // namespace seckill

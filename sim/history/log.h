@@ -9,6 +9,6 @@ namespace seckill {
 
 void start_logging();
 // Does nothing unless logging has been started. Thread-safe, and inherited by forked nodes.
-void log_event(const Actor& actor, const Event& event);
+void log_event(const Actor& actor, std::string_view fields);
 
 }  // namespace seckill

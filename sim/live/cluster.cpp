@@ -1,7 +1,5 @@
 #include "sim/live/cluster.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "sim/live/node_process.h"
@@ -17,16 +15,14 @@ Cluster::Cluster(const Sale& sale, const RedisChoice& redis, Pace pace, Progress
     : workspace_(std::make_shared<Workspace>()),
       run_id_(unique_id()),
       progress_(std::move(progress)),
-      context_{sale, SharedMemory(sale), pace == Pace::scheduled},
+      history_(workspace_->path() / "history.jsonl"),
+      context_{sale, history_, SharedMemory(sale), pace == Pace::scheduled},
       masters_(context_, *workspace_, redis, run_id_) {
   auto state = sale.opening_ledger_state(std::time(nullptr));
   state.run_id = run_id_;
   context_.ledger = workspace_->path() / "ledger.sqlite";
   create_ledger(context_.ledger, state, sale.unique_index);
   share_ledger(context_.ledger);
-  context_.history = Descriptor(open((workspace_->path() / "history.jsonl").c_str(),
-                                     O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  context_.append(History::opening_line());
   for (int node = 1; node <= sale.nodes; ++node) start_node(node);
   for (int node = 1; node <= sale.nodes; ++node) await_start(node);
 }
@@ -132,9 +128,8 @@ void Cluster::tick(int request) {
 
 void Cluster::strike(FaultKind kind, ThreadControl& victim, int master) {
   const auto actor = victim.events.actor();
-  const auto record = [&](std::optional<KeyChange> place = {}) {
-    context_.append(line_of(
-        actor, {context_.memory.now(), Mark::fault, victim.step.load(), name_of(kind), {}, place}));
+  const auto record = [&](RedisPlace place = {}) {
+    history_.write(actor, {context_.memory.now(), Struck{kind, place}, victim.step.load()});
   };
   switch (kind) {
     case FaultKind::slow:
@@ -164,16 +159,14 @@ void Cluster::strike(FaultKind kind, ThreadControl& victim, int master) {
 void Cluster::cut_replica(int master) {
   on_frozen_cluster([&] {
     const auto place = masters_.cut_replica(master);
-    context_.append(
-        line_of({}, {.at = context_.memory.now(), .mark = Mark::cut, .key_change = place}));
+    history_.write({}, {context_.memory.now(), ReplicaCut{place}});
   });
 }
 
 void Cluster::resume(const Actor& actor) {
   const bool was_paused = paused_.erase(actor.node) > 0;
   const bool was_stalled = stalled_.erase({actor.node, actor.thread}) > 0;
-  if (was_paused || was_stalled)
-    context_.append(line_of(actor, {context_.memory.now(), Mark::resume}));
+  if (was_paused || was_stalled) history_.write(actor, {context_.memory.now(), Resumed{}});
   if (was_paused) nodes_.at(actor.node).resume();
 }
 
@@ -207,10 +200,10 @@ void Cluster::crash(int node) {
   paused_.erase(node);
   std::erase_if(stalled_, [&](const auto& thread) { return thread.first == node; });
   for (auto& control : context_.memory.controls(node)) {
-    context_.append(control.events.take());
+    history_.append(control.events.take());
     if (control.in_request) {
-      control.events.add_end(context_.memory.now(), {Outcome::unknown});
-      context_.append(control.events.take());
+      control.events.add({context_.memory.now(), Ended{{Outcome::unknown}}});
+      history_.append(control.events.take());
       ++context_.memory.cluster().finished;
     }
     std::construct_at(&control);
@@ -266,14 +259,13 @@ RunRecord Cluster::abandon(RunSummary summary) {
 RunRecord Cluster::close(RunSummary summary) {
   nodes_.clear();
   for (int node = 1; node <= sale().nodes; ++node) {
-    for (auto& control : context_.memory.controls(node)) context_.append(control.events.take());
+    for (auto& control : context_.memory.controls(node)) history_.append(control.events.take());
   }
   summary.run_id = run_id_;
   summary.max_lockout = sale().max_lockout;
-  context_.append(History::closing_line(summary));
+  auto history = history_.close(summary);
   seal_ledger(context_.ledger);
-  return {read_ledger(context_.ledger), History::in_file(workspace_->path() / "history.jsonl"),
-          workspace_, context_.ledger};
+  return {read_ledger(context_.ledger), std::move(history), workspace_, context_.ledger};
 }
 
 }  // namespace seckill

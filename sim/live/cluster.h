@@ -71,6 +71,7 @@ class Cluster {
   std::shared_ptr<Workspace> workspace_;
   std::string run_id_;
   Progress progress_;
+  HistoryWriter history_;
   ClusterContext context_;
   Masters masters_;
   std::map<int, Child> nodes_;

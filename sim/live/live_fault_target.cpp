@@ -9,10 +9,13 @@ using namespace std::chrono_literals;
 using State = ThreadControl::State;
 
 constexpr auto every_step = StepSet::all();
-constexpr StepSet no_step{Step::renew};  // Steered all the same, so it holds after a sleep.
-constexpr auto past_the_lease = 3ms;     // Redis counts in whole milliseconds.
+// With an empty set a thread would run free. No request announces `renew`, so with this one it runs
+// to its end, unless it has to sleep for a lock: then it is held again.
+constexpr StepSet until_it_waits{Step::renew};
+constexpr auto past_the_lease = 3ms;  // Redis counts in whole milliseconds.
 
-bool in_play(const ThreadControl* control) {
+// Whether the thread is held at a step from which it can go on without waiting for anyone.
+bool can_move(const ThreadControl* control) {
   return control && control->state == State::held && !control->waited;
 }
 
@@ -26,7 +29,7 @@ LiveFaultTarget::LiveFaultTarget(Cluster& cluster, int user)
 
 std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFault> faults) {
   if (!std::exchange(victim_sent_, true)) {
-    if (std::ranges::find(faults, FaultKind::failover, &AimedFault::kind) != faults.end()) {
+    if (std::ranges::any_of(faults, needs_replica, &AimedFault::kind)) {
       cluster_.cut_replica(0);
     }
     victim_ = cluster_.send(first_request_, every_step);
@@ -38,7 +41,7 @@ std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFau
       victim_ = &cluster_.consumer(node_);
       victim_->waited = false;
     }
-    if (!in_play(victim_)) break;
+    if (!can_move(victim_)) break;
     const auto fault = std::ranges::find(faults, victim_->step.load(), &AimedFault::step);
     if (fault != faults.end()) return fault - faults.begin();
     cluster_.advance(*victim_, every_step);
@@ -49,13 +52,16 @@ std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFau
 void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
   const auto& sale = cluster_.sale();
   // Held through a second stall, the rival would lose its lease to us, and not to a fault.
-  if (stalls(fault.kind) && rival_moved_ && in_play(rival_)) cluster_.advance(*rival_, no_step);
+  if (stalls(fault.kind) && rival_moved_ && can_move(rival_))
+    cluster_.advance(*rival_, until_it_waits);
   struck_ = victim_->events.actor();
   // Restarts go round the masters, so that two of them can empty a majority.
-  const int master = fault.kind == FaultKind::restart ? masters_lost_++ % sale.masters() : 0;
+  const int master = strikes_redis(fault.kind) && !needs_replica(fault.kind)
+                         ? masters_lost_++ % sale.masters()
+                         : 0;
   cluster_.strike(fault.kind, *victim_, master);
-  if (fault.kind == FaultKind::lost_reply) cluster_.advance(*victim_, every_step);
-  if (fault.kind == FaultKind::crash) {
+  if (strikes_reply(fault.kind)) cluster_.advance(*victim_, every_step);
+  if (kills_node(fault.kind)) {
     victim_ = nullptr;
     if (sale.node_of(first_request_ + 1) == node_) rival_ = nullptr;
   }
@@ -67,7 +73,7 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
     }
   }
   // After a crash, a short lease is waited out; the rival meets a long one, as a buyer would.
-  if (stalls(fault.kind) || (fault.kind == FaultKind::crash && sale.lease() <= 1s)) {
+  if (stalls(fault.kind) || (kills_node(fault.kind) && sale.lease() <= 1s)) {
     cluster_.let_pass(sale.lease() + past_the_lease);
   }
 }
@@ -85,7 +91,7 @@ void LiveFaultTarget::hold_rival() {
   if (!rival_ || std::exchange(rival_moved_, true)) return;
   if (cluster_.sale().nodes == 1 && cluster_.is_paused(node_)) resume();
   cluster_.settle(*rival_);
-  for (bool counted = false; !counted && in_play(rival_);) {
+  for (bool counted = false; !counted && can_move(rival_);) {
     counted = rival_->step == Step::count_orders;
     cluster_.advance(*rival_, every_step);
   }
@@ -96,13 +102,13 @@ void LiveFaultTarget::resume() { cluster_.resume(struck_); }
 void LiveFaultTarget::finish() {
   // Either may have to wait for the other's lock; those that do then run free, side by side.
   if (victim_ && at_consumer()) {
-    if (in_play(victim_)) cluster_.advance(*victim_, no_step);
+    if (can_move(victim_)) cluster_.advance(*victim_, until_it_waits);
     victim_ = nullptr;
   }
   for (auto* control : {victim_, rival_}) {
     if (!control) continue;
     cluster_.settle(*control);
-    if (in_play(control)) cluster_.advance(*control, no_step);
+    if (can_move(control)) cluster_.advance(*control, until_it_waits);
   }
   for (auto* control : {victim_, rival_}) {
     if (control) Cluster::set_free(*control);

@@ -17,7 +17,7 @@ class LiveHost::StoreAccess {
       leave();
       node_control_.thaw.wait([&] { return !node_control_.freezing; });
     }
-    if (host.events_.full()) host.context_.append(host.events_.take());
+    if (host.events_.full()) host.context_.history.append(host.events_.take());
   }
   StoreAccess(const StoreAccess&) = delete;
   ~StoreAccess() { leave(); }
@@ -51,12 +51,12 @@ bool LiveHost::serve(int request) {
   {
     const StoreAccess access(*this);
     act_as(Role::request, request);
-    events_.add({now(), Mark::begin});
+    events_.add({now(), Began{}});
     control_.in_request = true;
   }
   const auto told = context_.sale.flow->serve(*this, context_.sale, context_.sale.user_of(request));
   const StoreAccess access(*this);
-  events_.add_end(now(), told);
+  events_.add({now(), Ended{told}});
   control_.outcome = told.outcome;
   control_.in_request = false;
   auto& cluster = context_.memory.cluster();
@@ -84,7 +84,7 @@ bool LiveHost::tick(const Node::Timer& timer) {
 void LiveHost::reach(Step step) {
   if (holding_ && leaves_lock(step)) {
     holding_ = false;
-    record(Mark::leaving);
+    record(Leaving{});
   }
   const auto stops = control_.stops.load();
   if (!stops.has(step) && (stops.empty() || !control_.waited)) return;
@@ -103,9 +103,9 @@ Reply LiveHost::send(int master, const Command& command) {
       command.script && current_step() == Step::acquire ? Watch::lease_and_value : Watch::lease;
   auto [reply, key_change] =
       node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view(), watch);
-  if (key_change) key_change->master = master;
+  if (key_change) key_change->place.master = master;
   if (control_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
-  events_.add_call(now(), current_step(), command, reply, key_change);
+  events_.add({now(), operation_of(current_step(), command, reply, key_change), current_step()});
   return std::move(reply);
 }
 
@@ -116,7 +116,7 @@ LedgerAnswer LiveHost::execute(const LedgerCall& call) {
   const StoreAccess access(*this);
   const auto answer = node_.ledger().execute(call);
   took_stock_ = took_stock_ || (decrements && answer.done());
-  events_.add_call(now(), current_step(), call, answer);
+  events_.add({now(), operation_of(call, answer), current_step()});
   return answer;
 }
 
@@ -152,20 +152,20 @@ void LiveHost::work(Duration duration) {
 
 void LiveHost::note(Note note) {
   holding_ = note == Note::granted;
-  record(holding_ ? Mark::granted : Mark::met);
+  record(holding_ ? Event::What(Granted{}) : MetHeldLock{});
 }
 
 void LiveHost::lock_mutex(std::int64_t user) {
   if (!node_.try_lock(user, control_)) {
-    record(Mark::met);
+    record(MetHeldLock{});
     if (steered()) context_.memory.cluster().state_changed.notify();
     control_.wakeup.wait([&] { return control_.state != ThreadControl::State::blocked; });
   }
-  record(Mark::call, fmt::format("synchronized({})", user), "entered");
+  record(mutex_operation(Access::lock));
 }
 
 void LiveHost::unlock_mutex(std::int64_t user) {
-  record(Mark::call, fmt::format("synchronized({})", user), "left");
+  record(mutex_operation(Access::unlock));
   node_.unlock(user);
 }
 
@@ -174,14 +174,14 @@ void LiveHost::start_timer(Duration period, Tick tick) {
 }
 
 void LiveHost::enqueue(const Order& order) {
-  record(Mark::call, "queue.add", std::to_string(order.id));
+  record(queue_operation(Access::write, order.id));
   node_.enqueue(order);
   signal_work(node_.number());
 }
 
 std::optional<Order> LiveHost::dequeue() {
   const auto order = node_.dequeue();
-  record(Mark::call, "queue.poll", order ? std::to_string(order->id) : "empty");
+  record(queue_operation(Access::read, order ? order->id : 0));
   return order;
 }
 
@@ -194,10 +194,9 @@ void LiveHost::signal_work(int node) {
   if (!node_control.has_work.exchange(true)) node_control.work.notify();
 }
 
-void LiveHost::record(Mark mark, std::string_view text, std::string_view result) {
+void LiveHost::record(Event::What what) {
   const StoreAccess access(*this);
-  events_.add(
-      {now(), mark, text.empty() ? std::nullopt : std::optional(current_step()), text, result});
+  events_.add({now(), std::move(what), current_step()});
 }
 
 }  // namespace seckill

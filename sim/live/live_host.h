@@ -22,6 +22,7 @@ class LiveHost final : public Host, private Ledger {
   void work(Duration duration) override;
   Ledger& ledger() override { return *this; }
   void note(Note note) override;
+  void note_order(std::int64_t id) override { record(TookOnOrder{id}); }
   void lock_mutex(std::int64_t user) override;
   void unlock_mutex(std::int64_t user) override;
   void start_timer(Duration period, Tick tick) override;
@@ -38,7 +39,7 @@ class LiveHost final : public Host, private Ledger {
   LedgerAnswer execute(const LedgerCall& call) override;
 
   void act_as(Role role, int request);
-  void record(Mark mark, std::string_view text = {}, std::string_view result = {});
+  void record(Event::What what);
   void await_rival_for_last_unit();
   void signal_work(int node);
   bool steered() const { return !control_.stops.load().empty(); }

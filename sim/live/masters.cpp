@@ -24,7 +24,7 @@ Masters::Masters(ClusterContext& context, const Workspace& workspace, const Redi
     };
     for (int master = 0; master < sale.masters(); ++master) server_of(master) = start_server();
     for (const auto& [number, server] : servers_) server.await_ready();
-    if (sale.has(FaultKind::failover)) attach_replica(0);
+    if (sale.has_fault_that(needs_replica)) attach_replica(0);
   }
   if (sale.flow->prepare) {
     RedisConnection redis(context.address_of(server_of(0)));
@@ -50,13 +50,13 @@ Masters::~Masters() {
   }
 }
 
-KeyChange Masters::restart(int master) {
+RedisPlace Masters::restart(int master) {
   const int server = start_server();
   servers_.at(server).await_ready();
   return replace(master, server);
 }
 
-KeyChange Masters::cut_replica(int master) {
+RedisPlace Masters::cut_replica(int master) {
   if (!following_.contains(master)) attach_replica(master);
   const int replica = following_.extract(master).mapped();
   servers_.at(replica).cut_off_from(servers_.at(server_of(master)));
@@ -64,7 +64,7 @@ KeyChange Masters::cut_replica(int master) {
   return draw_place(master);
 }
 
-KeyChange Masters::promote_replica(int master) {
+RedisPlace Masters::promote_replica(int master) {
   return replace(master, cut_.extract(master).mapped());
 }
 
@@ -91,7 +91,7 @@ void Masters::attach_replica(int master) {
   servers_.at(replica).follow(servers_.at(server_of(master)));
 }
 
-KeyChange Masters::replace(int master, int server) {
+RedisPlace Masters::replace(int master, int server) {
   const auto place = draw_place(master);
   servers_.erase(server_of(master));
   if (const auto orphan = following_.extract(master)) servers_.erase(orphan.mapped());
@@ -110,7 +110,7 @@ std::atomic<int>& Masters::server_of(int master) const {
   return context_.memory.cluster().servers.at(static_cast<std::size_t>(master));
 }
 
-KeyChange Masters::draw_place(int master) const {
+RedisPlace Masters::draw_place(int master) const {
   const auto batch = RedisConnection(context_.address_of(server_of(master)))
                          .demand({"INCR", context_.sequence_key()});
   return {master, batch.number * RedisPipeline::batch_span};

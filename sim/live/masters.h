@@ -25,9 +25,9 @@ class Masters {
   ~Masters();
 
   // Each of these needs all nodes frozen, and returns its place in the master's sequence.
-  KeyChange restart(int master);
-  KeyChange cut_replica(int master);
-  KeyChange promote_replica(int master);
+  RedisPlace restart(int master);
+  RedisPlace cut_replica(int master);
+  RedisPlace promote_replica(int master);
   bool is_cut(int master) const { return cut_.contains(master); }
 
   // Throws a UsageError if one of the user's scripts is what keeps a private server busy.
@@ -36,9 +36,9 @@ class Masters {
  private:
   int start_server();
   void attach_replica(int master);
-  KeyChange replace(int master, int server);
+  RedisPlace replace(int master, int server);
   std::atomic<int>& server_of(int master) const;
-  KeyChange draw_place(int master) const;
+  RedisPlace draw_place(int master) const;
 
   ClusterContext& context_;
   std::filesystem::path folder_, program_;

@@ -13,23 +13,28 @@ namespace {
 class Balancer {
  public:
   Balancer(const ClusterContext& context, int node)
-      : context_(context),
-        node_(node),
-        share_((context.sale.requests() - node + context.sale.nodes) / context.sale.nodes) {}
+      : context_(context), node_(node), share_(share_among(context.sale.requests())) {}
 
   int next() {
     const int nodes = context_.sale.nodes;
-    const int aimed = context_.memory.cluster().aimed_buyers * context_.sale.attempts;
-    const int skipped = (aimed - node_ + nodes) / nodes;
+    const int aimed_requests = context_.memory.cluster().aimed_buyers * context_.sale.attempts;
+    const int aimed_in_share = share_among(aimed_requests);
     for (;;) {
       const int turn = context_.memory.node(node_).dealt++;
       if (turn >= share_) return no_request;
-      const int request = (turn + skipped) % share_ * nodes + node_ - 1;
+      // Starts just past the aimed requests, and comes round to them at the end.
+      const int place_in_share = (turn + aimed_in_share) % share_;
+      const int request = place_in_share * nodes + node_ - 1;
       if (!context_.memory.sent_by_main(request)) return request;
     }
   }
 
  private:
+  // How many of the first `requests` are dealt to this node.
+  int share_among(int requests) const {
+    return (requests - node_ + context_.sale.nodes) / context_.sale.nodes;
+  }
+
   const ClusterContext& context_;
   int node_;
   int share_;
@@ -142,9 +147,12 @@ void settle_on_a_core(const Sale& sale, int node) {
   cpu_set_t cores;
   if (!sale.faults.empty() || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
   if (sale.nodes % CPU_COUNT(&cores) != 0) return;
-  int place = (node - 1) % CPU_COUNT(&cores);
+  const int wanted = (node - 1) % CPU_COUNT(&cores);
+  int allowed_so_far = 0;
   for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &cores) && place-- != 0) CPU_CLR(core, &cores);
+    if (!CPU_ISSET(core, &cores)) continue;
+    if (allowed_so_far != wanted) CPU_CLR(core, &cores);
+    ++allowed_so_far;
   }
   sched_setaffinity(0, sizeof cores, &cores);
 }

@@ -69,7 +69,7 @@ class LiveFollower final : public Follower {
   void strike(const Move& move) {
     auto& control = control_of(move);
     const int node = control.events.actor().node;
-    if (move.fault == FaultKind::crash) {
+    if (kills_node(move.fault)) {
       for (const auto& [request, its] : sent_) {
         if (sale_.node_of(request) == node) dead_.insert(request);
       }

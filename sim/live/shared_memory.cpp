@@ -19,8 +19,8 @@ SharedMemory::SharedMemory(const Sale& sale) : threads_(sale.threads), start_(st
   cluster_ = new (memory) ClusterControl;
   controls_ = {reinterpret_cast<ThreadControl*>(cluster_ + 1), thread_count};
   std::ranges::uninitialized_default_construct(controls_);
-  sent_by_main_ = {reinterpret_cast<std::atomic<bool>*>(controls_.data() + thread_count),
-                   requests};  // all zero
+  // Fresh pages are zero, so every flag starts false.
+  sent_by_main_ = {reinterpret_cast<std::atomic<bool>*>(controls_.data() + thread_count), requests};
 }
 
 SharedMemory::~SharedMemory() { munmap(memory_.data(), memory_.size()); }

@@ -25,8 +25,8 @@ struct ThreadControl {
   std::atomic<Step> step{};
   std::atomic<int> assigned{no_request};  // a request from the main process, or one's timer
   std::atomic<bool> in_request{false};
-  std::atomic<bool> waited{
-      false};  // it has slept, or found nothing to consume, since it last moved
+  // Whether it has slept, or found nothing to consume, since it last moved.
+  std::atomic<bool> waited{false};
   std::atomic<bool> lose_reply{false};
   std::atomic<Outcome> outcome{};  // of its last request
   Notifier wakeup;

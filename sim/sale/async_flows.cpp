@@ -19,6 +19,7 @@ BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::str
   if (const auto refusal = outside_times(voucher, host.unix_time())) return {*refusal};
   const auto id = next_order_id(host);
   if (!id) return {Outcome::error};
+  host.note_order(*id);
   host.step(Step::reserve);
   const auto reply = host.redis().eval(script, keys, {std::to_string(user), std::to_string(*id)});
   if (reply.lost()) return {Outcome::unknown};
@@ -28,6 +29,7 @@ BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::str
 
 // Safe to repeat: the primary key refuses an id that is already there.
 void commit(Host& host, const Sale& sale, std::int64_t id, std::int64_t user) {
+  host.note_order(id);
   host.step(Step::commit);
   Decrement decrement{sale.stock_guard};
   // A consumer has no earlier reading of the stock, so `cas` can only ask that some is left.

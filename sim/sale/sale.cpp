@@ -10,15 +10,19 @@ bool Sale::has(FaultKind kind) const {
   return std::ranges::find(faults, kind, &Fault::kind) != faults.end();
 }
 
+bool Sale::has_fault_that(bool (*test)(FaultKind)) const {
+  return std::ranges::any_of(faults, test, &Fault::kind);
+}
+
 bool Sale::can_strike(FaultKind kind, Step step) const {
   if (!(lock->steps | flow->steps).has(step)) return false;
-  if (kind != FaultKind::lost_reply) return true;
+  if (!strikes_reply(kind)) return true;
   return lock->steps.has(step) ? lock->masters > 0 : flow->redis_steps.has(step);
 }
 
 Step Sale::aim_of(const Fault& fault) const {
   if (fault.step) return *fault.step;
-  if (fault.kind != FaultKind::lost_reply) return Step::commit;
+  if (!strikes_reply(fault.kind)) return Step::commit;
   return asynchronous() ? Step::reserve : Step::acquire;
 }
 

@@ -63,6 +63,7 @@ struct Sale {
   bool asynchronous() const { return flow->drain != nullptr; }
   int masters() const { return std::max(1, lock->masters); }  // order ids always need one
   bool has(FaultKind kind) const;
+  bool has_fault_that(bool (*test)(FaultKind)) const;
 
   // Whether this lock and flow have the step, and a fault of this kind can strike there.
   bool can_strike(FaultKind kind, Step step) const;

@@ -12,7 +12,7 @@ void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
     faults.erase(faults.begin() + static_cast<std::ptrdiff_t>(*which));
     target.strike(fault, faults.empty());
     // Faults at one step strike together, before the rival has its turn.
-    const bool together = !stalls(fault.kind) && fault.kind != FaultKind::crash &&
+    const bool together = !stalls(fault.kind) && !kills_node(fault.kind) &&
                           std::ranges::find(faults, fault.step, &AimedFault::step) != faults.end();
     if (!together) target.hold_rival();
     target.resume();

@@ -31,7 +31,7 @@ Buyers::Buyers(const Service& service, const Sale& sale, RunningService& running
       http_(service) {}
 
 void Buyers::send(int request) {
-  history_.write(actor_of(request), {begun_[request] = history_.now(), Mark::begin});
+  history_.write(actor_of(request), {begun_[request] = history_.now(), Began{}});
   http_.send(request, sale_.user_of(request), running_.port(sale_.node_of(request)));
 }
 
@@ -81,13 +81,15 @@ void Buyers::take_in(const Response& response) {
     ++troubles_[response.status == 0 ? fmt::format("no reply ({})", response.body) : result];
     troubled_node_ = actor.node;
   }
-  history_.write(actor, {history_.now(), Mark::call, {}, service_.method, result});
+  const auto answer = response.status == 0 ? Answer::lost : Answer::done;
+  history_.write(actor, {history_.now(), Operation{Store::http, Access::write, Subject::other,
+                                                   answer, service_.method, result}});
   const auto now = spans_[actor.node][begun_.extract(response.request).mapped()] = history_.now();
-  if (auto* part = watch_.tracked(response.request)) {
-    part->replied = std::min(part->replied, now);
-    part->told = told;
+  if (auto* tracked = watch_.tracked(response.request)) {
+    tracked->replied = std::min(tracked->replied, now);
+    tracked->told = told;
   } else {
-    history_.write_end(actor, now, told);
+    history_.write(actor, {now, Ended{told}});
   }
 }
 
@@ -124,7 +126,7 @@ void Buyers::end_scene() {
     const auto& spans = spans_[holder->actor.node];
     const auto after = spans.upper_bound(holder->granted);
     if (holder->actor.role != Role::holder || after == spans.begin()) continue;
-    history_.write_end(holder->actor, std::max(std::prev(after)->second, holder->granted), {});
+    history_.write(holder->actor, {std::max(std::prev(after)->second, holder->granted), Ended{}});
   }
   watch_.end_scene();
 }

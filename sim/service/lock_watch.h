@@ -80,7 +80,7 @@ class LockWatch final : public Proxy::Observer {
     return tracked_.emplace_back(TrackedRequest{actor, stop});
   }
   TrackedRequest* tracked(int request);
-  // Ends a scene: writes the ends of its parts, and forgets its keys.
+  // Ends a scene: writes the ends of its tracked requests, and forgets its keys.
   void end_scene();
   void learn_from(const TrackedRequest& lone);
   void admit_crowd() { in_crowd_ = true; }
@@ -93,7 +93,7 @@ class LockWatch final : public Proxy::Observer {
  private:
   TrackedRequest* sender_of(const ProxiedCommand& proxied);
   Actor actor_for(const ProxiedCommand& proxied, const LockKey& key, const KeyChange& key_change);
-  std::optional<Step> step_of(const ProxiedCommand& proxied, const TrackedRequest* part) const;
+  std::optional<Step> step_of(const ProxiedCommand& proxied, const TrackedRequest* sender) const;
 
   const Sale& sale_;
   RedactedHistory& history_;
@@ -101,8 +101,8 @@ class LockWatch final : public Proxy::Observer {
   std::deque<Holder> holders_;
   std::size_t first_of_scene_ = 0;
   std::map<LockKey, Holder*> owners_;
-  std::map<LockKey, int>
-      users_;  // the audit knows a key by its buyer; a crowd's get numbers past theirs
+  // The audit knows a key by its buyer. A crowd's keys get numbers past those of the buyers.
+  std::map<LockKey, int> users_;
   int nameless_ = 0, nameless_keys_ = 0;
   LearntCommands learnt_;
   // What nodes send while they have no request, such as a poll of a queue. No fault aims at it.

@@ -120,14 +120,14 @@ class ServiceRun {
   // Holds two requests at their last Redis command. If both get there, nothing keeps them apart.
   void line_up_a_race() {
     const int first = user_++ * sale_.attempts;
-    const std::array parts{&buyers_.send_alone(first, Stop::last_command),
-                           &buyers_.send_alone(first + 1, Stop::last_command)};
+    const std::array requests{&buyers_.send_alone(first, Stop::last_command),
+                              &buyers_.send_alone(first + 1, Stop::last_command)};
     buyers_.await(1s, [&] {
-      return std::ranges::all_of(parts, [](const TrackedRequest* part) {
-        return part->is_held() || part->replied != never;
+      return std::ranges::all_of(requests, [](const TrackedRequest* request) {
+        return request->is_held() || request->replied != never;
       });
     });
-    for (auto* part : parts) part->let_go();
+    for (auto* request : requests) request->let_go();
     buyers_.await_quiet();
     buyers_.end_scene();
   }

@@ -24,7 +24,7 @@ std::optional<std::size_t> ServiceFaultTarget::hold_victim(std::span<const Aimed
   const auto [kind, step] = faults.front();
   grants_together_ = step == Step::commit && !context_.watch.learnt().works_under_lock;
   // A restart closes the connection, so the command must have run by then.
-  auto stop = kind == FaultKind::restart ? Stop::commit_reply : Stop::commit;
+  auto stop = strikes_redis(kind) ? Stop::commit_reply : Stop::commit;
   if (grants_together_) stop = Stop::grant_reply;
   victim_ =
       &context_.buyers.send_alone(first_request_, step == Step::release ? Stop::release : stop);
@@ -67,12 +67,8 @@ void ServiceFaultTarget::end_lease() {
     if (ttl < 0) continue;
     account_ += "; we ended its lease ourselves";
     proxy.call(database, {"DEL", key});
-    context_.history.write(holder->actor, {context_.history.now(),
-                                           Mark::expire,
-                                           {},
-                                           fmt::format("{}ms", ttl),
-                                           {},
-                                           KeyChange{0, proxy.next_sequence(), ttl, ttl_no_key}});
+    const KeyChange ended{{0, proxy.next_sequence()}, ttl, ttl_no_key};
+    context_.history.write(holder->actor, {context_.history.now(), LeaseShortened{ended}});
     // A dead holder left its key behind when it died, and is judged as of then.
     if (!victim_->held->cut_off) holder->gone = context_.history.now();
   }
@@ -81,38 +77,41 @@ void ServiceFaultTarget::end_lease() {
 void ServiceFaultTarget::strike(const AimedFault& fault, bool /*last*/) {
   auto& running = context_.running;
   const int node = victim_->actor.node;
-  std::optional<KeyChange> place;
-  if (fault.kind == FaultKind::restart) place = KeyChange{0, running.proxy().next_sequence()};
-  context_.history.write(
-      victim_->actor,
-      {context_.history.now(), Mark::fault, fault.step, name_of(fault.kind), {}, place});
+  const RedisPlace place{0, running.proxy().next_sequence()};
+  context_.history.write(victim_->actor,
+                         {context_.history.now(), Struck{fault.kind, place}, fault.step});
   account_ = fmt::format("{} held buyer {}'s {}", Fault{fault.kind, fault.step}.text(),
                          victim_->actor.user, summary_of(*victim_->held));
   // A request that has answered and still works was alive when it was struck.
   if (victim_->replied != never) victim_->replied = context_.history.now();
   stalled_ = stalls(fault.kind);
-  if (fault.kind == FaultKind::slow && fault.step == Step::commit) {
-    context_.buyers.await(std::chrono::milliseconds(lease_left() + 20), [] { return false; });
-  } else if (stalled_) {
-    paused_ = fault.kind == FaultKind::pause;
-    if (paused_) running.process(node).stop();
-    end_lease();
-  } else if (fault.kind == FaultKind::crash) {
-    running.kill_node(node);
-    victim_->replied = context_.history.now();
-    victim_->held->cut_off = true;
-    victim_->let_go();
-    end_lease();
-    running.start_node(node);
-    running.await_start(node);
-  } else if (fault.kind == FaultKind::lost_reply) {
-    victim_->held->cut_off = victim_->held->hold_reply = true;
-    victim_->held->hold_command = false;
-    context_.buyers.await(longest_move, [&] { return victim_->held->done; });
-    victim_->let_go();
-  } else {
-    for (auto* holder : context_.watch.holders_left()) holder->gone = context_.history.now();
-    running.restart_redis();
+  switch (fault.kind) {
+    case FaultKind::slow:
+      if (fault.step != Step::commit) return end_lease();
+      context_.buyers.await(std::chrono::milliseconds(lease_left() + 20), [] { return false; });
+      return;
+    case FaultKind::pause:
+      paused_ = true;
+      running.process(node).stop();
+      return end_lease();
+    case FaultKind::crash:
+      running.kill_node(node);
+      victim_->replied = context_.history.now();
+      victim_->held->cut_off = true;
+      victim_->let_go();
+      end_lease();
+      running.start_node(node);
+      return running.await_start(node);
+    case FaultKind::lost_reply:
+      victim_->held->cut_off = victim_->held->hold_reply = true;
+      victim_->held->hold_command = false;
+      context_.buyers.await(longest_move, [&] { return victim_->held->done; });
+      return victim_->let_go();
+    case FaultKind::restart:
+      for (auto* holder : context_.watch.holders_left()) holder->gone = context_.history.now();
+      return running.restart_redis();
+    case FaultKind::failover:
+      broken("a service is given only the faults that it takes");
   }
 }
 
@@ -139,13 +138,14 @@ void ServiceFaultTarget::hold_rival() {
 
 void ServiceFaultTarget::resume() {
   if (std::exchange(paused_, false)) context_.running.process(victim_->actor.node).resume();
-  if (stalled_) context_.history.write(victim_->actor, {context_.history.now(), Mark::resume});
+  if (stalled_) context_.history.write(victim_->actor, {context_.history.now(), Resumed{}});
 }
 
-void ServiceFaultTarget::run_to_end(TrackedRequest& part) const {
-  part.let_go();
-  context_.buyers.await(longest_move,
-                        [&] { return part.replied != never && (!part.held || part.held->done); });
+void ServiceFaultTarget::run_to_end(TrackedRequest& request) const {
+  request.let_go();
+  context_.buyers.await(longest_move, [&] {
+    return request.replied != never && (!request.held || request.held->done);
+  });
 }
 
 void ServiceFaultTarget::finish() {

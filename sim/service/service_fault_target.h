@@ -33,7 +33,7 @@ class ServiceFaultTarget final : public FaultTarget {
  private:
   std::int64_t lease_left() const;
   void end_lease();
-  void run_to_end(TrackedRequest& part) const;
+  void run_to_end(TrackedRequest& request) const;
 
   Context context_;
   int first_request_;

@@ -1,28 +1,88 @@
 #include "store/base/messages.h"
 
-#include "store/base/error.h"
+#include <fmt/args.h>
+#include <toml++/toml.h>
+
+#include <map>
+
+#include "store/base/embedded.h"
 
 namespace seckill {
 namespace {
 
-bool chinese = false;
+constexpr std::string_view catalogue_folder = "store/base/messages/";
+constexpr std::string_view reference_language = "en";
 
-std::string_view locale() {
+std::string_view chosen_language = reference_language;
+
+// From each language's name to the text of its catalogue.
+std::map<std::string_view, std::string_view> catalogue_files() {
+  std::map<std::string_view, std::string_view> files;
+  for (const auto& file : embedded_files()) {
+    if (!file.name.starts_with(catalogue_folder)) continue;
+    const auto name = file.name.substr(catalogue_folder.size());
+    files[name.substr(0, name.find('.'))] = file.text;
+  }
+  return files;
+}
+
+std::string_view locale_name() {
   for (const char* name : {"LC_ALL", "LC_MESSAGES", "LANG"}) {
     if (const char* value = std::getenv(name); value && *value != '\0') return value;
   }
   return "C";
 }
 
+std::string render(const Message& message, const toml::table& catalogue) {
+  const auto pattern = catalogue.at_path(message.key).value<std::string_view>();
+  if (!pattern) broken(("the catalogue has the message " + message.key).c_str());
+  fmt::dynamic_format_arg_store<fmt::format_context> values;
+  for (const auto& argument : message.arguments)
+    values.push_back(fmt::arg(argument.name, argument.value));
+  try {
+    return fmt::vformat(*pattern, values);
+  } catch (const fmt::format_error&) {
+    broken(("each placeholder has a value in " + message.key).c_str());
+  }
+}
+
 }  // namespace
 
 void choose_language(std::string_view wanted) {
-  if (!wanted.empty() && wanted != "en" && wanted != "zh") {
-    throw UsageError("--lang: unknown language '{}'; choose from: en, zh", wanted);
+  const auto files = catalogue_files();
+  const auto of_locale = locale_name().substr(0, locale_name().find_first_of("_.@"));
+  if (const auto found = files.find(wanted.empty() ? of_locale : wanted); found != files.end()) {
+    chosen_language = found->first;
+  } else if (!wanted.empty()) {
+    throw UsageError("--lang: unknown language '{}'; choose from: {}", wanted,
+                     language_names(", "));
   }
-  chinese = (wanted.empty() ? locale() : wanted).starts_with("zh");
 }
 
-std::string_view language() { return chinese ? "zh" : "en"; }
+std::string_view language() { return chosen_language; }
+
+std::string language_names(std::string_view separator) {
+  std::string names;
+  for (const auto& [name, text] : catalogue_files())
+    names.append(names.empty() ? "" : separator).append(name);
+  return names;
+}
+
+Message::Message(std::string its_key, std::vector<Argument> values)
+    : key(std::move(its_key)), arguments(std::move(values)) {}
+
+std::string Message::text() const {
+  static const toml::table catalogue = toml::parse(catalogue_files().at(chosen_language));
+  return render(*this, catalogue);
+}
+
+std::string Message::english() const {
+  static const toml::table catalogue = toml::parse(catalogue_files().at(reference_language));
+  return render(*this, catalogue);
+}
+
+std::string say(std::string key, std::initializer_list<Message::Argument> arguments) {
+  return Message(std::move(key), arguments).text();
+}
 
 }  // namespace seckill

@@ -1,21 +1,45 @@
-// The language of narration, timelines and explanations. JSON, JUnit and errors are in English.
+// Text for people. Each language is one catalogue file in messages/, and English is the reference.
+// JSON's verdicts, JUnit's messages and errors are always in English.
 #pragma once
 
-#include <fmt/format.h>
-
+#include <concepts>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace seckill {
 
-// "en", "zh", or empty for the locale's. Call once, before any report.
+// A catalogue's name, such as "zh", or empty for the locale's. Call once, before any report.
 void choose_language(std::string_view wanted);
 std::string_view language();
+// The names of the catalogues, with `separator` between them.
+std::string language_names(std::string_view separator);
 
-// Formats whichever of the two suits the language.
-template <class... Args>
-std::string say(fmt::format_string<const Args&...> english,
-                fmt::format_string<const Args&...> chinese, const Args&... args) {
-  return fmt::format(language() == "zh" ? chinese : english, args...);
-}
+// An entry of the catalogue with values for its {placeholders}, not yet put into a language.
+struct Message {
+  struct Argument {
+    Argument(const char* its_name, std::string_view text) : name(its_name), value(text) {}
+    template <std::integral Number>
+    Argument(const char* its_name, Number number) : name(its_name), value(std::to_string(number)) {}
+
+    const char* name;
+    std::string value;
+  };
+
+  Message(std::string its_key, std::vector<Argument> values = {});
+  // For text that exists in one language only.
+  static Message verbatim(std::string_view text) { return {"verbatim", {{"text", text}}}; }
+
+  // A key or a value that is missing is a broken invariant.
+  std::string text() const;
+  std::string english() const;
+  bool operator==(const Message& other) const { return english() == other.english(); }
+
+  std::string key;
+  std::vector<Argument> arguments;
+};
+
+// In the chosen language.
+std::string say(std::string key, std::initializer_list<Message::Argument> arguments = {});
 
 }  // namespace seckill

@@ -26,6 +26,8 @@ void Database::execute(const std::string& sql) {
   if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
+int Database::rows_changed() const { return sqlite3_changes(handle_.get()); }
+
 void Database::fail() const {
   const char* cause = sqlite3_errmsg(handle_.get());
   if (access_ == Access::read) {

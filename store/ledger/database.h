@@ -19,6 +19,8 @@ class Database {
 
   Database(std::filesystem::path path, Access access);
   void execute(const std::string& sql);
+  // By the last INSERT, UPDATE or DELETE.
+  int rows_changed() const;
 
   class Statement {
    public:

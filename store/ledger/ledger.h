@@ -62,11 +62,6 @@ struct LedgerState {
 struct Decrement {
   StockGuard guard = StockGuard::positive;
   std::int64_t stock_seen = 0;  // what `cas` compares with
-
-  bool allowed(std::int64_t stock) const {
-    if (guard == StockGuard::cas) return stock == stock_seen && stock > 0;
-    return guard == StockGuard::none || stock > 0;
-  }
 };
 
 // One call on the ledger, as data, so that engines can queue, record and remember it.
@@ -95,10 +90,6 @@ struct LedgerAnswer {
   bool done() const { return status == Status::done; }
   bool operator==(const LedgerAnswer&) const = default;
 };
-
-// Short text for a history or a timeline.
-std::string describe(const LedgerCall& call);
-std::string describe(const LedgerCall& call, const LedgerAnswer& answer);
 
 // Each call is atomic by itself, and no transaction spans two: that is the race under test.
 class Ledger {

@@ -8,6 +8,15 @@ using Kind = LedgerCall::Kind;
 using Status = LedgerAnswer::Status;
 using Covers = Fence::Covers;
 
+namespace {
+
+bool guard_allows(const Decrement& decrement, std::int64_t stock) {
+  if (decrement.guard == StockGuard::cas) return stock == decrement.stock_seen && stock > 0;
+  return decrement.guard == StockGuard::none || stock > 0;
+}
+
+}  // namespace
+
 LedgerAnswer MemoryLedger::execute(const LedgerCall& call) {
   if (call.kind == Kind::read_sale) return {.voucher = state_.voucher};
   if (call.kind == Kind::count_orders) return count(call);
@@ -27,7 +36,7 @@ Status MemoryLedger::write(const LedgerCall& call) {
   const auto& order = call.order;
   const bool decrements = call.kind != Kind::insert;
   if (!call.fence.admits_write(fence_of(order.user))) return Status::fenced_off;
-  if (decrements && !call.decrement.allowed(state_.voucher.stock)) return Status::sold_out;
+  if (decrements && !guard_allows(call.decrement, state_.voucher.stock)) return Status::sold_out;
   if (call.kind != Kind::take_stock) {
     const auto place = std::ranges::lower_bound(state_.orders, order.id, {}, &Order::id);
     if (place != state_.orders.end() && place->id == order.id) return Status::repeated_id;

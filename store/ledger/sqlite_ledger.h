@@ -26,13 +26,17 @@ class SqliteLedger final : public Ledger {
   LedgerAnswer read(const LedgerCall& call);
   void write_together(std::span<Job* const> jobs);
   LedgerAnswer fence_and_count(const LedgerCall& call);
+  // Returns whether the guard let the row change.
+  bool decrement(const Decrement& decrement);
   LedgerAnswer::Status write(const LedgerCall& call, std::int64_t& stock);
 
   // Writers queue here. SQLite's own busy handler polls, which starves some of them.
-  Descriptor gate_;
+  Descriptor writers_lock_;
   std::mutex mutex_;
   Database database_;
-  Database::Statement begin_, commit_, voucher_, count_, set_stock_, insert_, fence_, set_fence_;
+  Database::Statement begin_, commit_, voucher_, count_;
+  Database::Statement decrement_, decrement_if_same_, decrement_if_positive_, undo_decrement_;
+  Database::Statement insert_, fence_, set_fence_;
   Batcher<Job> batcher_;
 };
 

@@ -73,11 +73,10 @@ void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
   auto item = all.items.begin();
   auto sequence = item++->number * batch_span;
   for (auto* job : jobs) {
+    // PTTL, GET, the command, GET, PTTL; or the same without the GETs.
     const std::ptrdiff_t middle = job->reads_value ? 2 : 1;
-    KeyChange key_change{0, ++sequence, item[0].number, item[2 * middle].number};
-    if (job->reads_value && item[2].is_yes() && item[3].type == Reply::Type::string &&
-        item[1] != item[3])
-      key_change.took_over();
+    KeyChange key_change{{0, ++sequence}, item[0].number, item[2 * middle].number};
+    if (job->reads_value) key_change.value = value_change(item[1], item[3], item[2].is_yes());
     // Redis 7.0 holds its clock still through a MULTI, except in scripts.
     if (job->command.script) key_change.allow_for_expiry(round_trip);
     job->answer = {std::move(item[middle]), key_change};

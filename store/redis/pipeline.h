@@ -4,6 +4,7 @@
 
 #include "store/os/batcher.h"
 #include "store/redis/connection.h"
+#include "store/redis/key_change.h"
 
 namespace seckill {
 

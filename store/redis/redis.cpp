@@ -1,5 +1,6 @@
 #include "store/redis/redis.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "store/base/embedded.h"
@@ -22,7 +23,9 @@ void Script::blame(std::string_view error) const {
   const auto rest = error.substr(at + chunk.size());
   const auto line = rest.substr(0, rest.find_first_not_of("0123456789"));
   auto cause = error.substr(0, error.rfind(" script: "));
-  if (at < cause.size()) cause.remove_prefix(at + chunk.size() + line.size() + 1);
+  // A script's own error text may stop anywhere, even within the place that it names.
+  const auto after_place = at + chunk.size() + line.size() + 1;
+  if (at < cause.size()) cause.remove_prefix(std::min(after_place, cause.size()));
   throw UsageError("{}:{}: Lua error: {}", name, line, trim(cause));
 }
 
@@ -58,11 +61,6 @@ std::string describe(const Reply& reply) {
     default:
       return reply.text;
   }
-}
-
-void KeyChange::allow_for_expiry(Duration gap) {
-  const bool may_have_ended = ttl_before >= 0 && ttl_before <= in_ms(gap) + 1;
-  if (may_have_ended && (ttl_after < 0 || ttl_after > ttl_before)) ttl_before = ttl_no_key;
 }
 
 Reply Redis::eval(const Script& script, std::initializer_list<std::string> keys,

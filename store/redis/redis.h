@@ -55,28 +55,13 @@ struct Command {
   const Script* script = nullptr;  // set for EVALSHA; outlives the command
 };
 
-// Short text for a history or a timeline.
+// As redis-cli would show them, on one line.
 std::string describe(const Command& command);
 std::string describe(const Reply& reply);
 
 // What PTTL answers for a key without a time to live.
 inline constexpr std::int64_t ttl_no_key = -2;
 inline constexpr std::int64_t ttl_forever = -1;
-
-// What a command did to a lock's key, in Redis's own order of commands.
-struct KeyChange {
-  int master = 0;
-  std::int64_t sequence = 0;
-  std::int64_t ttl_before = ttl_no_key;
-  std::int64_t ttl_after = ttl_no_key;
-
-  // Where up to `gap` passed between the two readings, a lease that was about to end may have ended
-  // by itself. That is nobody's unlock, and whoever then holds the key took it afresh.
-  void allow_for_expiry(Duration gap);
-  // An acquire that writes its own value over another's has made the key anew, as a lock does that
-  // keeps its deadline in the value.
-  void took_over() { ttl_before = ttl_no_key; }
-};
 
 class Redis {
  public:

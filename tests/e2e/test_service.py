@@ -96,7 +96,10 @@ def test_other_commands_do_not_draw_the_aim(sim, shop, old, new):
 def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
     shop("lock.acquire(blocking=False, token=owner)", "cache.set(key, owner, ex=10)", "shop.py")
     shop("lock.release()", "lock.do_release(owner)", "shop.py")
-    assert set(sim.json("service shop.toml --users 50")["violations"]) <= {"duplicate-order"}
+    result = sim.json("service shop.toml --users 1 --attempts 2 --fault pause", code=1)
+    assert list(result["violations"]) == ["duplicate-order"]
+    crowd = sim.json("service shop.toml --users 50", env={"UNIQUE_INDEX": "1"}, code=0)
+    assert crowd["verdict"] == "clean"
 
 
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):

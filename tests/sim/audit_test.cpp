@@ -3,7 +3,10 @@
 
 #include <doctest/doctest.h>
 
+#include "sim/audit/verdict.h"
 #include "sim/history/event_buffer.h"
+#include "sim/history/history_writer.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -17,29 +20,27 @@ class Tale {
  public:
   explicit Tale(std::int64_t stock = 5) : state{{stock, 100, 200}, stock} {}
 
-  Tale& begin(int request) { return add(request, {.mark = Mark::begin}); }
-  Tale& mark(int request, Mark what) { return add(request, {.mark = what}); }
+  Tale& begin(int request) { return add(request, Began{}); }
+  Tale& mark(int request, const Event::What& what) { return add(request, what); }
   Tale& touch(int request, std::int64_t before, std::int64_t after, int master = 0) {
-    return add(request,
-               {.text = "command", .key_change = KeyChange{master, ++sequence, before, after}});
+    const KeyChange change{{master, ++sequence}, before, after};
+    return add(request, redis_operation({}, "command", "", Answer::done, change));
   }
   Tale& take(int request, std::int64_t lease = 300) {
-    return begin(request).touch(request, none, lease).mark(request, Mark::granted);
+    return begin(request).touch(request, none, lease).mark(request, Granted{});
   }
-  Tale& drop(int request) { return mark(request, Mark::leaving).touch(request, 100, none); }
+  Tale& drop(int request) { return mark(request, Leaving{}).touch(request, 100, none); }
   Tale& end(int request, const char* outcome = "repeat", const char* id = "") {
-    return add(request, {.mark = Mark::end, .text = outcome, .result = id});
+    return add(request,
+               Ended{{choose(outcomes, outcome, "outcome").value, to_number(id).value_or(0)}});
   }
   Tale& answer(int request, const char* outcome, const char* id = "") {
     return begin(request).end(request, outcome, id);
   }
   Tale& fault(int request, const char* kind) {
-    return add(request,
-               {.mark = Mark::fault, .text = kind, .key_change = KeyChange{0, ++sequence}});
+    return add(request, Struck{Fault::parse(kind).kind, {0, ++sequence}});
   }
-  Tale& cut() {
-    return add(no_request, {.mark = Mark::cut, .key_change = KeyChange{0, ++sequence}});
-  }
+  Tale& cut() { return add(no_request, ReplicaCut{{0, ++sequence}}); }
   Tale& wait(Duration duration) {
     now += duration;
     return *this;
@@ -54,8 +55,14 @@ class Tale {
   }
 
   Audit judged() const {
-    const auto history = History::of_lines(lines, summary);
+    HistoryWriter writer;
+    for (const auto& [actor, event] : events) writer.write(actor, event);
+    const auto history = writer.close(summary);
     return audit(state, &history);
+  }
+  Verdict verdict() const {
+    const auto audited = judged();
+    return Verdict::of(audited.found, audited.coverage, {});
   }
   std::string found() const {
     std::string text;
@@ -67,14 +74,14 @@ class Tale {
 
   LedgerState state;
   RunSummary summary;
-  std::string lines;
+  Excerpt events;
   Duration now{};
   std::int64_t sequence = 0;
 
  private:
-  Tale& add(int request, Event event) {
-    event.at = ++now;
-    lines += line_of({Role::request, request, request / 10 + 1, (request + 2) % 2 + 1, 1}, event);
+  Tale& add(int request, Event::What what) {
+    const Actor actor{Role::request, request, request / 10 + 1, (request + 2) % 2 + 1, 1};
+    events.push_back({actor, {++now, std::move(what)}});
     return *this;
   }
 };
@@ -127,14 +134,14 @@ TEST_CASE("one row cannot keep a promise to two buyers") {
 }
 
 TEST_CASE("a late holder that removes its successor's key unlocks another's lock") {
-  auto late = Tale().take(0).mark(0, Mark::leaving).wait(301ms).take(1);
+  auto late = Tale().take(0).mark(0, Leaving{}).wait(301ms).take(1);
   CHECK(Tale(late).touch(0, 300, none).end(0).end(1).found() == "foreign-unlock:1");
   CHECK(Tale(late).touch(0, 300, 300).end(0).drop(1).end(1).found() == "nothing");
 }
 
 TEST_CASE("Redis's order of commands decides, however late a reply is read") {
   Tale tale;
-  tale.take(0).mark(0, Mark::leaving).sequence = 10;
+  tale.take(0).mark(0, Leaving{}).sequence = 10;
   tale.take(1).sequence = 5;
   tale.touch(0, 100, none).end(0).sequence = 20;
   CHECK(tale.drop(1).end(1).found() == "nothing");
@@ -186,7 +193,7 @@ TEST_CASE("a key that a failover brings back was not left behind") {
 TEST_CASE("two holders overlap only until the first reaches its release, or dies") {
   const auto first = Tale().take(0).wait(301ms);
   CHECK(Tale(first).take(1).drop(1).end(1).end(0).found() == "two-holders:1");
-  CHECK(Tale(first).mark(0, Mark::leaving).take(1).drop(1).end(1).end(0).found() == "nothing");
+  CHECK(Tale(first).mark(0, Leaving{}).take(1).drop(1).end(1).end(0).found() == "nothing");
   CHECK(Tale(first).end(0, "unknown").take(1).drop(1).end(1).found() == "nothing");
   CHECK(Tale(first).take(11).drop(11).end(11).end(0).found() == "nothing");
 }
@@ -194,22 +201,28 @@ TEST_CASE("two holders overlap only until the first reaches its release, or dies
 TEST_CASE("a fault that never fired, or a node that never answered, leaves a doubt") {
   Tale unfired;
   unfired.answer(0, "repeat").summary.faults_wanted = 1;
-  CHECK(unfired.judged().doubts.size() == 1);
-  CHECK(unfired.fault(0, "slow").judged().doubts.empty());
-  CHECK(Tale().answer(0, "repeat").answer(1, "error").judged().doubts.size() == 1);
+  CHECK(unfired.verdict().doubts.size() == 1);
+  CHECK(unfired.fault(0, "slow").verdict().doubts.empty());
+  CHECK(Tale().answer(0, "repeat").answer(1, "error").verdict().doubts.size() == 1);
   CHECK(Tale()
             .answer(0, "repeat")
             .begin(1)
             .fault(1, "crash")
             .end(1, "unknown")
-            .judged()
+            .verdict()
             .doubts.empty());
 }
 
 TEST_CASE("without a history, the findings that need one are not checked") {
   const auto alone = audit(Tale().row(1, 1).row(2, 1).state, nullptr);
   CHECK(alone.found.contains(Finding::duplicate_order));
-  CHECK(alone.not_checked.size() == 5);
+  CHECK(Verdict::of(alone.found, alone.coverage, {}).not_checked.size() == 5);
+}
+
+TEST_CASE("a doubt survives its history, whatever characters it has") {
+  Tale tale;
+  tale.summary.doubts = {"the \"reset\" command\n\\ 失败"};
+  CHECK(tale.judged().coverage.driver_doubts == tale.summary.doubts);
 }
 
 TEST_CASE("an event buffer that is emptied whenever it is full always has room") {
@@ -218,7 +231,8 @@ TEST_CASE("an event buffer that is emptied whenever it is full always has room")
   for (int request = 0; request < 20'000; ++request) {
     if (events.full()) written += events.take().size();
     events.open({Role::request, request});
-    events.add({.text = std::string(static_cast<std::size_t>(request % 251), '\1')});
+    events.add(
+        {{}, Operation{.command = std::string(static_cast<std::size_t>(request % 251), '\1')}});
   }
   CHECK(written > 0);
 }

@@ -26,7 +26,8 @@ TEST_CASE("any sequence of calls leaves the two ledgers alike") {
     MemoryLedger ours(opening, unique_index);
     for (int left = between(1, 25); left > 0; --left) {
       const auto call = any_call();
-      expect(ours.execute(call) == real.execute(call), describe(call));
+      expect(ours.execute(call) == real.execute(call),
+             fmt::format("a call of kind {}", static_cast<int>(call.kind)));
     }
     const auto state = read_ledger(path);
     expect(

@@ -225,6 +225,11 @@ TEST_CASE("a script cannot reach the system, run for ever or take all memory") {
   }
 }
 
+TEST_CASE("an error text that stops within a script's place is still reported") {
+  for (const auto* text : {"user_script:", "user_script:12", "x user_script: script: y"})
+    CHECK_THROWS_AS(Script("user.lua", "").blame(text), UsageError);
+}
+
 TEST_CASE("a key lives for exactly its lease, and TIME follows the clock") {
   Keyspace keyspace;
   LuaEngine lua;

@@ -58,7 +58,8 @@ function swimlanes(story) {
 function storyView(story) {
   const {grid, rows} = swimlanes(story);
   const last = story.frames.length - 1;
-  const violation = story.frames.findIndex((frame) => frame.wrong.some((wrong) => wrong.violation));
+  const violation = story.frames.findIndex(
+    (frame) => frame.wrong.some((wrong) => wrong.violation && wrong.explained));
   const outputs = {};
   const readings = ['step', 'redis', 'stock', 'orders'].map(
     (name) => element('label', '', words[name], outputs[name] = element('output', name)));
@@ -88,7 +89,7 @@ function storyView(story) {
     button('forward', `${words.forward} →`, () => view.move(1))];
   if (violation >= 0) controls.push(button('to-violation', words.violation, () => go(violation)));
   view.append(element('h3', '', story.heading), element('div', 'panel', ...controls, ...readings), grid,
-    element('p', 'soft', words.keys), definitions([[words.why, story.why], [words.next, story.next]]));
+    element('p', 'soft', words.keys), definitions(story.explained));
   show(0);
   return view;
 }

@@ -66,14 +66,6 @@ namespace {
 
 constexpr std::size_t chunk = std::size_t{32} * 1024;
 
-// Whether one owner's value has given way to another's. A counter's small steps are not that.
-bool replaces(const Reply& before, const Reply& after) {
-  const auto counts = [](const Reply& value) {
-    return to_number<std::int16_t>(value.text).has_value();
-  };
-  return after.type == Reply::Type::string && before != after && !(counts(before) && counts(after));
-}
-
 // A closed connection ends its own coroutine. Anything else is thrown out of pump().
 void rethrow(const std::exception_ptr& failure) {
   if (failure) std::rethrow_exception(failure);
@@ -145,19 +137,16 @@ class Link : public std::enable_shared_from_this<Link> {
       for (const auto& key : proxied->keys) {
         values.push_back(core_.call(proxied->database, {"MGET", key}));
         proxied->key_changes.push_back(
-            {0, ++core_.sequence, core_.call(proxied->database, {"PTTL", key}).number});
+            {{0, ++core_.sequence}, core_.call(proxied->database, {"PTTL", key}).number});
       }
       co_await send_and_wait(std::move(command), proxied);
       for (std::size_t i = 0; i < proxied->keys.size(); ++i) {
-        proxied->key_changes[i].ttl_after =
-            core_.call(proxied->database, {"PTTL", proxied->keys[i]}).number;
-        proxied->key_changes[i].allow_for_expiry(steady_now() - start);
+        auto& change = proxied->key_changes[i];
+        change.ttl_after = core_.call(proxied->database, {"PTTL", proxied->keys[i]}).number;
         const auto value = core_.call(proxied->database, {"MGET", proxied->keys[i]});
-        if (proxied->key_changes[i].ttl_before != ttl_no_key &&
-            replaces(values[i].items.at(0), value.items.at(0))) {
-          proxied->key_changes[i].took_over();
-          proxied->overwrote = true;
-        }
+        // From outside we cannot tell an acquire from another write, so any may grant the lock.
+        change.value = value_change(values[i].items.at(0), value.items.at(0), true);
+        change.allow_for_expiry(steady_now() - start);
       }
       core_.probing = false;
       core_.observer.has_run(proxied);
@@ -183,7 +172,10 @@ class Link : public std::enable_shared_from_this<Link> {
       std::size_t kept = 0;
       if (awaits_echo_ && remove_echo(bytes, core_.echo)) {
         awaits_echo_ = false;
-        if (proxied) proxied->reply = filter_.ended_transaction() ? "done" : describe_reply(bytes);
+        if (proxied) {
+          proxied->reply = filter_.ended_transaction() ? "done" : describe_reply(bytes);
+          proxied->failed = bytes.starts_with('-');
+        }
         core_.changes.cancel();
         while (proxied && (!proxied->done || (proxied->hold_reply && !proxied->cut_off)))
           co_await core_.change();

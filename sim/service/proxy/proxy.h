@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "store/redis/address.h"
-#include "store/redis/redis.h"
+#include "store/redis/key_change.h"
 
 namespace seckill {
 
@@ -21,7 +21,7 @@ struct ProxiedCommand {
 
   std::string reply = {};
   std::vector<KeyChange> key_changes = {};  // one for each key
-  bool overwrote = false;                   // another owner's value
+  bool failed = false;                      // Its reply was an error.
   bool done = false;                        // Redis has run it, or never will.
 };
 

@@ -1,0 +1,96 @@
+#include "cli/report/operation_text.h"
+
+#include "store/base/messages.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+// An order id's last digits, or a UUID's first, are enough to tell it from the others.
+std::string shortened(std::string_view text) {
+  constexpr std::string_view id_characters = "0123456789abcdef-";
+  std::string result;
+  while (!text.empty()) {
+    const auto word =
+        text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(id_characters)));
+    text.remove_prefix(word.size());
+    if (word.size() >= 24) {
+      result.append(word.substr(0, 8)).append("..");
+    } else if (word.size() >= 16 && to_number<std::uint64_t>(word)) {
+      result.append("..").append(word.substr(word.size() - 4));
+    } else {
+      result += word;
+    }
+  }
+  return result;
+}
+
+// With --redis, every key starts with "seckill-sim:<run id>:".
+std::string without_run_prefix(std::string command) {
+  constexpr std::string_view start = " seckill-sim:";
+  constexpr std::size_t prefix_size = std::string_view("seckill-sim:0123456789abcdef:").size();
+  for (auto at = command.find(start); at != std::string::npos; at = command.find(start, at + 1))
+    command.erase(at + 1, prefix_size);
+  return command;
+}
+
+std::string ledger_question(const Operation& operation) {
+  if (operation.reads_stock()) return "SELECT stock";
+  std::string text = "UPDATE stock-1";
+  if (operation.counts_orders()) text = "COUNT orders";
+  if (operation.inserts_order())
+    text = fmt::format("{} order {}", operation.access == Access::commit ? "COMMIT" : "INSERT",
+                       operation.order);
+  if (operation.decrements() && operation.decrement.guard == StockGuard::none)
+    text += say("operation.no-guard");
+  if (operation.decrements() && operation.decrement.guard == StockGuard::cas)
+    text += say("operation.cas-guard", {{"stock", operation.decrement.stock_seen}});
+  if (operation.fence != 0) text += say("operation.fence", {{"number", operation.fence}});
+  return text;
+}
+
+std::string ledger_answer(const Story& story, const Operation& operation) {
+  if (operation.answer != Answer::done)
+    return say(fmt::format("answer.{}", row_of(answer_names, operation.answer).name));
+  if (operation.access == Access::read) return std::to_string(operation.number);
+  if (story.follows_stock && operation.decrements())
+    return say("operation.stock-left", {{"stock", operation.number}});
+  return "OK";
+}
+
+std::string node_text(const Actor& actor, const Operation& operation) {
+  if (operation.subject == Subject::lock)
+    return fmt::format(
+        "synchronized({}) -> {}", actor.user,
+        say(operation.access == Access::lock ? "operation.entered" : "operation.left"));
+  return fmt::format(
+      "queue.{} -> {}", operation.access == Access::write ? "add" : "poll",
+      operation.order != 0 ? std::to_string(operation.order) : say("operation.empty"));
+}
+
+std::string whole_text(const Story& story, const Story::Frame& frame, const Operation& operation) {
+  switch (operation.store) {
+    case Store::ledger:
+      return ledger_question(operation) + " -> " + ledger_answer(story, operation);
+    case Store::node:
+      return node_text(frame.actor, operation);
+    case Store::redis:
+    case Store::http:
+      break;
+  }
+  return without_run_prefix(operation.command) + " -> " +
+         (operation.answer == Answer::lost ? say("answer.lost") : operation.reply);
+}
+
+}  // namespace
+
+std::string operation_text(const Story& story, const Story::Frame& frame,
+                           const Operation& operation) {
+  auto text = frame.actor.role == Role::timer ? say("operation.by-timer") : "";
+  if (story.masters > 1 && operation.key_change)
+    text += fmt::format("#{} ", operation.key_change->place.master + 1);
+  text += shortened(whole_text(story, frame, operation));
+  return frame.times > 1 ? fmt::format("{} (x{})", text, frame.times) : text;
+}
+
+}  // namespace seckill

@@ -1,0 +1,36 @@
+#include "sim/audit/cause.h"
+
+namespace seckill {
+
+CauseRule no_shared_lock, unlocked_before_commit, lock_taken_from_holder, reservation_lost,
+    queue_lost, removed_outside_release, value_overwritten, check_then_delete, unchecked_release,
+    grant_not_reported, acquire_resent, release_failed, no_expiry, lease_too_long, release_missed,
+    never_released, unguarded_write, refusal_ignored, stale_condition, not_undone, window_ignored;
+
+Cause cause_of(const Incident& incident) {
+  using enum Finding;
+  // The more particular rules come first.
+  static const std::map<Finding, std::vector<CauseRule*>> rules{
+      {duplicate_order,
+       {reservation_lost, no_shared_lock, lock_taken_from_holder, unlocked_before_commit}},
+      {two_holders, {no_shared_lock, lock_taken_from_holder}},
+      {oversold, {refusal_ignored, unguarded_write}},
+      {stock_leak, {not_undone}},
+      {undersold, {stale_condition, reservation_lost}},
+      {outside_window, {window_ignored}},
+      {lost_order, {queue_lost, reservation_lost}},
+      {foreign_unlock,
+       {removed_outside_release, value_overwritten, check_then_delete, unchecked_release}},
+      {stuck_lock,
+       {grant_not_reported, acquire_resent, release_failed, value_overwritten, release_missed,
+        no_expiry, lease_too_long, never_released}},
+  };
+  if (const auto its = rules.find(incident.finding); its != rules.end()) {
+    for (auto* rule : its->second) {
+      if (auto cause = rule(incident)) return *cause;
+    }
+  }
+  return {"unknown", {"why.unknown"}, {{{"advice.read-timeline"}}}};
+}
+
+}  // namespace seckill

@@ -1,0 +1,113 @@
+// Why a request left its lock behind.
+#include "sim/audit/cause.h"
+#include "store/base/duration.h"
+
+namespace seckill {
+namespace {
+
+bool is_acquire(const Operation& operation) {
+  return operation.access == Access::lock && operation.key_change;
+}
+bool is_release(const Operation& operation) { return operation.access == Access::unlock; }
+
+// A fault that explains why the request did not release: its death, or a reply that it never got.
+bool was_cut_off(const Incident& incident) {
+  const auto* began = incident.first(
+      [&](const ActorEvent& one) { return one.actor.request == incident.culprit(); });
+  const auto* ended = incident.first_of<Ended>(incident.culprit());
+  return incident.first([&](const ActorEvent& one) {
+    const auto* struck = one.event.as<Struck>();
+    if (!struck || !began || &one < began || (ended && &one > ended)) return false;
+    return kills_node(struck->fault)
+               ? one.actor.node == began->actor.node
+               : strikes_reply(struck->fault) && one.actor.request == incident.culprit();
+  }) != nullptr;
+}
+
+// The expiry that the request last gave its key, or saw on it.
+std::int64_t last_ttl(const Incident& incident) {
+  const auto touches = incident.operations_of(incident.culprit(), [](const Operation& one) {
+    return one.key_change && one.key_change->exists();
+  });
+  return touches.empty() ? ttl_no_key : touches.back()->event.key_change()->ttl_after;
+}
+
+}  // namespace
+
+std::optional<Cause> grant_not_reported(const Incident& incident) {
+  const auto* taken = incident.first_operation(incident.culprit(), [](const Operation& one) {
+    return is_acquire(one) && one.key_change->took_key() && one.answer != Answer::lost;
+  });
+  const auto* refused = incident.first_of<MetHeldLock>(incident.culprit());
+  if (!taken || !refused || incident.first_of<Granted>(incident.culprit()) ||
+      incident.first_operation(incident.culprit(), is_release))
+    return std::nullopt;
+  return Cause{"grant-not-reported",
+               {"why.grant-not-reported", {{"reply", operation_in(taken).reply}}},
+               {{{"advice.grant-reply"}}}};
+}
+
+std::optional<Cause> acquire_resent(const Incident& incident) {
+  const auto acquires = incident.operations_of(incident.culprit(), is_acquire);
+  const auto lost = std::ranges::find_if(acquires, [](const ActorEvent* one) {
+    return operation_in(one).answer == Answer::lost && one->event.key_change()->took_key();
+  });
+  if (lost == acquires.end() || lost + 1 == acquires.end()) return std::nullopt;
+  const bool granted = incident.first_of<Granted>(incident.culprit()) != nullptr;
+  const bool released = incident.first_operation(incident.culprit(), is_release) != nullptr;
+  if (granted != released) return std::nullopt;
+  return Cause{"acquire-resent",
+               {granted ? "why.resend-counted-twice" : "why.resend-met-itself"},
+               {{{"advice.no-resend"}, "--retries 0"},
+                {{"advice.compare-and-delete"}, "--retries 0 --lock lua"}}};
+}
+
+std::optional<Cause> release_failed(const Incident& incident) {
+  const auto touches = incident.operations_of(
+      incident.culprit(), [](const Operation& one) { return one.key_change.has_value(); });
+  if (touches.empty() || operation_in(touches.back()).answer != Answer::failed) return std::nullopt;
+  return Cause{"release-failed",
+               {"why.release-failed", {{"reply", operation_in(touches.back()).reply}}},
+               {{{"advice.handle-release-error"}}}};
+}
+
+std::optional<Cause> release_missed(const Incident& incident) {
+  const auto* release = incident.first_operation(incident.culprit(), [](const Operation& one) {
+    return is_release(one) && one.key_change && one.key_change->exists();
+  });
+  if (!release) return std::nullopt;
+  return Cause{"release-missed", {"why.release-missed"}, {{{"advice.release-what-was-taken"}}}};
+}
+
+std::optional<Cause> no_expiry(const Incident& incident) {
+  if (!was_cut_off(incident) || last_ttl(incident) != ttl_forever) return std::nullopt;
+  return Cause{"no-expiry",
+               {"why.no-expiry"},
+               {{{"advice.expiry-with-key"}, "--lock lua"}, {{"advice.expiry-with-key"}}}};
+}
+
+std::optional<Cause> lease_too_long(const Incident& incident) {
+  using namespace std::chrono_literals;
+  const Duration lease = std::chrono::milliseconds(last_ttl(incident));
+  if (!was_cut_off(incident) || lease <= incident.max_lockout) return std::nullopt;
+  const auto limit = duration_text(incident.max_lockout);
+  // No usable lease is as short as a limit of a few milliseconds.
+  const auto whole_lease =
+      duration_text(std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(lease));
+  const auto remedy =
+      incident.max_lockout < 100ms
+          ? Remedy{{"advice.allow-the-lease"}, "--max-lockout " + whole_lease}
+          : Remedy{{"advice.shorter-lease"},
+                   "--lease " + duration_text(std::min<Duration>(10s, incident.max_lockout))};
+  return Cause{"lease-too-long",
+               {"why.lease-too-long", {{"lease", rough_text(lease)}, {"limit", limit}}},
+               {remedy, {{"advice.check-the-unit"}}}};
+}
+
+std::optional<Cause> never_released(const Incident& incident) {
+  if (was_cut_off(incident) || !incident.first_operation(incident.culprit(), is_acquire))
+    return std::nullopt;
+  return Cause{"not-released", {"why.not-released"}, {{{"advice.release-on-every-path"}}}};
+}
+
+}  // namespace seckill

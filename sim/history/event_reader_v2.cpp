@@ -1,0 +1,52 @@
+#include "sim/history/event_reader.h"
+
+namespace seckill {
+namespace {
+
+void read_operation(EventFields& fields, Operation& operation) {
+  operation.access = fields.named(access_names, "access");
+  operation.subject = fields.named(subject_names, "subject");
+  operation.answer = fields.named(answer_names, "answer");
+  if (operation.store == Store::redis || operation.store == Store::http) {
+    operation.command = fields.text();
+    operation.reply = fields.text();
+    if (fields.any_left()) operation.key_change = fields.key_change();
+    return;
+  }
+  operation.number = fields.number();
+  if (!fields.any_left()) return;
+  operation.order = fields.number();
+  operation.fence = fields.number();
+  operation.decrement = {fields.named(stock_guards, "stock guard"), fields.number()};
+}
+
+Event::What details_in(std::string_view name, EventFields& fields) {
+  if (name == Began::name) return Began{};
+  if (name == Granted::name) return Granted{};
+  if (name == Leaving::name) return Leaving{};
+  if (name == Ended::name) return Ended{{fields.named(outcomes, "outcome"), fields.number()}};
+  if (name == MetHeldLock::name) return MetHeldLock{};
+  if (name == TookOnOrder::name) return TookOnOrder{fields.number()};
+  if (name == Struck::name) return Struck{fields.named(fault_kinds, "fault"), fields.place()};
+  if (name == ReplicaCut::name) return ReplicaCut{fields.place()};
+  if (name == Resumed::name) return Resumed{};
+  if (name == LeaseShortened::name) return LeaseShortened{fields.key_change()};
+  throw UsageError("unknown event '{}'", name);
+}
+
+}  // namespace
+
+void read_event_v2(EventFields fields, const Actor& actor, const History::Visitor& visit) {
+  Event event{Duration(fields.number())};
+  const auto name = fields.text();
+  const auto* store = find_named(store_names, name);
+  if (store || name == Struck::name) event.step = fields.step();
+  if (store) {
+    read_operation(fields, event.what.emplace<Operation>(Operation{store->value}));
+  } else {
+    event.what = details_in(name, fields);
+  }
+  visit(actor, event);
+}
+
+}  // namespace seckill

@@ -1,0 +1,59 @@
+#include "sim/history/history_writer.h"
+
+#include <fcntl.h>
+
+#include <nlohmann/json.hpp>
+
+#include "sim/history/event_buffer.h"
+
+namespace seckill {
+namespace {
+
+std::string opening_line() {
+  return fmt::format("{{\"generator\":\"seckill-sim\",\"format\":{}}}\n", History::format);
+}
+
+[[noreturn]] void cannot_write_history() {
+  throw EnvironmentError("cannot write the history: {}. Free some disk space, or set TMPDIR",
+                         errno_text());
+}
+
+}  // namespace
+
+HistoryWriter::HistoryWriter() : text_(opening_line()) {}
+
+HistoryWriter::HistoryWriter(std::filesystem::path file)
+    : path_(std::move(file)),
+      file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (!file_) cannot_write_history();
+  append(opening_line());
+}
+
+void HistoryWriter::write(const Actor& actor, const Event& event) {
+  EventBuffer buffer;
+  buffer.open(actor);
+  buffer.add(event);
+  append(buffer.take());
+}
+
+void HistoryWriter::append(std::string_view lines) {
+  if (!file_) {
+    text_ += lines;
+  } else if (!lines.empty()) {
+    // One write, which O_APPEND keeps in one piece. A short one means that the disk is full.
+    errno = ENOSPC;
+    if (::write(file_.get(), lines.data(), lines.size()) != std::ssize(lines))
+      cannot_write_history();
+  }
+}
+
+History HistoryWriter::close(const RunSummary& summary) {
+  const nlohmann::json line{{"run_id", summary.run_id},
+                            {"max_lockout_us", summary.max_lockout.count()},
+                            {"faults_wanted", summary.faults_wanted},
+                            {"doubts", summary.doubts}};
+  append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  return file_ ? History::in_file(path_) : History::in_memory(std::move(text_));
+}
+
+}  // namespace seckill

@@ -1,0 +1,52 @@
+// What a command did to a lock's key. Every driver gathers this evidence in the same form.
+#pragma once
+
+#include <array>
+
+#include "store/base/names.h"
+#include "store/redis/redis.h"
+
+namespace seckill {
+
+// A place in one master's own order of commands.
+struct RedisPlace {
+  int master = 0;
+  std::int64_t sequence = 0;
+
+  auto operator<=>(const RedisPlace&) const = default;
+};
+
+// What a command did to the value of a key that was already there.
+enum class ValueChange : std::uint8_t {
+  none,
+  taken_over,   // An acquire wrote its own value over the holder's, and granted the lock.
+  overwritten,  // Some other command wrote over the holder's value.
+};
+
+inline constexpr auto value_changes =
+    std::to_array<Named<ValueChange>>({{ValueChange::none, "none"},
+                                       {ValueChange::taken_over, "taken-over"},
+                                       {ValueChange::overwritten, "overwritten"}});
+
+// `before` and `after` are what GET answered on each side of the command. `grants` says whether
+// the command was an acquire that answered yes.
+ValueChange value_change(const Reply& before, const Reply& after, bool grants);
+
+struct KeyChange {
+  RedisPlace place = {};
+  std::int64_t ttl_before = ttl_no_key;
+  std::int64_t ttl_after = ttl_no_key;
+  ValueChange value = ValueChange::none;
+
+  bool existed() const { return ttl_before != ttl_no_key; }
+  bool exists() const { return ttl_after != ttl_no_key; }
+  bool removed_key() const { return existed() && !exists(); }
+  // Whether the key is now that of the request which sent the command.
+  bool took_key() const { return exists() && (!existed() || value == ValueChange::taken_over); }
+
+  // Up to `gap` passed between the two readings, so a lease that was about to end may have ended by
+  // itself. That is nobody's unlock, and whoever holds the key afterwards took it afresh.
+  void allow_for_expiry(Duration gap);
+};
+
+}  // namespace seckill
