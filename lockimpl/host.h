@@ -22,6 +22,9 @@ struct Identity {
   int thread = 1;           // from 1 on every node
   std::string node_uuid;    // new each time that a node starts
   std::string prefix = {};  // for every key; keeps runs on one Redis apart
+
+  // What this thread writes into a lock, to say that it is its own.
+  std::string owner() const { return node_uuid + "-" + std::to_string(thread); }
 };
 
 // What a request knows and the stores don't, told for the history.

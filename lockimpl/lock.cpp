@@ -9,7 +9,7 @@ Lock::Lock(Host& host, const LockSettings& settings, std::int64_t user)
       settings_(settings),
       user_(user),
       key_(host.lock_key(user)),
-      owner_(host.identity().node_uuid + "-" + std::to_string(host.identity().thread)),
+      owner_(host.identity().owner()),
       lease_ms_(std::to_string(in_ms(settings.lease))) {}
 
 Acquired Lock::acquired(const Reply& reply) {

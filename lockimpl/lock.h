@@ -18,6 +18,8 @@ struct LockSettings {
   Duration lease = std::chrono::seconds(10);
   // The user's own Lua, for `--lock script`.
   std::optional<Script> acquire = {}, release = {}, renew = {};
+
+  bool has_users_lua() const { return acquire || release || renew; }
 };
 
 // One request's use of one buyer's lock. Announce a step before each touch of shared state.

@@ -43,6 +43,12 @@ inline constexpr std::array<Named<Step>, 13> steps{{
 
 inline std::string_view name_of(Step step) { return row_of(steps, step).name; }
 
+// Whether a Redis command at this step is the lock's own.
+constexpr bool works_on_lock(Step step) {
+  return step == Step::acquire || step == Step::set_expiry || step == Step::check_owner ||
+         step == Step::release || step == Step::renew;
+}
+
 // From these steps on, a holder no longer relies on its lock.
 constexpr bool leaves_lock(Step step) { return step == Step::check_owner || step == Step::release; }
 

@@ -28,7 +28,11 @@ Settings settings_in(std::string_view flags) {
 // The smallest sale that can still show the finding, under the same faults.
 Settings small_version_of(const Plan& plan, Finding finding) {
   const auto& sale = plan.sale;
-  const bool between_buyers = finding == Finding::oversold || finding == Finding::undersold;
+  const bool between_buyers = finding == Finding::oversold || finding == Finding::undersold ||
+                              finding == Finding::stock_surplus;
+  const bool needs_last_unit =
+      finding == Finding::oversold ||
+      (finding == Finding::stock_surplus && sale.stock_guard != StockGuard::cas);
   const int users = between_buyers ? std::min(sale.users, 2) : 1;
   const int attempts = std::min(sale.attempts, users == 1 ? 3 : 2);
   auto settings = plan.sale_settings();
@@ -37,8 +41,7 @@ Settings small_version_of(const Plan& plan, Finding finding) {
   };
   set("users", users);
   set("attempts", attempts);
-  set("stock",
-      std::min<std::int64_t>(sale.stock, finding == Finding::oversold ? 1 : users * attempts));
+  set("stock", std::min<std::int64_t>(sale.stock, needs_last_unit ? 1 : users * attempts));
   set("max-faults", plan.bounds.max_faults);
   settings["time-limit"] = {{"2s"}};
   if (plan.engine == Engine::explorer) return settings;

@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/config/toml_table.h"
+#include "cli/report/coverage_text.h"
 #include "cli/report/json.h"
 #include "cli/report/terminal.h"
 #include "cli/report/text.h"
@@ -65,9 +66,13 @@ std::string line_for(const Result& result) {
   auto line = coloured(passed ? Colour::green : Colour::red, passed ? "pass" : failure) + "  " +
               padded(printable(fs::path(result.source).filename().string()) + " ", 42) + found +
               "\n";
-  if (passed) return line;
-  return line + paragraph(result.title, "      ") + paragraph(result.verdict.summary(), "      ") +
-         command_paragraph(result.repeat, "      ");
+  const std::string indent(6, ' ');
+  if (!passed)
+    line += paragraph(result.title, indent) + paragraph(result.verdict.summary(), indent);
+  if (!result.verdict.violated()) {
+    for (const auto& text : coverage_lines(result)) line += paragraph(text, indent);
+  }
+  return passed ? line : line + command_paragraph(result.repeat, indent);
 }
 
 }  // namespace
@@ -95,7 +100,9 @@ int check_command(const Invocation& invocation) {
     ++codes[result.verdict.exit_code()];
     results.push_back(std::move(result));
   }
-  writer.write_junit(results);
+  std::vector<JUnitCase> cases;
+  std::ranges::transform(results, std::back_inserter(cases), JUnitCase::of);
+  writer.write_junit(cases);
   const int failed = codes[exit_code::failed];
   const int doubtful = codes[exit_code::inconclusive];
   print(outputs.json ? json_text(results)

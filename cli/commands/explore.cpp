@@ -1,6 +1,7 @@
 #include "cli/commands/advice.h"
 #include "cli/commands/commands.h"
 #include "cli/config/trace_file.h"
+#include "cli/report/coverage_text.h"
 #include "store/base/messages.h"
 
 namespace seckill {
@@ -34,9 +35,8 @@ std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
   result.config["strategy"] = {{std::string(row_of(strategies, plan.bounds.strategy).name)}};
   result.repeat = command_line("explore", plan.settings);
   result.timed = false;
-  if (plan.bounds.max_faults == 0 && !plan.sale.faults.empty()) {
-    result.notes.push_back(say("note.no-faults"));
-  }
+  if (auto note = expiry_note(result.coverage); !note.empty())
+    result.notes.push_back(std::move(note));
   if (plan.settings.contains("think") && plan.sale.think >= plan.sale.lease()) {
     result.notes.push_back(say("note.think-in-search"));
   }

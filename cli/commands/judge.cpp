@@ -1,6 +1,7 @@
 #include "cli/commands/judge.h"
 
 #include "cli/commands/advice.h"
+#include "cli/report/coverage_text.h"
 
 namespace seckill {
 
@@ -13,6 +14,8 @@ Result judge(Audit audited, const Expectation& expectation, Excerpts excerpts, c
   } else if (excerpts == Excerpts::always || result.verdict.violated()) {
     result.stories = stories_of(audited.excerpt, audited.found);
   }
+  if (auto note = expiry_note(result.coverage); !note.empty())
+    result.notes.push_back(std::move(note));
   result.timed = excerpts != Excerpts::whole;
   audited.excerpt = {};
   result.audit = std::move(audited);
@@ -24,7 +27,7 @@ Result judge(const RunRecord& record, const Expectation& expectation, Excerpts e
   auto audited = audit(record.final_state, &record.history, excerpts);
   if (!record.whole) audited.found.clear();
   auto result = judge(std::move(audited), expectation, excerpts, plan);
-  result.notes = record.notes;
+  result.notes.insert(result.notes.end(), record.notes.begin(), record.notes.end());
   result.labels = record.labels;
   return result;
 }

@@ -102,6 +102,30 @@ bool confirm(const Plan& plan, Result& result) {
   return confirmed;
 }
 
+// A violation fails a cell only if it is forbidden, or if real processes disagree with it.
+JUnitCase test_of(const MatrixCell& cell) {
+  const auto& verdict = cell.result.verdict;
+  const auto& forbidden = verdict.expectation.forbidden;
+  auto test = JUnitCase::of(cell.result);
+  auto found = verdict.kinds();
+  std::erase_if(found, [&](Finding finding) { return !forbidden.contains(finding); });
+  // One finding does not show that there is no other, which matters if some other is forbidden.
+  const bool may_hide_more =
+      !cell.result.coverage.cut_short.empty() || !forbidden.empty() || !verdict.violated();
+  test.exit_code = exit_code::failed;
+  if (!found.empty()) {
+    test.message = "--forbid: it has " + names_of(found);
+  } else if (cell.confirmed == false) {
+    test.message = cell.result.notes.back();
+  } else if (!verdict.doubts.empty() && may_hide_more) {
+    test.exit_code = exit_code::inconclusive;
+    test.message = "inconclusive: " + verdict.doubts.front().english();
+  } else {
+    test.exit_code = exit_code::passed;
+  }
+  return test;
+}
+
 }  // namespace
 
 Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& traces) {
@@ -134,20 +158,17 @@ int matrix_command(const Invocation& invocation) {
     files["report.html"] = html_of("seckill-sim matrix", {}, matrix);
     writer.keep(files);
   }
-  // A cell's test passes unless real processes disagree with it.
-  std::vector<Result> tests;
+  std::vector<JUnitCase> tests;
+  std::set<int> codes;
   for (const auto& cell : matrix) {
-    auto& verdict = tests.emplace_back(cell.result).verdict;
-    verdict.expectation.expected = verdict.kinds();
-    if (cell.confirmed == false) verdict.missing = verdict.kinds();
-    if (cell.confirmed == false) print_error(cell.result.title + ": " + cell.result.notes.back());
+    const auto& test = tests.emplace_back(test_of(cell));
+    codes.insert(test.exit_code);
+    if (test.exit_code == exit_code::failed) print_error(test.name + ": " + test.message);
   }
   writer.write_junit(tests);
   const auto table = invocation.markdown ? markdown_of(matrix) : text_of(matrix);
   print(outputs.json ? json_text(matrix) : table);
-  const bool agrees =
-      std::ranges::none_of(matrix, [](const MatrixCell& cell) { return cell.confirmed == false; });
-  return agrees ? exit_code::passed : exit_code::failed;
+  return codes.contains(exit_code::failed) ? exit_code::failed : *codes.rbegin();
 }
 
 }  // namespace seckill

@@ -41,8 +41,10 @@ int service_command(const Invocation& invocation) {
   result.source = path;
   result.title = plan.title;
   const auto all = plan.sale_settings();
-  for (const auto* name : {"nodes", "users", "attempts", "stock", "fault", "max-lockout"})
-    result.config[name] = all.at(name);
+  for (const auto* name :
+       {"nodes", "users", "attempts", "stock", "fault", "stall", "max-lockout"}) {
+    if (all.contains(name)) result.config[name] = all.at(name);
+  }
   result.repeat = command_line("service " + shell_word(path), invocation.flags);
   return writer.write(result, &record);
 }

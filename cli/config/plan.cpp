@@ -83,7 +83,9 @@ void read_times(const SettingReader& in, Engine engine, Sale& sale) {
   // Redis counts a lease in whole milliseconds.
   sale.lock_settings.lease =
       std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
-  if (engine == Engine::live && stalled && sale.lease() > 30s) {
+  if (in.find("stall"))
+    sale.stall = in.duration("stall", {}, 1ms, engine == Engine::explorer ? a_week : 30s);
+  if (engine == Engine::live && stalled && !sale.stall && sale.lease() > 30s) {
     in.refuse("lease",
               "slow and pause outlast the lease for real, so it must be at most 30s; `explore` "
               "takes any");
@@ -128,6 +130,19 @@ Expectation read_expectation(const SettingReader& in) {
   in.each("fail-on", [&](const std::string& names) {
     for (const auto name : split(names, ","))
       expectation.fail_on.insert(choose(findings, name, "finding").value);
+  });
+  in.each("forbid", [&](const std::string& names) {
+    for (const auto name : split(names, ",")) {
+      if (name != "any" && !find_named(findings, name))
+        throw UsageError("unknown finding '{}'; choose from: any, {}", name, names_in(findings));
+      for (const auto& row : findings) {
+        if (name == "any" ? !row.is_warning || expectation.fail_on.contains(row.value)
+                          : row.name == name)
+          expectation.forbidden.insert(row.value);
+      }
+      // To forbid a warning by name is to treat it as a violation.
+      if (name != "any") expectation.fail_on.insert(find_named(findings, name)->value);
+    }
   });
   if (expectation.expects_clean && !expectation.expected.empty())
     in.refuse("expect", "takes findings or clean, not both");
@@ -177,6 +192,7 @@ Settings Plan::sale_settings() const {
   set("unique-index", sale.unique_index);
   set("window", row_of(windows, sale.window).name);
   set("lease", duration_text(sale.lease()));
+  if (sale.stall) set("stall", duration_text(*sale.stall));
   set("wait", duration_text(sale.wait));
   set("think", duration_text(sale.think));
   set("retries", sale.retries);

@@ -34,6 +34,8 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"window", text, "NAME", for_sale, "The sale's times: open (default), upcoming or ended"},
     {"lease", duration, "TIME", for_sale,
      "The lock's time to live (default 10s; 300ms with slow, pause or crash)"},
+    {"stall", duration, "TIME", for_any_sale,
+     "How long slow and pause last (default: until the lock's key has expired)"},
     {"wait", duration, "TIME", for_sale, "How long to keep trying for a Redis lock (default 0)"},
     {"think", duration, "TIME", for_sale,
      "Work between counting orders and committing (default 5ms)"},
@@ -52,6 +54,8 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"strategy", text, "NAME", for_search, "exhaustive (default) or random"},
     {"schedules", number, "N", for_search, "Schedules that a random search tries (default 20000)"},
     {"time-limit", duration, "TIME", for_search, "For one search (default 60s)"},
+    {"forbid", list, "A,B|any", "matrix",
+     "Exit 1 if any cell has one of these findings; any means every violation"},
     {"redis", text, "URL", "run check replay",
      "Your own Redis: redis://[user:password@]host:port/db or unix://PATH (default: a private "
      "one)"},

@@ -168,7 +168,11 @@ Settings TomlTable::settings(std::string_view command,
 }
 
 Settings read_scenario(const std::filesystem::path& file) {
-  return TomlTable::parse(read_text_file(file), file).settings();
+  auto settings = TomlTable::parse(read_text_file(file), file).settings();
+  // It would run the default sale, and pass without testing anything of the user's.
+  if (settings.empty())
+    throw UsageError("{}: this scenario file is empty: it sets nothing", file.string());
+  return settings;
 }
 
 }  // namespace seckill

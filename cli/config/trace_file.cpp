@@ -46,6 +46,8 @@ Move move_in(const Json& json, const Sale& sale) {
   if (!can_move) throw UsageError("this sale has no such role to move");
   move.index = move.role == Role::consumer ? within(json, "index", 1, sale.nodes)
                                            : within(json, "index", 0, sale.requests() - 1);
+  if (move.kind == Move::Kind::shorten && move.role != Role::request)
+    throw UsageError("only a request has a lease");
   move.step = named(steps, "step");
   if (move.kind == Move::Kind::fault) {
     move.fault = named(fault_kinds, "fault");

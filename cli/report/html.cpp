@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/report/captions.h"
+#include "cli/report/coverage_text.h"
 #include "cli/report/json.h"
 #include "cli/report/junit.h"
 #include "cli/report/text.h"
@@ -63,6 +64,7 @@ Json data_of(const Result& result) {
             {"narration", result.narration},
             {"verdict", result.verdict.name()},
             {"headline", headline_of(result)},
+            {"coverage", coverage_lines(result)},
             {"remarks", remarks_on(result)},
             {"repeat", result.repeat}};
   for (const auto* key : {"findings", "facts", "stories", "latency"}) json[key] = Json::array();

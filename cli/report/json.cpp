@@ -18,6 +18,24 @@ Json list_of(const Some& some) {
   return json;
 }
 
+// What a verdict rests on, and what to do about it.
+void add_reasons(Json& json, const Result& result) {
+  auto& causes = json["causes"] = Json::object();
+  for (const auto& [finding, explanation] : result.explanations)
+    causes[std::string(name_of(finding))] = explanation.cause;
+  auto& doubts = json["doubts"] = Json::array();
+  for (const auto& doubt : result.verdict.doubts) doubts.push_back(doubt.english());
+  auto& not_checked = json["not_checked"] = Json::array();
+  for (const auto& [name, reason] : result.verdict.not_checked) not_checked.push_back(name);
+  json["notes"] = result.notes;
+  auto& advice = json["advice"] = Json::object();
+  for (const auto& [finding, explanation] : result.explanations) {
+    advice[std::string(name_of(finding))] = {{"why", explanation.why.english()},
+                                             {"next", explanation.advice.english()},
+                                             {"try", explanation.flags}};
+  }
+}
+
 void add_audit(Json& json, const Result& result, const Audit& audit) {
   const auto& statistics = audit.statistics;
   const auto ms = [](Duration duration) { return static_cast<double>(duration.count()) / 1000; };
@@ -67,15 +85,7 @@ Json json_of(const Result& result) {
   json["verdict"] = result.verdict.name();
   json["violations"] = counts_of(result.verdict.violations);
   json["warnings"] = counts_of(result.verdict.warnings);
-  auto& causes = json["causes"] = Json::object();
-  for (const auto& [finding, explanation] : result.explanations)
-    causes[std::string(name_of(finding))] = explanation.cause;
-  auto& doubts = json["doubts"] = Json::array();
-  for (const auto& doubt : result.verdict.doubts) doubts.push_back(doubt.english());
-  auto& not_checked = json["not_checked"] = Json::array();
-  for (const auto& [finding, reason] : result.verdict.not_checked)
-    not_checked.push_back(name_of(finding));
-  json["notes"] = result.notes;
+  add_reasons(json, result);
   json["expected"] = list_of(result.verdict.expectation.expected);
   json["exit_code"] = result.verdict.exit_code();
   if (!result.config.empty()) json["config"] = json_of(result.config);
@@ -101,6 +111,7 @@ std::string json_text(const Matrix& matrix) {
              {"exhaustive", search.exhaustive},
              {"states", search.states},
              {"verdict", cell.result.verdict.name()}};
+    add_reasons(one, cell.result);
     if (cell.confirmed) one["confirmed"] = *cell.confirmed;
     json["cells"].push_back(one);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/report/captions.h"
+#include "cli/report/coverage_text.h"
 #include "cli/report/terminal.h"
 #include "store/base/messages.h"
 
@@ -32,6 +33,32 @@ std::string letters_in(const MatrixCell* cell) {
   if (!verdict.doubts.empty()) text += "?";
   if (cell->confirmed == false) text += "!";
   return text.empty() ? "." : text;
+}
+
+// What limits the table: each doubt and note once, and what no cell checked.
+std::string limits_of(const Matrix& matrix) {
+  std::vector<std::string> lines;
+  const auto add = [&](const std::string& line) {
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  };
+  Result whole{{}, matrix.front().result.coverage};
+  whole.verdict.not_checked = matrix.front().result.verdict.not_checked;
+  for (const auto& cell : matrix) {
+    const auto& result = cell.result;
+    whole.coverage.seen.add(result.coverage.seen);
+    whole.coverage.kinds_fired.insert(result.coverage.kinds_fired.begin(),
+                                      result.coverage.kinds_fired.end());
+    std::erase_if(whole.verdict.not_checked, [&](const auto& gap) {
+      return std::ranges::none_of(result.verdict.not_checked,
+                                  [&](const auto& its) { return its.first == gap.first; });
+    });
+    for (const auto& doubt : result.verdict.doubts) add(doubt.text());
+    for (const auto& note : result.notes) add(note);
+  }
+  std::string text;
+  for (const auto& line : coverage_lines(whole)) text += paragraph(line);
+  for (const auto& line : lines) text += paragraph(line, "* ");
+  return text;
 }
 
 std::string legend_of(const Matrix& matrix) {
@@ -89,7 +116,7 @@ std::string text_of(const Matrix& matrix) {
     }
     text += trimmed() + "\n";
   }
-  return text + "\n" + legend_of(matrix);
+  return text + "\n" + legend_of(matrix) + limits_of(matrix);
 }
 
 std::string markdown_of(const Matrix& matrix) {

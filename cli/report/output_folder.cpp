@@ -4,7 +4,6 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "sim/audit/finding.h"
 #include "store/base/text.h"
@@ -28,8 +27,7 @@ bool is_trace_name(const std::string& name) {
 // Each of our files says near its start what wrote it.
 bool is_ours(const fs::directory_entry& file) {
   if (file.is_symlink() || !file.is_regular_file()) return false;
-  std::string start(200, '\0');
-  std::ifstream(file.path(), std::ios::binary).read(start.data(), std::ssize(start));
+  auto start = start_of_file(file.path());
   if (start.substr(ledger_signature_offset).starts_with(ledger_signature)) return true;
   std::erase(start, ' ');
   return start.find(R"("generator":"seckill-sim")") != std::string::npos ||

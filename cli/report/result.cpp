@@ -21,8 +21,8 @@ std::string config_value(const Result& result, std::string_view name) {
 
 std::string sale_text(const Result& result) {
   std::string text;
-  for (const auto* name :
-       {"nodes", "threads", "users", "attempts", "lock", "flow", "lease", "fault", "seed"}) {
+  for (const auto* name : {"nodes", "threads", "users", "attempts", "lock", "flow", "lease",
+                           "fault", "stall", "seed"}) {
     const auto value = config_value(result, name);
     if (!value.empty()) text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
   }
@@ -120,10 +120,8 @@ std::vector<std::string> remarks_on(const Result& result) {
     remarks.push_back(
         say("remark.as-expected", {{"findings", names_of(verdict.expectation.expected)}}));
   }
-  for (const auto& [finding, reason] : verdict.not_checked)
-    remarks.push_back(
-        say("remark.not-checked", {{"names", name_of(finding)}, {"reason", reason.text()}}));
-  if (!result.coverage.order_placed && verdict.name() == "clean")
+  const bool is_clean = !verdict.violated() && !verdict.inconclusive();
+  if (is_clean && !result.coverage.seen.has(Seen::order_placed))
     remarks.push_back(say("remark.no-order"));
   remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
   return remarks;

@@ -27,6 +27,14 @@ ResultWriter::ResultWriter(Outputs outputs) : outputs_(std::move(outputs)) {
       access(target.c_str(), W_OK) != 0) {
     throw UsageError("--junit: cannot write a file at {}", outputs_.junit.string());
   }
+  const bool has_contents =
+      fs::is_regular_file(outputs_.junit, ignored) && fs::file_size(outputs_.junit, ignored) > 0;
+  if (has_contents && !is_our_junit(start_of_file(outputs_.junit))) {
+    throw UsageError(
+        "--junit: {} is not a JUnit report of seckill-sim, and would be overwritten; name the "
+        "report's own file",
+        outputs_.junit.string());
+  }
 }
 
 int ResultWriter::write(const Result& result, const RunRecord* record, Files traces,
@@ -42,7 +50,7 @@ int ResultWriter::write(const Result& result, const RunRecord* record, Files tra
     }
   }
   keep(result, record, std::move(traces), old_traces);
-  write_junit({&result, 1});
+  if (!outputs_.junit.empty()) write_junit(std::array{JUnitCase::of(result)});
   print(text);
   return result.verdict.exit_code();
 }
@@ -60,8 +68,8 @@ void ResultWriter::keep(const Files& files) const {
   if (folder_) folder_->publish(files, nullptr);
 }
 
-void ResultWriter::write_junit(std::span<const Result> results) const {
-  if (!outputs_.junit.empty()) write_text_file(outputs_.junit, junit_of(results));
+void ResultWriter::write_junit(std::span<const JUnitCase> cases) const {
+  if (!outputs_.junit.empty()) write_text_file(outputs_.junit, junit_of(cases));
 }
 
 }  // namespace seckill

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/report/junit.h"
 #include "cli/report/output_folder.h"
 #include "cli/report/result.h"
 
@@ -25,7 +26,7 @@ class ResultWriter {
   void keep(const Result& result, const RunRecord* record, Files traces = {},
             OutputFolder::OldTraces old_traces = OutputFolder::OldTraces::remove) const;
   void keep(const Files& files) const;
-  void write_junit(std::span<const Result> results) const;
+  void write_junit(std::span<const JUnitCase> cases) const;
 
  private:
   Outputs outputs_;

@@ -1,6 +1,7 @@
 #include "cli/report/text.h"
 
 #include "cli/report/captions.h"
+#include "cli/report/coverage_text.h"
 #include "cli/report/terminal.h"
 #include "cli/report/timeline.h"
 #include "store/base/messages.h"
@@ -25,12 +26,14 @@ std::string verdict_text(const Result& result) {
   auto headline = paragraph(headline_of(result));
   headline.pop_back();
   auto text = coloured(colour, headline) + "\n";
-  for (const auto* counts : {&verdict.violations, &verdict.warnings}) {
-    for (const auto& [finding, count] : *counts) {
+  const auto add_counts = [&](const std::map<Finding, std::int64_t>& counts) {
+    for (const auto& [finding, count] : counts)
       text += paragraph(meaning_of(finding).text(),
                         fmt::format("  {:<16}{:>5}  ", name_of(finding), count));
-    }
-  }
+  };
+  add_counts(verdict.violations);
+  for (const auto& line : coverage_lines(result)) text += paragraph(line, "  ");
+  add_counts(verdict.warnings);
   for (const auto& remark : remarks_on(result)) text += paragraph(remark, "  * ");
   return text;
 }

@@ -174,7 +174,8 @@ void cut_long_story(Story& story) {
 }
 
 bool concerns_stock(Finding finding) {
-  return finding == Finding::oversold || finding == Finding::undersold;
+  return finding == Finding::oversold || finding == Finding::undersold ||
+         finding == Finding::stock_surplus || finding == Finding::stock_leak;
 }
 
 }  // namespace

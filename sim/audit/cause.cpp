@@ -16,6 +16,7 @@ Cause cause_of(const Incident& incident) {
       {two_holders, {no_shared_lock, lock_taken_from_holder}},
       {oversold, {refusal_ignored, unguarded_write}},
       {stock_leak, {not_undone}},
+      {stock_surplus, {refusal_ignored}},
       {undersold, {stale_condition, reservation_lost}},
       {outside_window, {window_ignored}},
       {lost_order, {queue_lost, reservation_lost}},

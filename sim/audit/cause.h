@@ -13,7 +13,11 @@ struct Incident {
   Finding finding;
   const Case& its_case;
   const Excerpt& events;
-  Duration max_lockout;
+  const RunSummary& summary;
+
+  bool on_same_lock(const Actor& one, const Actor& other) const {
+    return summary.one_lock || one.user == other.user;
+  }
 
   // The request that did it; no_request if the history names none.
   int culprit() const { return its_case.requests.empty() ? no_request : its_case.requests.back(); }

@@ -6,7 +6,8 @@
 namespace seckill {
 namespace {
 
-// A refused SET NX, as a waiter sends by the hundred, tells nothing new.
+// A refused SET NX, as a waiter sends by the hundred, tells nothing new. A release that changes
+// nothing does: every command before it in Redis's order had run before its request ended.
 bool changes_nothing(const KeyChange& key_change) {
   return key_change.existed() && key_change.ttl_after == key_change.ttl_before &&
          key_change.value == ValueChange::none;
@@ -14,17 +15,25 @@ bool changes_nothing(const KeyChange& key_change) {
 
 void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
                         const KeyChange& change) {
-  if (changes_nothing(change)) return;
+  const auto* operation = event.as<Operation>();
+  const auto access = operation ? operation->access : Access::write;
+  if (access == Access::lock && changes_nothing(change)) return;
   const auto ttl = std::min<std::int64_t>(change.ttl_after, std::numeric_limits<int>::max());
   digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl), actor.user,
                                 actor.request, static_cast<std::uint8_t>(change.place.master),
-                                change.existed(), change.value});
+                                change.existed(), change.value, access});
 }
 
 void take_in_operation(RequestDigest& request, const Operation& operation) {
   if (operation.places_order()) request.order_id = operation.order;
   if (operation.decrements() && operation.answer == Answer::done) request.took_stock = true;
   if (operation.answer == Answer::sold_out) request.found_no_stock = true;
+  if (operation.answer == Answer::sold_out && operation.number <= 0) request.found_none_left = true;
+  if (operation.inserts_order()) request.tried_insert = true;
+  if (operation.subject == Subject::reservation) request.reserved = true;
+  if (!operation.is(Store::redis, Access::lock, Subject::lock)) return;
+  request.asked_redis_for_lock = true;
+  if (operation.key_change && operation.key_change->exists()) request.saw_lock_key = true;
 }
 
 void take_in_request(RequestDigest& request, const Event& event) {
@@ -50,6 +59,8 @@ void take_in(Digest& digest, const Actor& actor, const Event& event) {
   if (operation && operation->decrements() && operation->answer == Answer::done &&
       operation->number <= 0)
     digest.late_decrements.push_back({actor.request, operation->order, operation->number});
+  if (operation && operation->store == Store::http) digest.sees_ledger = false;
+  if (event.is<LeaseShortened>()) digest.lease_shortened = true;
   if (actor.request == no_request) return;
   const auto number = static_cast<std::size_t>(actor.request);
   if (number >= digest.requests.size()) digest.requests.resize(number + 1);
@@ -66,6 +77,9 @@ Digest Digest::of(const History& history) {
   Digest digest;
   digest.summary =
       history.read([&](const Actor& actor, const Event& event) { take_in(digest, actor, event); });
+  if (digest.summary.one_lock) {
+    for (auto& change : digest.key_changes) change.user = 0;
+  }
   std::ranges::stable_sort(digest.faults, {}, &InjectedFault::at);
   return digest;
 }

@@ -19,7 +19,12 @@ struct RequestDigest {
   Outcome outcome = Outcome::unknown;
   bool met_held_lock : 1 = false;
   bool took_stock : 1 = false;
-  bool found_no_stock : 1 = false;  // The ledger refused its decrement.
+  bool found_no_stock : 1 = false;   // The ledger refused its decrement,
+  bool found_none_left : 1 = false;  // and had no stock at all.
+  bool tried_insert : 1 = false;
+  bool reserved : 1 = false;  // It asked Redis for a reservation.
+  bool asked_redis_for_lock : 1 = false;
+  bool saw_lock_key : 1 = false;  // The key was there after one of its acquires.
 
   bool sent() const { return begin != never; }
 };
@@ -33,6 +38,7 @@ struct KeyChangeDigest {
   std::uint8_t master;
   bool existed;
   ValueChange value;
+  Access access;
 };
 
 // A fault, or with no kind the cutting off of a replica.
@@ -54,6 +60,8 @@ struct Digest {
   std::deque<KeyChangeDigest> key_changes;
   std::vector<InjectedFault> faults;  // in order of time
   std::vector<LateDecrement> late_decrements;
+  bool sees_ledger = true;  // A service's history has HTTP calls, and none of its SQL.
+  bool lease_shortened = false;
   RunSummary summary;
 
   static Digest of(const History& history);

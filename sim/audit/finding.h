@@ -14,7 +14,7 @@ class SaleFacts;
 
 // A check is a pure function, with a file of its own in checks/.
 using Check = Evidence(const SaleFacts&);
-Check check_duplicate_order, check_oversold, check_stock_leak, check_undersold,
+Check check_duplicate_order, check_oversold, check_stock_leak, check_stock_surplus, check_undersold,
     check_outside_window, check_lost_order, check_foreign_unlock, check_stuck_lock,
     check_two_holders;
 
@@ -22,6 +22,7 @@ enum class Finding : std::uint8_t {
   duplicate_order,
   oversold,
   stock_leak,
+  stock_surplus,
   undersold,
   outside_window,
   lost_order,
@@ -58,6 +59,8 @@ inline constexpr auto findings = std::to_array<FindingRow>({
      Moment::orders_placed},
     {Finding::oversold, "oversold", 'O', check_oversold, Needs::ledger, Moment::overdrawn},
     {Finding::stock_leak, "stock-leak", 'K', check_stock_leak, Needs::ledger, Moment::request_end},
+    {Finding::stock_surplus, "stock-surplus", 'P', check_stock_surplus, Needs::ledger,
+     Moment::orders_placed},
     {Finding::undersold, "undersold", 'U', check_undersold, Needs::history, Moment::request_end},
     {Finding::outside_window, "outside-window", 'W', check_outside_window, Needs::ledger,
      Moment::orders_placed},

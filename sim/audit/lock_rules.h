@@ -14,12 +14,25 @@ struct Ownership {
   int owner = no_request;
   int owner_on_replica = no_request;
 
+  // Another request has a part in the key too: an earlier holder in the same hash, or a renewal
+  // that wrote its own value over the owner's. It is an int so that there is no padding to hash.
+  int is_shared = 0;
+
   // Returns the request whose lock this command removed, if that was another's.
-  int observe(int request, const KeyChange& change) {
-    if (change.took_key()) owner = request;
+  int observe(int request, const KeyChange& change, Access access) {
+    if (change.value == ValueChange::overwritten && access == Access::write && request != owner)
+      is_shared = 1;
+    if (change.took_key()) {
+      is_shared =
+          change.value == ValueChange::joined && (is_shared != 0 || owner != request) ? 1 : 0;
+      owner = request;
+    }
+    // What stays in a shared key after its owner's release is the other request's.
+    if (is_shared != 0 && access == Access::unlock && owner == request) owner = no_request;
     if (change.exists()) return no_request;
     const int robbed = change.existed() && owner != request ? owner : no_request;
     owner = no_request;
+    is_shared = 0;
     return robbed;
   }
 

@@ -59,7 +59,18 @@ class KeyTrail {
     note_owner_if_gone_by(key_change.at);
     const KeyChange change{
         {}, key_change.existed ? ttl_forever : ttl_no_key, key_change.ttl_after, key_change.value};
-    const int robbed = key_.observe(key_change.request, change);
+
+    if (key_.owner != no_request) {
+      // In a service we end a lease by deleting its key, in its holder's name.
+      const bool ended =
+          !change.existed() || (change.removed_key() && key_change.access == Access::write);
+      if (ended && digest_.request(key_.owner).end >= key_change.at)
+        trail_.lease_ended_under_holder = true;
+      const bool lets_go = key_change.access == Access::unlock || key_change.access == Access::read;
+      if (lets_go && change.existed() && key_.owner != key_change.request)
+        trail_.released_under_successor = true;
+    }
+    const int robbed = key_.observe(key_change.request, change, key_change.access);
     lease_ = {key_change.at, key_change.ttl_after};
     if (robbed != no_request)
       trail_.removals.push_back({key_change.at, robbed, key_change.request});

@@ -22,6 +22,9 @@ struct LockTrail {
   std::vector<Removal> removals;    // in order of time
   std::vector<Leftover> leftovers;  // likewise
 
+  bool lease_ended_under_holder = false;
+  bool released_under_successor = false;  // A release ran while the key was another request's.
+
   // Uses up the digest's key changes, and changes nothing else in it.
   static LockTrail of(Digest& digest);
 };

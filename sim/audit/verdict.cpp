@@ -12,32 +12,53 @@ std::vector<Message> doubts_about(const Coverage& coverage) {
   if (const auto missed = coverage.faults_wanted - coverage.faults_fired; missed > 0)
     doubts.push_back(
         {"doubt.faults-missed", {{"missed", missed}, {"wanted", coverage.faults_wanted}}});
+  if (coverage.faults_ruled_out) doubts.emplace_back("doubt.no-faults");
   for (const auto& fault : coverage.never_fired)
     doubts.push_back({"doubt.never-fired", {{"fault", fault.text()}}});
   for (const auto& [node, requests] : coverage.silent_nodes)
     doubts.push_back({"doubt.silent-node", {{"node", node}, {"requests", requests}}});
+  if (coverage.seen.has(Seen::grant_without_key)) doubts.emplace_back("doubt.unknown-key");
+  const bool ran_to_its_end = coverage.cut_short.empty() && coverage.driver_doubts.empty();
+  if (ran_to_its_end && coverage.order_was_due && !coverage.seen.has(Seen::order_placed))
+    doubts.emplace_back("doubt.no-order");
   return doubts;
 }
 
-std::map<Finding, Message> gaps_in(const Coverage& coverage) {
-  std::map<Finding, Message> gaps;
-  for (const auto& row : findings) {
-    if (row.needs == Needs::history && !coverage.has_history)
-      gaps.emplace(row.value, Message("gap.no-history"));
-  }
-  return gaps;
+// The key of the message that says why this finding could not have shown; null if it could have.
+const char* gap_for(Finding finding, const Coverage& coverage) {
+  const auto saw = [&](Seen seen) { return coverage.seen.has(seen); };
+  if (!coverage.has_history)
+    return row_of(finding).needs == Needs::history ? "gap.no-history" : nullptr;
+  const bool is_about_key = finding == Finding::foreign_unlock || finding == Finding::stuck_lock;
+  if (is_about_key && saw(Seen::grant_without_key)) return "gap.unknown-key";
+  if (is_about_key && !coverage.sees_ledger && !saw(Seen::redis_lock_used))
+    return "gap.no-lock-key";
+  if (finding == Finding::foreign_unlock && saw(Seen::redis_lock_used) && !saw(Seen::late_release))
+    return "gap.no-late-release";
+  if (finding == Finding::duplicate_order && coverage.initial_stock < 2)
+    return "gap.too-little-stock";
+  if (finding == Finding::duplicate_order && !saw(Seen::buyer_raced)) return "gap.no-buyer-race";
+  if (finding == Finding::oversold && !saw(Seen::last_unit_raced)) return "gap.no-last-unit-race";
+  const bool needs_inside = finding == Finding::undersold || finding == Finding::outside_window;
+  return needs_inside && !coverage.sees_ledger ? "gap.inside-service" : nullptr;
 }
 
 }  // namespace
 
 Verdict Verdict::of(const Findings& found, const Coverage& coverage,
                     const Expectation& expectation) {
-  Verdict verdict{
-      {}, {}, doubts_about(coverage), gaps_in(coverage), expectation, expectation.expected};
-  for (const auto& [finding, reason] : verdict.not_checked) {
-    if (expectation.expected.contains(finding) || expectation.fail_on.contains(finding))
-      verdict.doubts.push_back({"doubt.needs-history", {{"finding", name_of(finding)}}});
+  Verdict verdict{{}, {}, doubts_about(coverage), {}, expectation, expectation.expected};
+  for (const auto& row : findings) {
+    const auto* gap = gap_for(row.value, coverage);
+    if (!gap || found.contains(row.value)) continue;
+    verdict.not_checked.emplace_back(row.name, Message(gap));
+    const bool was_asked_for =
+        expectation.expected.contains(row.value) || expectation.fail_on.contains(row.value);
+    if (was_asked_for && !coverage.has_history)
+      verdict.doubts.push_back({"doubt.needs-history", {{"finding", row.name}}});
   }
+  if (!coverage.sees_ledger)
+    verdict.not_checked.emplace_back("sql-races", Message("gap.inside-service"));
   for (const auto& [finding, evidence] : found) {
     const bool only_warns = is_warning(finding) && !expectation.fail_on.contains(finding);
     (only_warns ? verdict.warnings : verdict.violations)[finding] = evidence.count;

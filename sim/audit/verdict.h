@@ -13,9 +13,9 @@ inline constexpr int passed = 0, failed = 1, usage = 2, inconclusive = 3, enviro
                      interrupted = 130;
 }  // namespace exit_code
 
-// What the user wants of a sale: --expect and --fail-on.
+// What the user wants of a sale: --expect, --fail-on and --forbid.
 struct Expectation {
-  std::set<Finding> expected, fail_on;
+  std::set<Finding> expected, fail_on, forbidden;
   bool expects_clean = false;
 };
 
@@ -37,8 +37,9 @@ struct Verdict {
   std::string summary() const;
 
   std::map<Finding, std::int64_t> violations, warnings;
-  std::vector<Message> doubts;             // why finding nothing would prove nothing
-  std::map<Finding, Message> not_checked;  // what could not have shown here, and why not
+  std::vector<Message> doubts;  // why finding nothing would prove nothing
+  // What could not have shown here, and why not. Each name is a finding's, or `sql-races`.
+  std::vector<std::pair<std::string_view, Message>> not_checked;
   Expectation expectation;
   std::set<Finding> missing;  // expected, and not found
 };

@@ -46,7 +46,8 @@ class DepthFirst {
     }
     search_.states = static_cast<std::int64_t>(seen_.size());
     search_.never_fired = chooser_.never_offered();
-    search_.any_order_placed = simulation_.any_order_placed();
+    search_.seen = simulation_.seen();
+    simulation_.lock_keys().describe(simulation_.sale(), search_.summary);
     return search_;
   }
 

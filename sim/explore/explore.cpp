@@ -1,7 +1,30 @@
+#include <algorithm>
+
 #include "sim/explore/search.h"
 #include "store/os/interrupt.h"
 
 namespace seckill {
+namespace {
+
+Coverage coverage_of(const Sale& sale, const Bounds& bounds, const Search& search) {
+  Coverage coverage;
+  coverage.seen = search.seen;
+  coverage.initial_stock = sale.stock;
+  // Some schedules have no fault, so no fault can explain that none of them sold anything.
+  coverage.order_was_due = sale.window == Window::open && sale.stock > 0;
+  coverage.cut_short = search.cut_short;
+  coverage.faults_ruled_out = bounds.max_faults == 0 && !sale.faults.empty();
+  if (search.cut_short.empty() && !coverage.faults_ruled_out)
+    coverage.never_fired = search.never_fired;
+  for (const auto& fault : sale.faults) {
+    if (std::ranges::count(search.never_fired, fault) == 0) coverage.kinds_fired.insert(fault.kind);
+  }
+  coverage.lease = search.summary.lease;
+  coverage.odd_expiry = search.summary.odd_expiry;
+  return coverage;
+}
+
+}  // namespace
 
 Exploration explore(const Sale& sale, const Bounds& bounds) {
   const auto start = steady_now();
@@ -9,14 +32,9 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
   const auto search = exhausts ? search_exhaustively(sale, bounds) : search_randomly(sale, bounds);
   Exploration result;
   result.exhaustive = exhausts && search.cut_short.empty();
-  result.coverage.order_placed = search.any_order_placed;
   result.states = search.states;
   result.schedules = search.schedules;
-  if (!search.cut_short.empty() && (exhausts || search.schedules == 0)) {
-    result.coverage.cut_short = search.cut_short;
-  } else if (bounds.max_faults > 0) {
-    result.coverage.never_fired = search.never_fired;
-  }
+  result.coverage = coverage_of(sale, bounds, search);
   for (const auto& [finding, path] : search.paths) {
     result.counterexamples[finding] =
         schedule_of(sale, shrink(sale, bounds.max_faults, finding, path));

@@ -15,7 +15,7 @@ class FiberHost final : public Host, private Ledger {
   FiberHost(Identity identity, const Sale& sale, int user, const Stores& stores,
             std::function<Number(Action)> ask)
       : Host(std::move(identity), sale.retries),
-        lock_key_(lock_key(user)),
+        lock_key_(stores.lock_keys().lock_of(user)),
         stores_(stores),
         ask_(std::move(ask)) {}
 
@@ -49,7 +49,7 @@ class FiberHost final : public Host, private Ledger {
  private:
   void reach(Step /*step*/) override { ask({Action::Kind::step}); }
   Reply send(int master, const Command& command) override {
-    const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
+    const bool on_lock = works_on_lock(current_step());
     return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock ? lock_key_ : ""}));
   }
   LedgerAnswer execute(const LedgerCall& call) override {

@@ -72,6 +72,7 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
   for (; search.schedules < bounds.schedules; ++search.schedules) {
     // A large sale seldom repeats itself, so what the simulation remembers is dropped now and then.
     if (!simulation || simulation->bytes() > most_search_bytes / 8) simulation.emplace(sale);
+    simulation->lock_keys().describe(sale, search.summary);
     Chooser chooser(*simulation, Chooser::Symmetry::kept);
     Priorities priorities(random, length, sale.faults.empty() ? 0 : bounds.max_faults);
     auto world = simulation->opening(bounds.max_faults);
@@ -88,7 +89,7 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
       const auto found = simulation->apply(world, choice);
       search.note(found | simulation->judge(world), [&] { return path; });
       ++search.states;
-      search.any_order_placed = search.any_order_placed || simulation->any_order_placed();
+      search.seen.add(simulation->seen());
       check_interrupt();
       if (steady_now() > deadline) {
         search.cut_short = "--time-limit";

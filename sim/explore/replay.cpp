@@ -14,6 +14,8 @@ class SimulatedFollower final : public Follower {
 
   std::string position(const Move& move) override {
     const ThreadId who{move.role, move.index};
+    // A stall ends when the schedule says that its victim moves.
+    if (who.role == Role::request) Simulation::end_stall(world_, who.index);
     const auto standing = simulation_.standing(world_, who);
     // A step's `then` may name a place at which the thread must wait.
     const bool just_moved = std::exchange(moved_, std::nullopt) == who;
@@ -32,6 +34,8 @@ class SimulatedFollower final : public Follower {
     switch (move.kind) {
       case Move::Kind::clock:
         return simulation_.let_pass(world_, static_cast<Ms>(in_ms(move.passes)));
+      case Move::Kind::shorten:
+        return simulation_.shorten_lease(world_, move.index);
       case Move::Kind::cut:
         return simulation_.cut_replica(world_, move.master);
       case Move::Kind::fault:
@@ -69,6 +73,11 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
   };
   for (const auto& choice : path) {
     if (choice.kind == Choice::Kind::clock) {
+      for (int request = 0; request < sale.requests(); ++request) {
+        if (!follower.simulation().has_overlong_lease(follower.world(), request)) continue;
+        make({Move::Kind::shorten, Role::request, request,
+              follower.simulation().step_of(follower.world(), {Role::request, request})});
+      }
       const auto ms = follower.simulation().next_deadline(follower.world());
       make({.kind = Move::Kind::clock, .passes = std::chrono::milliseconds(ms)});
       continue;
@@ -90,7 +99,8 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
 RunRecord replay_simulated(const Sale& sale, const Schedule& schedule) {
   Recorder recorder(sale);
   SimulatedFollower follower(sale, &recorder);
-  RunSummary summary{.max_lockout = sale.max_lockout};
+  RunSummary summary;
+  follower.simulation().lock_keys().describe(sale, summary);
   const auto diverged = follow(schedule, follower);
   if (diverged) summary.doubts.push_back(*diverged);
   return {.final_state = follower.simulation().ledger_state(follower.world()),

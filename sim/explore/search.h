@@ -11,7 +11,8 @@ struct Search {
   std::int64_t states = 0, schedules = 0;
   std::string cut_short = {};  // the bound that ended it early, if one did
   std::vector<Fault> never_fired;
-  bool any_order_placed = false;
+  SeenSet seen;
+  RunSummary summary;
 
   // `path` is called only for a finding that is new.
   template <class MakePath>

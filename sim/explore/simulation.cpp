@@ -16,15 +16,15 @@ auto& thread_of(AnyWorld& world, ThreadId who) {
 
 Simulation::Simulation(const Sale& sale, Recorder* recorder)
     : sale_(sale), recorder_(recorder), stores_(sale), programs_(sale, stores_) {
-  for (int user = 0; user <= sale.users; ++user) lock_keys_.push_back(lock_name(user));
+  for (int user = 0; user <= sale.users; ++user) key_of_buyer_.push_back(lock_keys().lock_of(user));
 }
 
 World Simulation::opening(int max_faults) const {
-  World world{
-      .common = {.faults_left = max_faults},
-      .requests = std::vector<World::Request>(static_cast<std::size_t>(sale_.requests())),
-      .nodes = std::vector<World::Node>(static_cast<std::size_t>(sale_.nodes)),
-      .locks = std::vector<Ownership>(static_cast<std::size_t>(sale_.users * sale_.masters()))};
+  World world{.common = {.faults_left = max_faults},
+              .requests = std::vector<World::Request>(static_cast<std::size_t>(sale_.requests())),
+              .nodes = std::vector<World::Node>(static_cast<std::size_t>(sale_.nodes)),
+              .locks = std::vector<Ownership>(
+                  static_cast<std::size_t>(distinct_locks() * sale_.masters()))};
   world.master(0) = stores_.opening_keyspace();
   return world;
 }
@@ -48,11 +48,11 @@ Simulation::Standing Simulation::standing(const World& world, ThreadId who) {
   if (!thread.live() || programs_.at(programs_.next(thread.at)).kind != Action::Kind::lock_mutex) {
     return Standing::ready;
   }
-  const int first = who.index / sale_.attempts * sale_.attempts;
-  for (int other = first; other < first + sale_.attempts; ++other) {
-    if (world.request(other).has_mutex && sale_.node_of(other) == node) return Standing::blocked;
-  }
-  return Standing::ready;
+  const bool is_blocked = any_twin(world, who.index, [&](int number, const World::Request& twin) {
+    return twin.has_mutex && sale_.node_of(number) == node;
+  });
+  seen_.add(Seen::buyer_raced, is_blocked);
+  return is_blocked ? Standing::blocked : Standing::ready;
 }
 
 FindingSet Simulation::apply(World& world, const Choice& choice) {
@@ -67,6 +67,9 @@ FindingSet Simulation::apply(World& world, const Choice& choice) {
       cut_replica(world, choice.master);
       break;
     case Choice::Kind::clock:
+      for (int request = 0; request < sale_.requests(); ++request) {
+        if (has_overlong_lease(world, request)) shorten_lease(world, request);
+      }
       let_pass(world, next_deadline(world));
       break;
   }
@@ -121,6 +124,7 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
     case Action::Kind::ledger: {
       const auto called = stores_.call(world.common.ledger, point, action.call);
       world.common.ledger = called.state;
+      note_ledger_call(world, who, action.call, stores_.answer(called.answer));
       if (recorder_)
         recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)),
                          action.step);
@@ -184,11 +188,16 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
   const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
+  seen_.add(Seen::redis_lock_used, action.step == Step::acquire);
   std::optional<KeyChange> change;
   if (!action.lock_key.empty()) {
     change = KeyChange{{}, called.ttl_before, called.ttl_after, called.value};
     auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
-    if (lock.observe(who.index, *change) != no_request) found_ |= only(Finding::foreign_unlock);
+    if (leaves_lock(action.step) && change->existed() && lock.owner != who.index &&
+        lock.owner != no_request)
+      seen_.add(Seen::late_release);
+    if (lock.observe(who.index, *change, access_at(action.step)) != no_request)
+      found_ |= only(Finding::foreign_unlock);
   }
   if (recorder_) {
     if (change) change->place = recorder_->next_place(action.master);
@@ -202,20 +211,40 @@ void Simulation::note(World& world, int request, Note note) {
   if (recorder_)
     recorder_->write({Role::request, request},
                      note == Note::granted ? Event::What(Granted{}) : MetHeldLock{});
+  const bool twin_holds =
+      any_twin(world, request, [](int, const World::Request& twin) { return twin.holding; });
+  seen_.add(Seen::buyer_raced, twin_holds);
   if (note != Note::granted) return;
-  const int first = request / sale_.attempts * sale_.attempts;
-  for (int other = first; other < first + sale_.attempts; ++other) {
-    if (world.request(other).holding) found_ |= only(Finding::two_holders);
-  }
+  if (twin_holds) found_ |= only(Finding::two_holders);
   world.request(request).holding = true;
+  if (sale_.lock_settings.acquire)
+    seen_.add(Seen::grant_without_key,
+              lease_left(world.master(0), sale_.user_of(request)) == ttl_no_key);
+}
+
+void Simulation::note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
+                                  const LedgerAnswer& answer) {
+  if (answer.status == LedgerAnswer::Status::sold_out && answer.voucher.stock <= 0 &&
+      sale_.stock > 0)
+    seen_.add(Seen::last_unit_raced);
+  if (call.order.id == 0 || who.role != Role::request || seen_.has(Seen::buyer_raced)) return;
+  seen_.add(Seen::buyer_raced, any_twin(world, who.index, [&](int, const World::Request& twin) {
+              return twin.self.live() && programs_.at(twin.self.at).step == Step::commit;
+            }));
+}
+
+SeenSet Simulation::seen() const {
+  auto seen = seen_;
+  seen.add(Seen::order_placed, stores_.any_order_placed());
+  return seen;
 }
 
 void Simulation::end_request(World& world, int request, BuyerReply told, Number point) {
   const int user = sale_.user_of(request);
   for (int master = 0; master < sale_.masters(); ++master) {
     if (lock_of(world, user, master).owner == request &&
-        is_stuck(lease_left(world.master(master), user), world.request(request).struck,
-                 sale_.max_lockout)) {
+        is_stuck(lease_left(world.master(master), user),
+                 world.request(request).struck != World::Hit::no, sale_.max_lockout)) {
       found_ |= only(Finding::stuck_lock);
     }
   }
@@ -223,6 +252,10 @@ void Simulation::end_request(World& world, int request, BuyerReply told, Number 
   --world.common.live;
   world.common.told = stores_.tell(world.common.told, point, user, told);
   last_outcome_ = told.outcome;
+  if (sale_.asynchronous()) {  // A reservation is one step, so any two requests meet.
+    seen_.add(Seen::buyer_raced, told.outcome == Outcome::repeat);
+    seen_.add(Seen::last_unit_raced, told.outcome == Outcome::sold_out && sale_.stock > 0);
+  }
   if (recorder_) recorder_->write({Role::request, request}, Ended{told});
 }
 

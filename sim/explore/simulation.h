@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/audit/coverage.h"
 #include "sim/explore/programs.h"
 #include "sim/explore/recorder.h"
 
@@ -29,6 +30,12 @@ class Simulation {
   FindingSet strike(World& world, ThreadId who, FaultKind kind, int master);
   void cut_replica(World& world, int master);
   void let_pass(World& world, Ms ms);
+  // Whether the request is stalled, and its key would outlive one lease. Time passes only after
+  // shorten_lease() has been called for each such request.
+  bool has_overlong_lease(const World& world, int request) const;
+  void shorten_lease(World& world, int request);
+  // Ends the request's stall, if it has one.
+  static void end_stall(World& world, int request);
 
   // What the audit would find in the ledger if the sale ended here. Nothing unless it is at rest.
   FindingSet judge(const World& world) {
@@ -39,7 +46,9 @@ class Simulation {
   }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
-  bool any_order_placed() const { return stores_.any_order_placed(); }
+  // In any world so far.
+  SeenSet seen() const;
+  const LockKeys& lock_keys() const { return stores_.lock_keys(); }
   std::size_t bytes() const { return stores_.bytes() + programs_.bytes(); }
 
  private:
@@ -50,22 +59,41 @@ class Simulation {
   Number call_redis(World& world, ThreadId who, Number point);
   void note(World& world, int request, Note note);
   void end_request(World& world, int request, BuyerReply told, Number point);
+  void note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
+                        const LedgerAnswer& answer);
+  Ms stall_of(const World& world, ThreadId who, FaultKind kind) const;
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
 
+  std::size_t lock_index(int user, int master) const {
+    const int lock = lock_keys().is_shared() ? 0 : user - 1;
+    return static_cast<std::size_t>(lock) * static_cast<std::size_t>(sale_.masters()) +
+           static_cast<std::size_t>(master);
+  }
   Ownership& lock_of(World& world, int user, int master) const {
-    const int index = (user - 1) * sale_.masters() + master;
-    return world.locks[static_cast<std::size_t>(index)];
+    return world.locks[lock_index(user, master)];
+  }
+  // The buyers whose locks are different keys.
+  int distinct_locks() const { return lock_keys().is_shared() ? 1 : sale_.users; }
+  // Whether another request of this one's buyer passes the test.
+  template <class Test>
+  bool any_twin(const World& world, int request, Test test) const {
+    const int first = request / sale_.attempts * sale_.attempts;
+    for (int other = first; other < first + sale_.attempts; ++other) {
+      if (other != request && test(other, world.request(other))) return true;
+    }
+    return false;
   }
   std::int64_t lease_left(Number keyspace, int user) const {
-    return stores_.keyspace(keyspace).ttl_of(lock_keys_[static_cast<std::size_t>(user)]);
+    return stores_.keyspace(keyspace).ttl_of(key_of_buyer_[static_cast<std::size_t>(user)]);
   }
 
   const Sale& sale_;
   Recorder* recorder_;
   Stores stores_;
   Programs programs_;
-  std::vector<std::string> lock_keys_;  // by buyer
+  std::vector<std::string> key_of_buyer_;
+  SeenSet seen_;
   // Of the move in hand.
   FindingSet found_;
   bool lose_reply_ = false;

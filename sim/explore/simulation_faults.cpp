@@ -10,17 +10,19 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
   for (int number = 0; number < sale_.requests(); ++number) {
     const bool hit = strikes_redis(kind) || (strikes_node(kind) && sale_.node_of(number) == node) ||
                      who == ThreadId{Role::request, number};
-    if (hit && world.request(number).self.live()) world.request(number).struck = true;
+    auto& request = world.request(number);
+    if (hit && request.self.live() && request.struck == World::Hit::no)
+      request.struck = World::Hit::earlier;
   }
   // A failover was paid for when its replica was cut off.
   if (!needs_replica(kind)) --world.common.faults_left;
-  const auto lease = static_cast<Ms>(in_ms(sale_.lease()));
   switch (kind) {
     case FaultKind::slow:
-      victim.wait = lease;
+      victim.wait = stall_of(world, who, kind);
+      if (who.role == Role::request) world.request(who.index).struck = World::Hit::stalled;
       break;
     case FaultKind::pause:
-      world.node(node).pause = lease;
+      world.node(node).pause = stall_of(world, who, kind);
       break;
     case FaultKind::crash:
       crash(world, node);
@@ -33,6 +35,44 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
       break;
   }
   return found_;
+}
+
+Ms Simulation::stall_of(const World& world, ThreadId who, FaultKind kind) const {
+  if (sale_.stall) return static_cast<Ms>(in_ms(*sale_.stall));
+  const bool is_renewed =
+      !strikes_node(kind) && who.role == Role::request && world.request(who.index).timer.live();
+  return static_cast<Ms>(in_ms(sale_.lease()) * (is_renewed ? leases_in_a_renewed_stall : 1));
+}
+
+void Simulation::end_stall(World& world, int request) {
+  auto& stalled = world.request(request);
+  if (stalled.struck != World::Hit::stalled) return;
+  stalled.struck = World::Hit::earlier;
+  stalled.self.wait = 0;
+}
+
+bool Simulation::has_overlong_lease(const World& world, int request) const {
+  if (!sale_.lock_settings.has_users_lua() || sale_.stall || !world.request(request).self.live())
+    return false;
+  const bool stands_still = world.request(request).struck == World::Hit::stalled ||
+                            world.node(sale_.node_of(request)).pause > 0;
+  const int user = sale_.user_of(request);
+  return stands_still && world.locks[lock_index(user, 0)].owner == request &&
+         lease_left(world.common.masters[0], user) > in_ms(sale_.lease());
+}
+
+void Simulation::shorten_lease(World& world, int request) {
+  const int user = sale_.user_of(request);
+  const int node = sale_.node_of(request);
+  const Identity identity{node, sale_.own_thread_of(request),
+                          sale_.node_uuid(node, world.node(node).life)};
+  const auto before = lease_left(world.master(0), user);
+  world.master(0) = stores_.limit_expiry(
+      world.master(0), lock_keys().all_of(user, identity.owner()), in_ms(sale_.lease()));
+  seen_.add(Seen::lease_shortened);
+  if (recorder_)
+    recorder_->write({Role::request, request}, LeaseShortened{{recorder_->next_place(0), before,
+                                                               lease_left(world.master(0), user)}});
 }
 
 void Simulation::crash(World& world, int node) {
@@ -48,7 +88,7 @@ void Simulation::crash(World& world, int node) {
 void Simulation::cut_replica(World& world, int master) {
   --world.common.faults_left;
   world.replica(master) = world.master(master);
-  for (int user = 1; user <= sale_.users; ++user) lock_of(world, user, master).cut_replica();
+  for (int user = 1; user <= distinct_locks(); ++user) lock_of(world, user, master).cut_replica();
   if (recorder_) recorder_->write({Role::harness}, ReplicaCut{recorder_->next_place(master)});
 }
 
@@ -56,7 +96,7 @@ void Simulation::replace_master(World& world, int master, FaultKind kind) {
   const bool promotes = needs_replica(kind);
   world.master(master) =
       promotes ? std::exchange(world.replica(master), World::no_replica) : Stores::empty_keyspace;
-  for (int user = 1; user <= sale_.users; ++user) {
+  for (int user = 1; user <= distinct_locks(); ++user) {
     auto& lock = lock_of(world, user, master);
     promotes ? lock.promote_replica() : lock.restart();
   }
@@ -88,6 +128,8 @@ void Simulation::let_pass(World& world, Ms ms) {
   for (auto& request : world.requests) {
     count_down(request.self.wait);
     count_down(request.timer.wait);
+    if (request.struck == World::Hit::stalled && request.self.wait == 0)
+      request.struck = World::Hit::earlier;
     if (request.has_clock) request.clock += ms;
   }
   for (auto& node : world.nodes) {
@@ -99,10 +141,11 @@ void Simulation::let_pass(World& world, Ms ms) {
     auto& replica = world.replica(master);
     if (replica != World::no_replica) replica = stores_.after(replica, ms);
     // Forgetting who owned a key that has gone lets more states coincide.
-    for (int user = 1; user <= sale_.users; ++user) {
+    for (int user = 1; user <= distinct_locks(); ++user) {
       auto& owner = lock_of(world, user, master).owner;
-      if (owner != no_request && lease_left(world.master(master), user) == ttl_no_key)
-        owner = no_request;
+      if (owner == no_request || lease_left(world.master(master), user) != ttl_no_key) continue;
+      seen_.add(Seen::lease_ended, world.request(owner).self.live());
+      owner = no_request;
     }
   }
   if (recorder_) recorder_->let_pass(std::chrono::milliseconds(ms));

@@ -17,6 +17,9 @@ std::string identity_of(const Reply& reply) {
 Stores::Stores(const Sale& sale) {
   Keyspace keyspace;
   add(keyspace);
+  Keyspace scratch;
+  MemoryRedis scratch_redis(scratch, lua_);
+  lock_keys_ = LockKeys::discover(scratch_redis, sale);
   if (sale.flow->prepare) {
     MemoryRedis redis(keyspace, lua_);
     sale.flow->prepare(redis, sale, "");
@@ -87,6 +90,15 @@ Number Stores::after(Number keyspace, std::uint32_t ms) {
     copy.let_pass(ms);
     return add(std::move(copy));
   });
+}
+
+Number Stores::limit_expiry(Number keyspace, const std::vector<std::string>& keys,
+                            std::int64_t ms) {
+  auto copy = keyspaces_[keyspace];
+  for (const auto& key : keys) {
+    if (copy.ttl_of(key) > ms) copy.entries.at(key).ttl = ms;
+  }
+  return add(std::move(copy));
 }
 
 Number Stores::tell(Number told, Number caller, int user, BuyerReply state_changed) {

@@ -7,7 +7,7 @@
 #include "sim/audit/finding.h"
 #include "sim/explore/action.h"
 #include "sim/explore/interner.h"
-#include "sim/sale/sale.h"
+#include "sim/sale/lock_keys.h"
 #include "store/ledger/memory_ledger.h"
 #include "store/redis/key_change.h"
 #include "store/redis/memory/memory_redis.h"
@@ -29,6 +29,7 @@ class Stores {
 
   static constexpr Number empty_keyspace = 0, opening_ledger = 0, nothing_told = 0;
   static constexpr Number empty_queue = 0, lost_reply = 0, no_order = 0;
+  const LockKeys& lock_keys() const { return lock_keys_; }
   Number opening_keyspace() const { return opening_keyspace_; }
 
   struct Called {
@@ -42,6 +43,8 @@ class Stores {
   Number enqueue(Number queue, const Order& order);
   Called dequeue(Number queue);
   Number after(Number keyspace, std::uint32_t ms);
+  // Shortens the expiry of these keys to `ms`, where it is longer.
+  Number limit_expiry(Number keyspace, const std::vector<std::string>& keys, std::int64_t ms);
   // Adds to what the buyers have been told, as far as the audit cares.
   Number tell(Number told, Number caller, int user, BuyerReply state_changed);
   // What the audit finds in this ledger, if the sale ends here.
@@ -62,6 +65,7 @@ class Stores {
   Number add(std::vector<Order> queue);
 
   LuaEngine lua_;
+  LockKeys lock_keys_;
   Interner<Keyspace> keyspaces_;
   Interner<MemoryLedger> ledgers_;
   Interner<std::vector<Order>> queues_;

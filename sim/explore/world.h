@@ -22,11 +22,17 @@ struct World {
     bool live() const { return at > ended; }
   };
 
+  enum class Hit : std::uint8_t {
+    no,
+    earlier,
+    stalled,  // by `slow`, until its wait is over
+  };
+
   struct Request {
     Thread self, timer;
     Ms clock = 0;  // since it first asked for the time
     bool has_clock = false;
-    bool struck = false;
+    Hit struck = Hit::no;
     bool holding = false;  // between its grant and check-owner or release
     bool has_mutex = false;
   };
@@ -52,7 +58,7 @@ struct World {
   Common common;
   std::vector<Request> requests;
   std::vector<Node> nodes;
-  std::vector<Ownership> locks;  // by buyer, then master
+  std::vector<Ownership> locks;  // by buyer, then master; all buyers may share the first's
 
   Request& request(int number) { return requests[static_cast<std::size_t>(number)]; }
   const Request& request(int number) const { return requests[static_cast<std::size_t>(number)]; }

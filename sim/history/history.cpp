@@ -28,6 +28,10 @@ RunSummary summary_in(dom::object line) {
                      number_within(line["faults_wanted"], 0, 1000)};
   for (const std::string_view doubt : dom::array(line["doubts"]))
     summary.doubts.emplace_back(doubt);
+  if (line["one_lock"].error() == simdjson::NO_SUCH_FIELD) return summary;  // Version 1 ends here.
+  summary.one_lock = line["one_lock"];
+  summary.lease = Duration(std::int64_t(line["lease_us"]));
+  summary.odd_expiry = Duration(std::int64_t(line["odd_expiry_us"]));
   return summary;
 }
 
@@ -48,6 +52,7 @@ RunSummary read_lines(std::istream& input, std::size_t& number, const History::V
     const auto size = static_cast<std::size_t>(input.gcount()) - (input.eof() ? 0 : 1);
     const auto text = trim({buffer.data(), size});
     if (text.empty()) continue;
+    if (number == 1) refuse_utf16(text, "history.jsonl");
     const dom::object line = parser.parse(text.data(), text.size(), false);
     dom::array events;
     if (!read_event) {

@@ -16,6 +16,9 @@ struct RunSummary {
   Duration max_lockout = std::chrono::minutes(1);
   int faults_wanted = 0;
   std::vector<std::string> doubts = {};  // the driver's own reasons why a pass would prove nothing
+  bool one_lock = false;                 // All buyers' locks are one key.
+  Duration lease = {},
+           odd_expiry = {};  // The second is the key's real expiry, if far from the first.
 };
 
 // A finished history: an opening line, the lines of events, and a closing line. It lies in a file,

@@ -51,7 +51,10 @@ History HistoryWriter::close(const RunSummary& summary) {
   const nlohmann::json line{{"run_id", summary.run_id},
                             {"max_lockout_us", summary.max_lockout.count()},
                             {"faults_wanted", summary.faults_wanted},
-                            {"doubts", summary.doubts}};
+                            {"doubts", summary.doubts},
+                            {"one_lock", summary.one_lock},
+                            {"lease_us", summary.lease.count()},
+                            {"odd_expiry_us", summary.odd_expiry.count()}};
   append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   return file_ ? History::in_file(path_) : History::in_memory(std::move(text_));
 }

@@ -70,6 +70,8 @@ Answer answer_of(LedgerAnswer::Status status) {
 
 }  // namespace
 
+Access access_at(Step step) { return purpose_of(step).first; }
+
 Operation redis_operation(std::optional<Step> step, std::string command, std::string reply,
                           Answer answer, const std::optional<KeyChange>& key_change) {
   std::pair purpose(Access::write, Subject::other);

@@ -94,6 +94,8 @@ struct Operation {
   bool places_order() const { return inserts_order() && answer == Answer::done; }
 };
 
+// What a Redis command at this step does.
+Access access_at(Step step);
 // A Redis command. Its step says what it was for; without one, its effect on the lock's key does.
 Operation redis_operation(std::optional<Step> step, std::string command, std::string reply,
                           Answer answer, const std::optional<KeyChange>& key_change);

@@ -177,6 +177,30 @@ void Cluster::let_pass(Duration duration) {
   });
 }
 
+std::int64_t Cluster::shorten_lease(const ThreadControl& holder) {
+  const auto actor = holder.events.actor();
+  const Identity identity{actor.node, actor.thread,
+                          sale().node_uuid(actor.node, lives_.at(actor.node) - 1)};
+  const auto keys = context_.lock_keys.all_of(actor.user, identity.owner());
+  if (keys.empty() || !holder.granted) return ttl_no_key;
+  const auto change = masters_.limit_expiry(keys, sale().lease());
+  if (change.ttl_after != change.ttl_before)
+    history_.write(actor, {context_.memory.now(), LeaseShortened{change}});
+  return change.ttl_after;
+}
+
+// Each round outlasts the expiry that the key had at its start. So a key that is still there at the
+// end was renewed in every round, however busy the machine is.
+void Cluster::outlast_lease(const ThreadControl& victim) {
+  shorten_lease(victim);
+  let_pass(sale().lease() + past_expiry);
+  for (int round = 0; round < leases_in_a_renewed_stall; ++round) {
+    const auto ttl = shorten_lease(victim);
+    if (ttl < 0) return;
+    let_pass(std::chrono::milliseconds(ttl) + past_expiry);
+  }
+}
+
 void Cluster::freeze(int node) {
   auto& node_control = context_.memory.node(node);
   node_control.freezing = true;
@@ -227,6 +251,7 @@ void Cluster::admit(Admission admission) const {
 }
 
 void Cluster::admit_other_buyers(int aimed_buyers) {
+  if (context_.lock_keys.is_shared()) return;
   auto& cluster = context_.memory.cluster();
   cluster.aimed_buyers = aimed_buyers;
   cluster.spare_stock = sale().stock - 2 * std::int64_t{aimed_buyers};
@@ -262,7 +287,7 @@ RunRecord Cluster::close(RunSummary summary) {
     for (auto& control : context_.memory.controls(node)) history_.append(control.events.take());
   }
   summary.run_id = run_id_;
-  summary.max_lockout = sale().max_lockout;
+  context_.lock_keys.describe(sale(), summary);
   auto history = history_.close(summary);
   seal_ledger(context_.ledger);
   return {read_ledger(context_.ledger), std::move(history), workspace_, context_.ledger};

@@ -47,8 +47,15 @@ class Cluster {
   void resume(const Actor& actor);
   bool is_paused(int node) const { return paused_.contains(node); }
   void let_pass(Duration duration);
+  // Redis counts in whole milliseconds, so a key is surely gone this long after its time.
+  static constexpr Duration past_expiry = std::chrono::milliseconds(3);
+  // Waits until the stalled thread's key has expired, or has been renewed again and again.
+  void outlast_lease(const ThreadControl& victim);
+  // Cuts the expiry of the thread's key down to one lease. Returns it in ms, as PTTL would.
+  std::int64_t shorten_lease(const ThreadControl& holder);
 
-  // Starts the other buyers, leaving a unit of stock each for victim and rival.
+  // Starts the other buyers, leaving a unit of stock each for victim and rival. It does nothing if
+  // all buyers share one lock, since they would get in the way.
   void admit_other_buyers(int aimed_buyers);
   void admit_everybody();
   // Lets everything run to its end, and hands over the evidence.

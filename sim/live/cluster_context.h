@@ -5,6 +5,7 @@
 
 #include "sim/history/history_writer.h"
 #include "sim/live/shared_memory.h"
+#include "sim/sale/lock_keys.h"
 #include "store/redis/address.h"
 
 namespace seckill {
@@ -17,6 +18,7 @@ struct ClusterContext {
   // In a replay nothing happens by itself: sleeps and work take no time, and timers tick on demand.
   bool scheduled = false;
   std::string prefix = {};
+  LockKeys lock_keys{};
   std::filesystem::path ledger = {};
   std::function<RedisAddress(int server)> address_of = {};
   Duration redis_timeout{};

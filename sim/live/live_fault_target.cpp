@@ -12,7 +12,6 @@ constexpr auto every_step = StepSet::all();
 // With an empty set a thread would run free. No request announces `renew`, so with this one it runs
 // to its end, unless it has to sleep for a lock: then it is held again.
 constexpr StepSet until_it_waits{Step::renew};
-constexpr auto past_the_lease = 3ms;  // Redis counts in whole milliseconds.
 
 // Whether the thread is held at a step from which it can go on without waiting for anyone.
 bool can_move(const ThreadControl* control) {
@@ -52,7 +51,7 @@ std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFau
 void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
   const auto& sale = cluster_.sale();
   // Held through a second stall, the rival would lose its lease to us, and not to a fault.
-  if (stalls(fault.kind) && rival_moved_ && can_move(rival_))
+  if (stalls(fault.kind) && rival_counted_ && can_move(rival_))
     cluster_.advance(*rival_, until_it_waits);
   struck_ = victim_->events.actor();
   // Restarts go round the masters, so that two of them can empty a majority.
@@ -63,36 +62,53 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
   if (strikes_reply(fault.kind)) cluster_.advance(*victim_, every_step);
   if (kills_node(fault.kind)) {
     victim_ = nullptr;
-    if (sale.node_of(first_request_ + 1) == node_) rival_ = nullptr;
+    if (sale.nodes == 1) rival_ = nullptr;
   }
-  send_rival();  // before the crowd takes every thread
   if (last) {
+    send_rival();  // before the crowd takes every thread
     cluster_.admit_other_buyers(user_);
     for (int node = 1; node <= sale.nodes; ++node) {
       if (node != node_) Cluster::set_free(cluster_.consumer(node));
     }
   }
+  wait_out(fault.kind);
+}
+
+void LiveFaultTarget::wait_out(FaultKind kind) {
+  const auto& sale = cluster_.sale();
+  if (stalls(kind) && sale.stall) return cluster_.let_pass(*sale.stall);
+  if (stalls(kind)) return cluster_.outlast_lease(*victim_);
   // After a crash, a short lease is waited out; the rival meets a long one, as a buyer would.
-  if (stalls(fault.kind) || (kills_node(fault.kind) && sale.lease() <= 1s)) {
-    cluster_.let_pass(sale.lease() + past_the_lease);
-  }
+  if (kills_node(kind) && sale.lease() <= 1s)
+    cluster_.let_pass(sale.lease() + Cluster::past_expiry);
 }
 
 void LiveFaultTarget::send_rival() {
-  if (cluster_.sale().attempts == 1 || rival_sent_) return;
+  const auto& sale = cluster_.sale();
+  if (rival_ && rival_->assigned != no_request) return;
+  if (rival_) rival_was_refused_ = rival_->outcome == Outcome::lock_held;
+  rival_ = nullptr;
+  rival_counted_ = false;
+  while (sale.nodes > 1 && sale.node_of(first_request_ + next_attempt_) == node_) ++next_attempt_;
+  if (next_attempt_ >= sale.attempts) return;
   // A victim that has ended leaves its thread free, but its ThreadControl must stay its own.
-  const bool same_node = cluster_.sale().nodes == 1 && cluster_.sale().threads > 1;
-  rival_ = cluster_.send(first_request_ + 1, every_step, same_node ? 2 : 1);
-  rival_sent_ = rival_ != nullptr;
-  if (rival_ && rival_ == victim_) victim_ = nullptr;
+  const bool same_node = sale.nodes == 1 && sale.threads > 1;
+  rival_ = cluster_.send(first_request_ + next_attempt_, every_step, same_node ? 2 : 1);
+  if (!rival_) return;
+  ++next_attempt_;
+  if (rival_ == victim_) victim_ = nullptr;
 }
 
 void LiveFaultTarget::hold_rival() {
-  if (!rival_ || std::exchange(rival_moved_, true)) return;
+  send_rival();
+  if (!rival_ && rival_was_refused_) lacked_a_rival_ = true;
+  if (!rival_ || rival_counted_) return;
   if (cluster_.sale().nodes == 1 && cluster_.is_paused(node_)) resume();
   cluster_.settle(*rival_);
-  for (bool counted = false; !counted && can_move(rival_);) {
-    counted = rival_->step == Step::count_orders;
+  rival_->waited =
+      false;  // One that has been waiting for the lock since an earlier fault tries again.
+  while (!rival_counted_ && can_move(rival_)) {
+    rival_counted_ = rival_->step == Step::count_orders;
     cluster_.advance(*rival_, every_step);
   }
 }

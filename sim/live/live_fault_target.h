@@ -18,8 +18,12 @@ class LiveFaultTarget final : public FaultTarget {
   void resume() override;
   void finish() override;
 
+  // Whether a fault struck after the buyer's last spare request had been refused.
+  bool lacked_a_rival() const { return lacked_a_rival_; }
+
  private:
   void send_rival();
+  void wait_out(FaultKind kind);
   bool at_consumer() const { return victim_ == &cluster_.consumer(node_); }
 
   Cluster& cluster_;
@@ -27,7 +31,9 @@ class LiveFaultTarget final : public FaultTarget {
   ThreadControl* victim_ = nullptr;  // null before it is sent and after it has died
   ThreadControl* rival_ = nullptr;
   Actor struck_;
-  bool victim_sent_ = false, rival_sent_ = false, rival_moved_ = false;
+  int next_attempt_ = 1;  // the first of the buyer's requests that may yet be a rival
+  bool victim_sent_ = false, rival_counted_ = false;
+  bool rival_was_refused_ = false, lacked_a_rival_ = false;
   int masters_lost_ = 0;
 };
 

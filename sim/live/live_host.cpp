@@ -43,11 +43,12 @@ LiveHost::LiveHost(const ClusterContext& context, Node& node, int thread,
 void LiveHost::act_as(Role role, int request) {
   const int user = request == no_request ? 0 : context_.sale.user_of(request);
   events_.open({role, request, user, identity().node, identity().thread});
-  lock_key_ = lock_key(user);
+  lock_key_ = context_.lock_keys.lock_of(user);
 }
 
 bool LiveHost::serve(int request) {
   holding_ = took_stock_ = false;
+  control_.granted = false;
   {
     const StoreAccess access(*this);
     act_as(Role::request, request);
@@ -93,14 +94,18 @@ void LiveHost::reach(Step step) {
   context_.memory.cluster().state_changed.notify();
   control_.wakeup.wait([&] { return control_.state != ThreadControl::State::held || !steered(); });
   if (!steered()) control_.state = ThreadControl::State::running;
+  // After a pause, which of the request and its timer woke first would be luck. The timer goes
+  // first.
+  if (!context_.scheduled) node_.await_overdue_tick(events_.actor().request);
 }
 
 Reply LiveHost::send(int master, const Command& command) {
   const StoreAccess access(*this);
-  const bool on_lock = std::ranges::find(command.words, lock_key_) != command.words.end();
-  using Watch = RedisPipeline::Watch;
-  const auto watch =
-      command.script && current_step() == Step::acquire ? Watch::lease_and_value : Watch::lease;
+  const bool on_lock = works_on_lock(current_step());
+  auto watch = RedisPipeline::Watch::lease;
+  if (context_.sale.lock_settings.has_users_lua()) watch = RedisPipeline::Watch::value;
+  if (command.script && current_step() == Step::acquire)
+    watch = RedisPipeline::Watch::value_of_acquire;
   auto [reply, key_change] =
       node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view(), watch);
   if (key_change) key_change->place.master = master;
@@ -152,6 +157,7 @@ void LiveHost::work(Duration duration) {
 
 void LiveHost::note(Note note) {
   holding_ = note == Note::granted;
+  if (holding_) control_.granted = true;
   record(holding_ ? Event::What(Granted{}) : MetHeldLock{});
 }
 

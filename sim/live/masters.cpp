@@ -10,12 +10,12 @@ Masters::Masters(ClusterContext& context, const Workspace& workspace, const Redi
                  const std::string& run_id)
     : context_(context), folder_(workspace.short_path()), own_(choice.own) {
   const auto& sale = context.sale;
-  const auto& scripts = sale.lock_settings;
-  const bool users_lua = scripts.acquire || scripts.release || scripts.renew;
-  context.redis_timeout = own_ || users_lua ? 4s : 30s;
+
+  context.redis_timeout = own_ || sale.lock_settings.has_users_lua() ? 4s : 30s;
   if (own_) {
     context.prefix = fmt::format("seckill-sim:{}:", run_id);
     context.address_of = [address = *own_](int) { return address; };
+    context.lock_keys = LockKeys(context.prefix);
     RedisConnection(*own_).demand({"PING"});
   } else {
     program_ = find_redis_server(choice.program);
@@ -24,6 +24,7 @@ Masters::Masters(ClusterContext& context, const Workspace& workspace, const Redi
     };
     for (int master = 0; master < sale.masters(); ++master) server_of(master) = start_server();
     for (const auto& [number, server] : servers_) server.await_ready();
+    discover_lock_keys();
     if (sale.has_fault_that(needs_replica)) attach_replica(0);
   }
   if (sale.flow->prepare) {
@@ -66,6 +67,28 @@ RedisPlace Masters::cut_replica(int master) {
 
 RedisPlace Masters::promote_replica(int master) {
   return replace(master, cut_.extract(master).mapped());
+}
+
+void Masters::discover_lock_keys() {
+  if (!context_.sale.lock_settings.acquire) return;
+  try {
+    RedisConnection redis(context_.address_of(server_of(0)), context_.redis_timeout);
+    context_.lock_keys = LockKeys::discover(redis, context_.sale);
+  } catch (const EnvironmentError&) {
+    blame_endless_script();
+    throw;
+  }
+}
+
+KeyChange Masters::limit_expiry(const std::vector<std::string>& keys, Duration limit) const {
+  static const auto script = Script::built_in("sim/live/lua/limit_expiry.lua");
+  Command command{"EVAL", script.source, std::to_string(1 + keys.size()), context_.sequence_key()};
+  command.words.insert(command.words.end(), keys.begin(), keys.end());
+  command.words.push_back(std::to_string(in_ms(limit)));
+  const auto reply = RedisConnection(context_.address_of(server_of(0))).demand(command);
+  const auto ttl = reply.items.at(1).number;
+  return {
+      {0, reply.items.at(0).number * RedisPipeline::batch_span}, ttl, std::min(ttl, in_ms(limit))};
 }
 
 void Masters::blame_endless_script() const {

@@ -30,10 +30,15 @@ class Masters {
   RedisPlace promote_replica(int master);
   bool is_cut(int master) const { return cut_.contains(master); }
 
+  // Shortens these keys' expiry on the first master, where it is longer than `limit`. Returns what
+  // became of the first of them.
+  KeyChange limit_expiry(const std::vector<std::string>& keys, Duration limit) const;
+
   // Throws a UsageError if one of the user's scripts is what keeps a private server busy.
   void blame_endless_script() const;
 
  private:
+  void discover_lock_keys();
   int start_server();
   void attach_replica(int master);
   RedisPlace replace(int master, int server);

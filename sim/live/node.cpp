@@ -73,6 +73,14 @@ void Node::stop_timer(int request) {
   timers_.erase(request);
 }
 
+void Node::await_overdue_tick(int request) {
+  std::unique_lock lock(timer_mutex_);
+  if (!timers_.contains(request) || timers_.at(request).due > context_.memory.now()) return;
+  const auto due = timers_.at(request).due;
+  timers_changed_.wait(
+      lock, [&] { return !timers_.contains(request) || timers_.at(request).due != due; });
+}
+
 int Node::due_timer() {
   std::unique_lock lock(timer_mutex_);
   Duration wait = std::chrono::seconds(1);

@@ -35,6 +35,8 @@ class Node {
   };
   void start_timer(Timer timer);
   void stop_timer(int request);
+  // If the request's timer is due, waits until it has ticked.
+  void await_overdue_tick(int request);
   // Waits a short while for a timer to fall due, and returns its request.
   int due_timer();
   // Passes the request's timer, if it has one, to `run`, which says whether it goes on.

@@ -34,6 +34,9 @@ class LiveFollower final : public Follower {
         return cluster_.let_pass(move.passes + 2ms);
       case Move::Kind::cut:
         return cluster_.cut_replica(move.master);
+      case Move::Kind::shorten:
+        cluster_.shorten_lease(control_of(move));
+        return;
       case Move::Kind::fault:
         return strike(move);
       case Move::Kind::step:

@@ -27,7 +27,7 @@ void open_with_a_race(Cluster& cluster) {
 }
 
 // Faults whose step one buyer's victim does not live to reach pass to the next buyer.
-void aim_faults(Cluster& cluster) {
+void aim_faults(Cluster& cluster, std::vector<std::string>& doubts) {
   const auto& sale = cluster.sale();
   std::vector<AimedFault> faults;
   faults.reserve(sale.faults.size());
@@ -36,6 +36,9 @@ void aim_faults(Cluster& cluster) {
     const auto before = faults.size();
     LiveFaultTarget target(cluster, user);
     inject_faults(target, faults);
+    if (target.lacked_a_rival() && doubts.empty())
+      doubts.emplace_back(
+          "The buyer had no request left to come in behind a later fault. Give more --attempts.");
     if (faults.size() == before) break;
   }
 }
@@ -44,12 +47,13 @@ void aim_faults(Cluster& cluster) {
 
 RunRecord run_live(const Sale& sale, const RedisChoice& redis, const Progress& progress) {
   Cluster cluster(sale, redis, Cluster::Pace::free, progress);
+  RunSummary summary{.faults_wanted = static_cast<int>(sale.faults.size())};
   if (sale.faults.empty()) {
     open_with_a_race(cluster);
   } else {
-    aim_faults(cluster);
+    aim_faults(cluster, summary.doubts);
   }
-  return cluster.finish({.faults_wanted = static_cast<int>(sale.faults.size())});
+  return cluster.finish(summary);
 }
 
 }  // namespace seckill

@@ -32,6 +32,10 @@ struct FlowKind {
 
 std::span<const FlowKind> flow_kinds();
 
+// Unless --stall says otherwise, a thread whose lock is being renewed stalls for this many leases.
+// One would not show a renewal that stops after its first time.
+inline constexpr int leases_in_a_renewed_stall = 3;
+
 struct Sale {
   int nodes = 2;
   int threads = 8;
@@ -45,6 +49,7 @@ struct Sale {
   bool unique_index = false;
   Window window = Window::open;
   Duration wait{};
+  std::optional<Duration> stall;  // of slow and pause; without it they outlast the key's expiry
   Duration think = std::chrono::milliseconds(5);
   Duration max_lockout = std::chrono::minutes(1);
   int retries = 0;

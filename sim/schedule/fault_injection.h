@@ -28,8 +28,8 @@ class FaultTarget {
   // Returns when the fault has done its work: a stall has outlasted the lease, a server is back.
   // `last` says that no other fault is to come.
   virtual void strike(const AimedFault& fault, bool last) = 0;
-  // Runs the rival until it has counted its buyer's orders, unless it is refused first. Only the
-  // first call moves it.
+  // Runs the rival until it has counted its buyer's orders, unless it is refused first. If an
+  // earlier fault's rival has ended, another of the buyer's requests takes its place.
   virtual void hold_rival() = 0;
   // Ends a pause.
   virtual void resume() = 0;

@@ -12,10 +12,11 @@ namespace seckill {
 
 struct Move {
   enum class Kind : std::uint8_t {
-    step,   // the actor takes one step; if it or its node was stalled, the stall ends
-    fault,  // strikes the actor before its step
-    cut,    // cuts off a replica, for a failover that is to strike this actor later
-    clock,  // time passes
+    step,     // the actor takes one step; if it or its node was stalled, the stall ends
+    fault,    // strikes the actor before its step
+    cut,      // cuts off a replica, for a failover that is to strike this actor later
+    clock,    // time passes
+    shorten,  // cuts a stalled request's key down to one lease, so that the stall outlasts it
   };
 
   Kind kind = Kind::step;
@@ -30,10 +31,11 @@ struct Move {
   bool operator==(const Move&) const = default;
 };
 
-inline constexpr std::array<Named<Move::Kind>, 4> move_kinds{{{Move::Kind::step, "step"},
+inline constexpr std::array<Named<Move::Kind>, 5> move_kinds{{{Move::Kind::step, "step"},
                                                               {Move::Kind::fault, "fault"},
                                                               {Move::Kind::cut, "cut"},
-                                                              {Move::Kind::clock, "clock"}}};
+                                                              {Move::Kind::clock, "clock"},
+                                                              {Move::Kind::shorten, "shorten"}}};
 
 using Schedule = std::vector<Move>;
 

@@ -90,7 +90,7 @@ class ServiceRun {
       }
       ++summary_.faults_wanted;
       if (step == Step::release ? !watch_.learnt().release.empty() : watch_.saw_lock() || !lone)
-        inject({fault.kind, step});
+        inject({fault.kind, step}, sale_.stall);
     }
   }
 
@@ -132,9 +132,9 @@ class ServiceRun {
     buyers_.end_scene();
   }
 
-  bool inject(AimedFault fault) {
+  bool inject(AimedFault fault, std::optional<Duration> stall = {}) {
     ServiceFaultTarget target({sale_, running_, buyers_, watch_, history_, summary_.doubts},
-                              ++user_);
+                              ++user_, stall);
     std::vector faults{fault};
     inject_faults(target, faults);
     if (faults.empty()) notes_.push_back(redact_(target.account()) + ".");

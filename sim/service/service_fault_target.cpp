@@ -34,7 +34,7 @@ std::optional<std::size_t> ServiceFaultTarget::hold_victim(std::span<const Aimed
     return victim_->is_held() || (victim_->granted && context_.watch.holders_left().empty());
   });
   if (!victim_->is_held()) return std::nullopt;
-  if (const auto lease = lease_left(); kind == FaultKind::slow && step == Step::commit &&
+  if (const auto lease = lease_left(); kind == FaultKind::slow && step == Step::commit && !stall_ &&
                                        (lease == ttl_forever || lease > longest_real_lease_ms)) {
     context_.doubts.emplace_back(
         "slow@commit waits out the real lease, and this one is above 10 s; try pause");
@@ -55,6 +55,10 @@ std::int64_t ServiceFaultTarget::lease_left() const {
   return context_.running.proxy()
       .call(holders[0]->key.first, {"PTTL", holders[0]->key.second})
       .number;
+}
+
+void ServiceFaultTarget::wait_out_stall() const {
+  if (stall_) context_.buyers.await(*stall_, [] { return false; });
 }
 
 // Real leases run to hours, so we do to the key what its expiry would.
@@ -87,13 +91,14 @@ void ServiceFaultTarget::strike(const AimedFault& fault, bool /*last*/) {
   stalled_ = stalls(fault.kind);
   switch (fault.kind) {
     case FaultKind::slow:
+      if (stall_) return wait_out_stall();
       if (fault.step != Step::commit) return end_lease();
       context_.buyers.await(std::chrono::milliseconds(lease_left() + 20), [] { return false; });
       return;
     case FaultKind::pause:
       paused_ = true;
       running.process(node).stop();
-      return end_lease();
+      return stall_ ? wait_out_stall() : end_lease();
     case FaultKind::crash:
       running.kill_node(node);
       victim_->replied = context_.history.now();

@@ -17,8 +17,9 @@ class ServiceFaultTarget final : public FaultTarget {
     std::vector<std::string>& doubts;
   };
 
-  ServiceFaultTarget(const Context& stage, int user)
-      : context_(stage), first_request_((user - 1) * stage.sale.attempts) {}
+  // `stall` is the user's --stall, which does not apply to our own test of the unlock.
+  ServiceFaultTarget(const Context& context, int user, std::optional<Duration> stall)
+      : context_(context), stall_(stall), first_request_((user - 1) * context.sale.attempts) {}
 
   // Aims at the first of `faults` only.
   std::optional<std::size_t> hold_victim(std::span<const AimedFault> faults) override;
@@ -33,9 +34,11 @@ class ServiceFaultTarget final : public FaultTarget {
  private:
   std::int64_t lease_left() const;
   void end_lease();
+  void wait_out_stall() const;
   void run_to_end(TrackedRequest& request) const;
 
   Context context_;
+  std::optional<Duration> stall_;
   int first_request_;
   std::string account_;
   TrackedRequest* victim_ = nullptr;

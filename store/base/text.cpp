@@ -65,6 +65,11 @@ std::string sha1_hex(std::string_view bytes) {
   return SHA1Data(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), hex.data());
 }
 
+void refuse_utf16(std::string_view start, const std::filesystem::path& path) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+    throw UsageError("{}: it is saved as UTF-16; save it as UTF-8", path.string());
+}
+
 std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
@@ -77,6 +82,7 @@ std::string read_text_file(const std::filesystem::path& path, std::size_t limit)
     throw UsageError("{}: larger than the limit of {} MB", path.string(), limit / megabyte);
   }
   if (!file.eof()) throw UsageError("cannot read {}: {}", path.string(), errno_text());
+  refuse_utf16(text, path);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }
@@ -89,6 +95,12 @@ void write_text_file(const std::filesystem::path& path, std::string_view text) {
     throw EnvironmentError("cannot write {}: {}. Check the folder and its free disk space",
                            path.string(), errno_text());
   }
+}
+
+std::string start_of_file(const std::filesystem::path& path) {
+  std::string start(256, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start;
 }
 
 std::string tail_of(const std::filesystem::path& log) {

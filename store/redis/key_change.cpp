@@ -5,6 +5,8 @@
 namespace seckill {
 
 ValueChange value_change(const Reply& before, const Reply& after, bool grants) {
+  const bool is_collection = before.failed() && after.failed();  // GET reads only strings.
+  if (is_collection) return grants ? ValueChange::joined : ValueChange::none;
   // A lock that counts its holders steps through small numbers, and none of them names an owner.
   const bool is_counter =
       to_number<std::int16_t>(before.text) && to_number<std::int16_t>(after.text);

@@ -19,13 +19,15 @@ struct RedisPlace {
 // What a command did to the value of a key that was already there.
 enum class ValueChange : std::uint8_t {
   none,
-  taken_over,   // An acquire wrote its own value over the holder's, and granted the lock.
+  taken_over,  // An acquire wrote its own value over the holder's, and granted the lock.
+  joined,  // An acquire granted a lock that is a hash or a set, and that another may still be in.
   overwritten,  // Some other command wrote over the holder's value.
 };
 
 inline constexpr auto value_changes =
     std::to_array<Named<ValueChange>>({{ValueChange::none, "none"},
                                        {ValueChange::taken_over, "taken-over"},
+                                       {ValueChange::joined, "joined"},
                                        {ValueChange::overwritten, "overwritten"}});
 
 // `before` and `after` are what GET answered on each side of the command. `grants` says whether
@@ -42,7 +44,10 @@ struct KeyChange {
   bool exists() const { return ttl_after != ttl_no_key; }
   bool removed_key() const { return existed() && !exists(); }
   // Whether the key is now that of the request which sent the command.
-  bool took_key() const { return exists() && (!existed() || value == ValueChange::taken_over); }
+  bool took_key() const {
+    return exists() &&
+           (!existed() || value == ValueChange::taken_over || value == ValueChange::joined);
+  }
 
   // Up to `gap` passed between the two readings, so a lease that was about to end may have ended by
   // itself. That is nobody's unlock, and whoever holds the key afterwards took it afresh.

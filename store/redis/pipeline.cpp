@@ -26,7 +26,7 @@ RedisPipeline::RedisPipeline(const RedisAddress& address, Duration timeout,
 
 RedisPipeline::Answer RedisPipeline::call(const Command& command, std::string_view lock_key,
                                           Watch watch) {
-  Job job{command, lock_key, watch == Watch::lease_and_value, {}};
+  Job job{command, lock_key, watch, {}};
   batcher_.run(job);
   const auto& reply = job.answer.reply;
   if (command.script && reply.failed() && reply.text.starts_with("NOSCRIPT")) {
@@ -47,9 +47,9 @@ void RedisPipeline::carry(std::span<Job* const> jobs) {
     connection_.queue({"INCR", sequence_key_});
     for (const auto* job : probed) {
       connection_.queue({"PTTL", job->lock_key});
-      if (job->reads_value) connection_.queue({"GET", job->lock_key});
+      if (job->reads_value()) connection_.queue({"GET", job->lock_key});
       connection_.queue(job->command.words);
-      if (job->reads_value) connection_.queue({"GET", job->lock_key});
+      if (job->reads_value()) connection_.queue({"GET", job->lock_key});
       connection_.queue({"PTTL", job->lock_key});
     }
     connection_.queue({"EXEC"});
@@ -61,7 +61,7 @@ void RedisPipeline::carry(std::span<Job* const> jobs) {
 
 void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
   std::size_t commands = 1;
-  for (const auto* job : jobs) commands += job->reads_value ? 5 : 3;
+  for (const auto* job : jobs) commands += job->reads_value() ? 5 : 3;
   for (std::size_t i = 0; i <= commands; ++i) {
     const auto queued = connection_.next_reply();
     if (queued.failed()) connection_.refused("a transaction", queued.text);
@@ -74,9 +74,11 @@ void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
   auto sequence = item++->number * batch_span;
   for (auto* job : jobs) {
     // PTTL, GET, the command, GET, PTTL; or the same without the GETs.
-    const std::ptrdiff_t middle = job->reads_value ? 2 : 1;
+    const std::ptrdiff_t middle = job->reads_value() ? 2 : 1;
     KeyChange key_change{{0, ++sequence}, item[0].number, item[2 * middle].number};
-    if (job->reads_value) key_change.value = value_change(item[1], item[3], item[2].is_yes());
+    if (job->reads_value())
+      key_change.value =
+          value_change(item[1], item[3], job->watch == Watch::value_of_acquire && item[2].is_yes());
     // Redis 7.0 holds its clock still through a MULTI, except in scripts.
     if (job->command.script) key_change.allow_for_expiry(round_trip);
     job->answer = {std::move(item[middle]), key_change};

@@ -16,8 +16,8 @@ class RedisPipeline {
   // Room in the sequence for the commands of one batch, which has at most one for each thread.
   static constexpr std::int64_t batch_span = 8192;
 
-  // Comparing the value too shows a takeover, for two more commands.
-  enum class Watch : std::uint8_t { lease, lease_and_value };
+  // Comparing the value too shows an overwrite, for two more commands.
+  enum class Watch : std::uint8_t { lease, value, value_of_acquire };
 
   struct Answer {
     Reply reply;
@@ -34,8 +34,10 @@ class RedisPipeline {
   struct Job {
     const Command& command;
     std::string_view lock_key;
-    bool reads_value;
+    Watch watch;
     Answer answer;
+
+    bool reads_value() const { return watch != Watch::lease; }
   };
 
   void carry(std::span<Job* const> jobs);

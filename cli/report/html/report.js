@@ -126,6 +126,7 @@ function resultView(result, titled) {
   if (titled && result.title) view.append(element('h2', '', result.title));
   if (result.narration) view.append(element('p', 'narration', result.narration));
   view.append(element('div', `verdict ${result.verdict}`, element('strong', '', result.headline),
+    ...result.coverage.map((line) => element('div', 'coverage', line)),
     ...result.findings.map(([name, count, meaning]) => element('div', '', `${name} × ${count}: ${meaning}`)),
     ...result.remarks.map((remark) => element('div', '', remark))));
   view.append(...result.stories.map(storyView));

@@ -19,7 +19,8 @@ class HoldersKey {
 
   void observe(const ActorEvent& one, const KeyChange& change) {
     const bool was_held = key_.owner == holder_;
-    key_.observe(one.actor.request, change);
+    key_.observe(one.actor.request, change,
+                 one.event.is<Operation>() ? operation_in(&one).access : Access::write);
     if (key_.owner == holder_) {
       loss_ = Loss::still_held;
       deadline_ = change.ttl_after < 0 ? Duration::max()
@@ -63,7 +64,7 @@ Loss loss_before(const Incident& incident, int holder, const ActorEvent* second_
   for (const auto& one : std::span(incident.events.data(), second_grant)) {
     const auto* struck = one.event.as<Struck>();
     const auto* change = one.event.key_change();
-    if (change && one.actor.user == second_grant->actor.user)
+    if (change && incident.on_same_lock(one.actor, second_grant->actor))
       key_on(change->place).observe(one, *change);
     if (const auto* cut = one.event.as<ReplicaCut>()) key_on(cut->place).cut_replica();
     if (struck && strikes_redis(struck->fault))

@@ -89,16 +89,17 @@ std::optional<Cause> no_expiry(const Incident& incident) {
 std::optional<Cause> lease_too_long(const Incident& incident) {
   using namespace std::chrono_literals;
   const Duration lease = std::chrono::milliseconds(last_ttl(incident));
-  if (!was_cut_off(incident) || lease <= incident.max_lockout) return std::nullopt;
-  const auto limit = duration_text(incident.max_lockout);
+  if (!was_cut_off(incident) || lease <= incident.summary.max_lockout) return std::nullopt;
+  const auto limit = duration_text(incident.summary.max_lockout);
   // No usable lease is as short as a limit of a few milliseconds.
   const auto whole_lease =
       duration_text(std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(lease));
   const auto remedy =
-      incident.max_lockout < 100ms
+      incident.summary.max_lockout < 100ms
           ? Remedy{{"advice.allow-the-lease"}, "--max-lockout " + whole_lease}
-          : Remedy{{"advice.shorter-lease"},
-                   "--lease " + duration_text(std::min<Duration>(10s, incident.max_lockout))};
+          : Remedy{
+                {"advice.shorter-lease"},
+                "--lease " + duration_text(std::min<Duration>(10s, incident.summary.max_lockout))};
   return Cause{"lease-too-long",
                {"why.lease-too-long", {{"lease", rough_text(lease)}, {"limit", limit}}},
                {remedy, {{"advice.check-the-unit"}}}};

@@ -39,7 +39,7 @@ std::optional<Cause> value_overwritten(const Incident& incident) {
   if (!taken || !end) return std::nullopt;
   const auto* write = incident.first([&](const ActorEvent& one) {
     const auto* change = one.event.key_change();
-    return &one > taken && &one < end && one.actor.user == taken->actor.user &&
+    return &one > taken && &one < end && incident.on_same_lock(one.actor, taken->actor) &&
            one.actor.request != owner && change && change->value == ValueChange::overwritten;
   });
   if (!write || !write->event.step) return std::nullopt;
@@ -47,7 +47,7 @@ std::optional<Cause> value_overwritten(const Incident& incident) {
     return std::nullopt;
   const Message advice("advice.check-owner-first",
                        {{"step", name_of(write->event.step.value_or(Step::renew))}});
-  if (write->actor.role == Role::timer)
+  if (write->actor.role == Role::timer && incident.finding == Finding::foreign_unlock)
     return Cause{"renewal-overwrote", {"why.renewal-overwrote"}, {{advice}}};
   return Cause{"value-overwritten", {"why.value-overwritten", advice.arguments}, {{advice}}};
 }

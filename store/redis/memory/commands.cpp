@@ -10,8 +10,21 @@ void Call::wrong_arity() const {
 }
 
 void Call::unsupported(std::string_view what) const {
-  throw UsageError("the explorer's Redis does not support {} in {}; `run` uses a real one", what,
-                   upper(words[0]));
+  refuse_unsupported(fmt::format("{} in {}", what, upper(words[0])));
+}
+
+void refuse_unsupported(std::string_view what) {
+  throw UsageError(
+      "the explorer does not have {}. `run` accepts it if your Redis does, since it uses a real "
+      "one",
+      what);
+}
+
+bool is_read_only(std::string_view command) {
+  static const Set names{"EXISTS",    "GET",      "HEXISTS", "HGET", "HGETALL", "HKEYS", "HLEN",
+                         "HMGET",     "HVALS",    "KEYS",    "MGET", "PING",    "PTTL",  "SCARD",
+                         "SISMEMBER", "SMEMBERS", "STRLEN",  "TIME", "TTL",     "TYPE",  "XLEN"};
+  return names.contains(upper(command));
 }
 
 std::int64_t Call::integer_in(const std::string& text, const char* error) {
@@ -42,8 +55,7 @@ Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words) {
       return Reply::error(refusal.text);
     }
   }
-  throw UsageError("the explorer's Redis does not support the command {}; `run` uses a real one",
-                   name);
+  refuse_unsupported("the command " + name);
 }
 
 }  // namespace seckill

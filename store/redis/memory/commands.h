@@ -50,6 +50,11 @@ struct CommandKind {
 
 std::span<const CommandKind> key_commands(), collection_commands(), stream_commands();
 
+// Throws the UsageError for something that a real Redis may have, and the explorer's does not.
+[[noreturn]] void refuse_unsupported(std::string_view what);
+// Whether Redis lets a script with the flag no-writes send this command.
+bool is_read_only(std::string_view command);
+
 // Errors are replies, as in Redis. A command that is not modelled is a UsageError that names it.
 Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words);
 

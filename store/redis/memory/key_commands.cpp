@@ -56,8 +56,10 @@ struct SetOptions {
         if (timed) time_word = ++i;
       } else if (option == "GET") {
         get = true;
-      } else {
+      } else if (timed) {
         throw Refusal{"ERR syntax error"};
+      } else {
+        call.unsupported("the option " + option);  // A newer Redis may know it, as 8.4 knows IFEQ.
       }
     }
   }
@@ -185,6 +187,25 @@ Reply type(const Call& call) {
       found == call.keyspace.entries.end() ? "none" : names.at(found->second.value.index()));
 }
 
+Reply list_keys(const Call& call) {
+  if (call.words[1] != "*") call.unsupported("a pattern other than *");
+  std::vector<Reply> names;
+  names.reserve(call.keyspace.entries.size());
+  for (const auto& [name, entry] : call.keyspace.entries) names.push_back(Reply::string(name));
+  return Reply::array(std::move(names));
+}
+
+Reply remove_all(const Call& call) {
+  if (call.words.size() > 1) call.unsupported("an option");
+  call.keyspace.entries.clear();
+  return Reply::status("OK");
+}
+
+Reply ping(const Call& call) {
+  if (call.words.size() > 2) call.wrong_arity();
+  return call.words.size() == 2 ? Reply::string(call.words[1]) : Reply::status("PONG");
+}
+
 Reply time(const Call& call) {
   const auto now = call.keyspace.read_clock();
   return Reply::array({Reply::string(std::to_string(now / second)),
@@ -220,7 +241,9 @@ std::span<const CommandKind> key_commands() {
       {"PERSIST", 2, persist},
       {"TYPE", 2, type},
       {"TIME", 1, time},
-      {"PING", 1, [](const Call&) { return Reply::status("PONG"); }},
+      {"KEYS", 2, list_keys},
+      {"FLUSHALL", -1, remove_all},
+      {"PING", -1, ping},
       {"PUBLISH", 3, [](const Call&) { return Reply::integer(0); }},  // Nobody subscribes.
   });
   return kinds;

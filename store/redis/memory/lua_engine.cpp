@@ -16,6 +16,7 @@ struct LuaEngine::State {
   bool capped = false;
   std::int64_t instructions = 0;
   Keyspace* keyspace = nullptr;
+  bool may_write = true;
   std::string fatal;  // ends the script, however many pcalls surround it
   int runner = 0;
   std::map<std::string, int> compiled;  // by SHA-1
@@ -126,6 +127,12 @@ Reply reply_on_top(lua_State* lua, std::size_t& room, int depth = 0) {
   }
   if (auto text = text_field(lua, "err")) return Reply::error(std::move(*text));
   if (auto text = text_field(lua, "ok")) return Reply::status(std::move(*text));
+  for (const char* kind : {"double", "big_number", "verbatim_string", "map", "set"}) {
+    lua_pushstring(lua, kind);
+    lua_rawget(lua, -2);
+    if (!lua_isnil(lua, -1)) refuse_unsupported(fmt::format("replies of the kind '{}'", kind));
+    lua_pop(lua, 1);
+  }
   std::vector<Reply> items;
   for (int place = 1; lua_rawgeti(lua, -1, place), !lua_isnil(lua, -1); ++place) {
     items.push_back(reply_on_top(lua, room, depth + 1));
@@ -148,9 +155,14 @@ Reply run_arguments(lua_State* lua) {
   if (words.empty()) {
     return Reply::error("ERR Please specify at least one argument for this redis lib call");
   }
-  auto reply = run_in_memory(*state_of(lua).keyspace, words);
+  // A command that we lack must end the script in any case, so a refused one runs on a copy.
+  const bool refused = !state_of(lua).may_write && !is_read_only(words.front());
+  auto copy = refused ? *state_of(lua).keyspace : Keyspace{};
+  auto reply = run_in_memory(refused ? copy : *state_of(lua).keyspace, words);
   if (reply.failed() && reply.text.starts_with("ERR wrong number of arguments")) {
     reply.text = "ERR Wrong number of args calling Redis command from script";
+  } else if (refused) {
+    reply = Reply::error("ERR Write commands are not allowed from read-only scripts.");
   }
   return reply;
 }
@@ -172,6 +184,44 @@ int command(lua_State* lua) {
   return Raises && failed ? lua_error(lua) : 1;
 }
 
+// Ends the script, since it has reached for the thing that the argument names.
+int lacks(lua_State* lua) {
+  auto& state = state_of(lua);
+  state.capped = false;
+  try {
+    refuse_unsupported(text_at(lua, 1));
+  } catch (const UsageError& unsupported) {
+    state.fatal = unsupported.what();
+  }
+  state.capped = true;
+  watch(lua, nullptr);
+  return 0;
+}
+
+// Reads a first line such as "#!lua flags=no-writes".
+bool shebang_allows_writes(const Script& script) {
+  if (!script.source.starts_with("#!")) return true;
+  const auto line = trim(std::string_view(script.source).substr(0, script.source.find('\n')));
+  // These say where and when a script may run, and never change what it does on one healthy server.
+  const Set harmless{"", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"};
+  const auto words = split(line, " \t");
+  if (words.front() != "#!lua") refuse_unsupported(fmt::format("the engine '{}'", words.front()));
+  bool may_write = true;
+  for (const auto word : std::span(words).subspan(1)) {
+    constexpr std::string_view flags = "flags=";
+    if (word.empty()) continue;
+    if (!word.starts_with(flags)) refuse_unsupported(fmt::format("the shebang option '{}'", word));
+    for (const auto flag : split(word.substr(flags.size()), ",")) {
+      if (flag == "no-writes") {
+        may_write = false;
+      } else if (!harmless.contains(std::string(flag))) {
+        refuse_unsupported(fmt::format("the shebang flag '{}'", flag));
+      }
+    }
+  }
+  return may_write;
+}
+
 int sha1hex(lua_State* lua) {
   state_of(lua).capped = false;
   push(lua, sha1_hex(text_at(lua, 1)));
@@ -191,7 +241,8 @@ LuaEngine::LuaEngine() : state_(std::make_unique<State>()) {
   lua_pushcfunction(lua, command<true>);
   lua_pushcfunction(lua, command<false>);
   lua_pushcfunction(lua, sha1hex);
-  lua_call(lua, 3, 1);
+  lua_pushcfunction(lua, lacks);
+  lua_call(lua, 4, 1);
   state_->runner = luaL_ref(lua, LUA_REGISTRYINDEX);
 }
 
@@ -212,6 +263,17 @@ void LuaEngine::compile(const Script& script) {
 Reply LuaEngine::run(const Script& script, Keyspace& keyspace, std::span<const std::string> keys,
                      std::span<const std::string> arguments) {
   compile(script);
+  try {
+    state_->may_write = shebang_allows_writes(script);
+    return run_compiled(script, keyspace, keys, arguments);
+  } catch (const UsageError& cause) {
+    throw UsageError("{}: {}", script.name, cause.what());
+  }
+}
+
+Reply LuaEngine::run_compiled(const Script& script, Keyspace& keyspace,
+                              std::span<const std::string> keys,
+                              std::span<const std::string> arguments) {
   auto& state = *state_;
   auto* lua = state.lua.get();
   state.keyspace = &keyspace;
@@ -228,14 +290,10 @@ Reply LuaEngine::run(const Script& script, Keyspace& keyspace, std::span<const s
   state.capped = true;
   const int failed = lua_pcall(lua, 4, 1, 0);
   state.capped = false;
-  if (!state.fatal.empty()) throw UsageError("{}: {}", script.name, state.fatal);
+  if (!state.fatal.empty()) throw UsageError("{}", state.fatal);
   if (failed != 0) return Reply::error("ERR " + text_at(lua, -1));
   auto room = most_reply_items;
-  try {
-    return reply_on_top(lua, room);
-  } catch (const UsageError& cause) {
-    throw UsageError("{}: {}", script.name, cause.what());
-  }
+  return reply_on_top(lua, room);
 }
 
 }  // namespace seckill

@@ -17,13 +17,17 @@ class LuaEngine {
 
   // UsageError, with the file and line, if the script does not compile.
   void compile(const Script& script);
-  // An error in the script is a reply. Passing a bound, or an unsupported command, is a UsageError.
+  // An error in the script is a reply. Passing a bound, or using anything that we lack,
+  // is a UsageError, which the script cannot catch.
   Reply run(const Script& script, Keyspace& keyspace, std::span<const std::string> keys,
             std::span<const std::string> arguments);
 
   struct State;
 
  private:
+  Reply run_compiled(const Script& script, Keyspace& keyspace, std::span<const std::string> keys,
+                     std::span<const std::string> arguments);
+
   std::unique_ptr<State> state_;
 };
 

@@ -1,17 +1,29 @@
 -- Builds the world that a script sees, and returns the function that runs one in it.
--- The arguments are redis.call, redis.pcall and redis.sha1hex, which are written in C++.
-local call, protected_call, sha1hex = ...
+-- The arguments are written in C++: redis.call, redis.pcall, redis.sha1hex, and a function that
+-- ends the search because the script needs something that we lack.
+local call, protected_call, sha1hex, lacks = ...
+
+local stand_ins = {}
 
 -- One Lua state serves every call, so nothing that a script can reach may be changed.
+-- `missing` is called with the name of a field that is not there.
 local function read_only(fields, missing)
-  return setmetatable({}, {
+  local stand_in = setmetatable({}, {
     __index = function(_, name)
-      if fields[name] == nil and missing then error(missing:format(tostring(name)), 2) end
+      if fields[name] == nil and missing then missing(tostring(name)) end
       return fields[name]
     end,
     __newindex = function() error('Attempt to modify a readonly table', 2) end,
     __metatable = false,
   })
+  stand_ins[stand_in] = true
+  return stand_in
+end
+
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch('%S+') do set[word] = true end
+  return set
 end
 
 local function nothing() end
@@ -37,15 +49,40 @@ end
 math.random, math.randomseed, string.dump = nil, nil, nil
 getmetatable('').__metatable = false
 
+local function library(name, fields, left_out)
+  return read_only(fields, function(field)
+    if not left_out or left_out[field] then lacks(("'%s.%s'"):format(name, field)) end
+  end)
+end
+
 local globals = {
-  redis = read_only(redis), string = read_only(string), table = read_only(table),
-  math = read_only(math), pcall = function(...) return caught(pcall(...)) end,
+  redis = library('redis', redis),
+  string = library('string', string, set_of('dump')),
+  table = library('table', table, {}),
+  math = library('math', math, set_of('random randomseed')),
+  pcall = function(...) return caught(pcall(...)) end,
 }
-for name in ([[assert error getmetatable ipairs next pairs rawequal rawget select setmetatable
-               tonumber tostring type unpack _VERSION]]):gmatch('%S+') do
+for name in pairs(set_of([[assert error ipairs rawequal select setmetatable tonumber tostring type
+                           unpack _VERSION]])) do
   globals[name] = _G[name]
 end
-local world = read_only(globals, "Script attempted to access nonexistent global variable '%s'")
+-- These would see through a stand-in, and find it empty.
+for name in pairs(set_of('getmetatable next pairs rawget')) do
+  globals[name] = function(value, ...)
+    if stand_ins[value] or (name == 'getmetatable' and type(value) == 'string') then
+      lacks(("'%s' on a library"):format(name))
+    end
+    return _G[name](value, ...)
+  end
+end
+
+-- Some release of Redis or Valkey gives a script each of these. Any other name is an error there too.
+local in_redis = set_of([[_G bit cjson cmsgpack collectgarbage coroutine gcinfo getfenv load
+                          loadstring newproxy os rawset server setfenv struct xpcall]])
+local world = read_only(globals, function(name)
+  if in_redis[name] then lacks(("'%s'"):format(name)) end
+  error(("Script attempted to access nonexistent global variable '%s'"):format(name), 3)
+end)
 
 -- Words an error as Redis does, with the line of the script at which it arose.
 local function with_line(problem, sha)
