@@ -9,6 +9,7 @@ _seckill_sim() {
   case $before in
     --lock | --flow | --stock-guard | --fault) choices=$(_seckill_sim_listed "$program" "${before#--}s") ;;
     --expect) choices="clean $(_seckill_sim_listed "$program" findings)" ;;
+    --forbid) choices="any $(_seckill_sim_listed "$program" findings)" ;;
     --fail-on) choices=two-holders ;;
     --window) choices='open upcoming ended' ;;
     --strategy) choices='exhaustive random' ;;

@@ -59,6 +59,11 @@ def test_arrow_keys_step_to_the_violation(page):
     assert (len(find(".lease")), len(find(".lease.expired")), len(find("svg.plot"))) == (2, 1, 1)
 
 
+def test_a_pass_says_what_it_tried_directly_under_its_verdict(page):
+    lines = page("run --users 1 --attempts 1")(".verdict")[0].text.splitlines()
+    assert [line.split(":")[0] for line in lines] == ["CLEAN", "Tried", "Not checked"]
+
+
 def test_a_large_run_says_what_it_left_out(page, sim):
     find = page("run --lock mutex --users 10000 --stock 10000 --think 0")
     assert "of 40000 requests" in find("main")[0].text

@@ -50,7 +50,7 @@ def test_flags_override_a_file_whose_paths_start_beside_it(sim):
     ("#" * 1_100_000, "1 MB"),
 ], ids=range(11))
 def test_a_bad_file_is_named_before_any_runs(sim, text, cause):
-    sim.write("a.toml", "")
+    sim.write("a.toml", "users = 1")
     sim.write("bad.toml", text)
     done = sim("check .", code=2)
     assert cause in done.stderr

@@ -67,7 +67,20 @@ def test_the_explorer_names_a_command_that_it_lacks(sim):
     assert "ZADD" in sim("explore --lock script --acquire sorted.lua", code=2).stderr
 
 
+@pytest.mark.parametrize("source, name", [
+    ("pcall(function() return cjson.decode('1') end)", "'cjson'"),
+    ("pcall(function() return redis.REDIS_VERSION end)", "'redis.REDIS_VERSION'"),
+    ("redis.pcall('SET', KEYS[1], 'a', 'IFEQ', 'b')", "IFEQ"),
+])
+def test_the_explorer_stops_at_what_it_lacks_and_run_accepts_it(sim, source, name):
+    sim.write("a.lua", f"{source}\n{COMPARE.format(1)}")
+    error = sim("explore --lock script --release a.lua", code=2).stderr
+    assert name in error and "`run` accepts it" in error
+    sim("run --users 1 --lock script --release a.lua", code=0)
+
+
 @pytest.mark.parametrize("command", ["run", "explore"])
-def test_a_pass_in_which_nothing_was_sold_says_so(sim, command):
-    sim.write("never.lua", "return 0")
-    assert "No order was placed" in sim(f"{command} --lock script --acquire never.lua").stdout
+def test_a_read_only_script_cannot_write_in_either_engine(sim, command):
+    sim.write("a.lua", "#!lua flags=no-writes\r\n" + COMPARE.format(1))
+    error = sim(f"{command} --lock script --release a.lua", code=2).stderr
+    assert "a.lua:3" in error and "read-only" in error

@@ -96,12 +96,18 @@ TEST_CASE("selling one unit too many is overselling; selling the last is not") {
   CHECK(Tale(2).row(1, 1).row(2, 2).found() == "nothing");
   Tale floored(1);
   floored.row(1, 1).row(2, 2).state.voucher.stock = 0;
-  CHECK(floored.found() == "oversold:1");
+  CHECK(floored.found() == "oversold:1 stock-surplus:1");
 }
 
 TEST_CASE("stock taken without an order has leaked") {
   CHECK(Tale().row(1, 1).take_stock().found() == "stock-leak:1");
   CHECK(Tale().row(1, 1).found() == "nothing");
+}
+
+TEST_CASE("an order that took no stock is a surplus") {
+  Tale tale;
+  ++tale.row(1, 1).state.voucher.stock;
+  CHECK(tale.found() == "stock-surplus:1");
 }
 
 TEST_CASE("sold out is wrong only if stock remains and the buyer has no order") {
@@ -144,6 +150,14 @@ TEST_CASE("Redis's order of commands decides, however late a reply is read") {
   tale.take(0).mark(0, Leaving{}).sequence = 10;
   tale.take(1).sequence = 5;
   tale.touch(0, 100, none).end(0).sequence = 20;
+  CHECK(tale.drop(1).end(1).found() == "nothing");
+}
+
+TEST_CASE("a takeover whose reply is read late still came before the first holder's release") {
+  Tale tale;
+  tale.take(0).begin(1).mark(0, Leaving{}).sequence = 5;
+  tale.touch(0, 300, 300).end(0).sequence = 2;
+  tale.touch(1, none, 300).mark(1, Granted{}).sequence = 8;
   CHECK(tale.drop(1).end(1).found() == "nothing");
 }
 
@@ -200,10 +214,10 @@ TEST_CASE("two holders overlap only until the first reaches its release, or dies
 
 TEST_CASE("a fault that never fired, or a node that never answered, leaves a doubt") {
   Tale unfired;
-  unfired.answer(0, "repeat").summary.faults_wanted = 1;
+  unfired.row(1, 2).answer(0, "repeat").summary.faults_wanted = 1;
   CHECK(unfired.verdict().doubts.size() == 1);
   CHECK(unfired.fault(0, "slow").verdict().doubts.empty());
-  CHECK(Tale().answer(0, "repeat").answer(1, "error").verdict().doubts.size() == 1);
+  CHECK(Tale().row(1, 1).answer(0, "repeat").answer(1, "error").verdict().doubts.size() == 1);
   CHECK(Tale()
             .answer(0, "repeat")
             .begin(1)

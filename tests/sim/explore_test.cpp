@@ -48,6 +48,7 @@ TEST_CASE("caching and symmetry lose no finding against plain enumeration") {
                                   "attempts=1 users=2 stock-guard=cas",
                                   "attempts=2 flow=stock-first",
                                   "attempts=1 flow=no-return window=ended",
+                                  "attempts=1 users=2 stock=1 flow=no-return",
                                   "attempts=2 flow=queue fault=crash",
                                   "attempts=1 nodes=1 flow=stream fault=restart"}) {
     CAPTURE(words);
@@ -79,8 +80,36 @@ std::string any_sale() {
                  "fenced-write", "fenced"});
 }
 
-TEST_CASE("on any schedule, the search finds what the audit finds in its history") {
-  for_all(1500, [] {
+// The audit never sees a sale's settings, so they are an independent check on its causes.
+bool can_be_the_cause(std::string_view cause, const Sale& sale) {
+  const auto lock = sale.lock->name;
+  const auto flow = sale.flow->name;
+  const bool takes_stock_early = flow == "stock-first" || flow == "no-return";
+  const bool deletes_blindly = lock == "two-step" || lock == "setnx" || lock == "token";
+  const bool loses_a_request = sale.has(FaultKind::crash) || sale.has(FaultKind::lost_reply);
+  const std::map<std::string_view, bool> possible{
+      {"no-shared-lock", sale.lock->masters == 0 && !sale.asynchronous()},
+      {"unlocked-before-commit", flow == "unlock-before-commit"},
+      {"lease-ended", sale.has_fault_that(stalls) || sale.wait > Duration{}},
+      {"lock-lost", sale.has_fault_that(strikes_redis)},
+      {"lock-deleted", deletes_blindly},
+      {"unchecked-release", deletes_blindly && lock != "token"},
+      {"check-then-delete", lock == "token"},
+      {"no-expiry", lock == "two-step"},
+      {"lease-too-long", loses_a_request && sale.lease() > sale.max_lockout},
+      {"acquire-resent", sale.retries > 0},
+      {"reservation-lost", sale.asynchronous() && sale.has_fault_that(strikes_redis)},
+      {"queue-lost", flow == "queue"},
+      {"unguarded-write", sale.stock_guard == StockGuard::none},
+      {"stale-condition", sale.stock_guard == StockGuard::cas},
+      {"refusal-ignored", flow == "no-return"},
+      {"not-undone", takes_stock_early},
+      {"unknown", sale.asynchronous() || sale.has_fault_that(strikes_redis)}};
+  return possible.contains(cause) && possible.at(cause);
+}
+
+TEST_CASE("on any schedule, the audit finds what the search found, and gives a possible cause") {
+  for_all(3000, [] {
     const auto words = any_sale();
     const auto plan = plan_of(words);
     Simulation simulation(plan.sale);
@@ -101,8 +130,12 @@ TEST_CASE("on any schedule, the search finds what the audit finds in its history
     expect(world.at_rest(), words + ": the sale is stuck");
     const auto record = replay_simulated(plan.sale, schedule_of(plan.sale, path));
     expect(record.whole, words + ": the replay diverged");
-    expect_same((found | simulation.judge(world)).to_string(),
-                set_of(audit(record.final_state, &record.history).found).to_string(), words);
+    const auto audited = audit(record.final_state, &record.history);
+    expect_same((found | simulation.judge(world)).to_string(), set_of(audited.found).to_string(),
+                words);
+    for (const auto& [finding, cause] : audited.causes)
+      expect(can_be_the_cause(cause.id, plan.sale),
+             fmt::format("{}: {} is blamed on {}", words, name_of(finding), cause.id));
   });
 }
 

@@ -117,6 +117,8 @@ Command any_command() {
                              "XREADGROUP GROUP g F COUNT 2 STREAMS K 0",
                              "XACK K g I I",
                              "PUBLISH K V",
+                             "PING V",
+                             "PING V V",
                              "PING"});
   const std::map<std::string_view, std::vector<std::string>> kinds{
       {"K", {"a", "b"}},
@@ -181,6 +183,13 @@ TEST_CASE("scripts convert values and word errors as a real Redis does") {
         "return redis.sha1hex('')",
         "return #redis.call('TIME')",
         "#!lua\nreturn 1",
+        "#!lua flags=allow-oom,no-cluster\r\nreturn redis.call('INCR', KEYS[1])",
+        "#!lua flags=no-writes\nreturn {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}",
+        "#!lua flags=no-writes\nreturn redis.call('DEL', KEYS[1])",
+        "#!lua flags=no-writes\nreturn redis.pcall('PUBLISH', 'a', 'b').err",
+        "return {pcall(function() return nothing end)}",
+        "return string.nothing == nil",
+        "redis.call('SET', 'a', 1) return redis.call('KEYS', '*')",
         "return string.format('%d', math.floor(7 / 2)) .. table.concat({'a', 'b'})"}) {
     CAPTURE(source);
     twins.empty();
@@ -188,6 +197,21 @@ TEST_CASE("scripts convert values and word errors as a real Redis does") {
     const auto [ours, real] = twins.ask(call_of(script));
     CHECK(ours == real);
   }
+}
+
+TEST_CASE("a script with the flag no-writes may send just what a real Redis lets it") {
+  Twins twins;
+  const Script script(
+      "test.lua",
+      "#!lua flags=no-writes\nlocal reply = redis.pcall(unpack(ARGV))\n"
+      "return type(reply) == 'table' and (reply.err or ''):find('read%-only') or 0");
+  for_all(300, [&] {
+    Command command{"EVALSHA", script.sha, "0"};
+    command.script = &script;
+    for (const auto& word : any_command().words) command.words.push_back(word);
+    const auto [ours, real] = twins.ask(command);
+    expect_same(ours, real, describe(command));
+  });
 }
 
 std::string refusal_of(const std::string& source) {
@@ -215,6 +239,14 @@ TEST_CASE("a script cannot reach the system, run for ever or take all memory") {
       {"local s = 'x' while true do s = s .. s end", "64 MB"},
       {"local function f() return 1 + f() end return f()", "stack overflow"},
       {"local t = {} t[1] = t return t", "too large"},
+      {"pcall(function() return bit.band(1, 1) end)", "'bit'"},
+      {"pcall(function() return math.random() end)", "'math.random'"},
+      {"pcall(function() return redis.setresp(3) end)", "'redis.setresp'"},
+      {"pcall(function() xpcall(print, print) end)", "'xpcall'"},
+      {"pcall(pairs, redis)", "'pairs'"},
+      {"return {double = 1}", "'double'"},
+      {"#!lua flags=some-new-flag\nreturn 1", "some-new-flag"},
+      {"#!js\nreturn 1", "#!js"},
       {"return redis.pcall('ZADD', 'z', 1, 'a')", "ZADD"},
       {"pcall(redis.call, 'ZADD', 'z', 1, 'a') return 1", "ZADD"}};
   for (const auto& row : cases) {

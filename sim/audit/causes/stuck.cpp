@@ -1,4 +1,6 @@
 // Why a request left its lock behind.
+#include <span>
+
 #include "sim/audit/cause.h"
 #include "store/base/duration.h"
 
@@ -22,6 +24,22 @@ bool was_cut_off(const Incident& incident) {
                ? one.actor.node == began->actor.node
                : strikes_reply(struck->fault) && one.actor.request == incident.culprit();
   }) != nullptr;
+}
+
+// The request that had last taken the key on this master, before `moment`; no_request if none had,
+// or if the master has been replaced since.
+int last_taker(const Incident& incident, const ActorEvent* moment, int master) {
+  int taker = no_request;
+  for (const auto& one : std::span(incident.events.data(), moment)) {
+    const auto* change = one.event.key_change();
+    const auto* struck = one.event.as<Struck>();
+    if (struck && strikes_redis(struck->fault) && struck->place.master == master)
+      taker = no_request;
+    if (change && change->took_key() && change->place.master == master &&
+        incident.on_same_lock(one.actor, moment->actor))
+      taker = one.actor.request;
+  }
+  return taker;
 }
 
 // The expiry that the request last gave its key, or saw on it.
@@ -72,10 +90,13 @@ std::optional<Cause> release_failed(const Incident& incident) {
 }
 
 std::optional<Cause> release_missed(const Incident& incident) {
-  const auto* release = incident.first_operation(incident.culprit(), [](const Operation& one) {
-    return is_release(one) && one.key_change && one.key_change->exists();
-  });
-  if (!release) return std::nullopt;
+  const auto found_own_key = [&](const ActorEvent* release) {
+    const auto* change = release->event.key_change();
+    return change && change->exists() &&
+           last_taker(incident, release, change->place.master) == incident.culprit();
+  };
+  if (std::ranges::none_of(incident.operations_of(incident.culprit(), is_release), found_own_key))
+    return std::nullopt;
   return Cause{"release-missed", {"why.release-missed"}, {{{"advice.release-what-was-taken"}}}};
 }
 
@@ -106,7 +127,8 @@ std::optional<Cause> lease_too_long(const Incident& incident) {
 }
 
 std::optional<Cause> never_released(const Incident& incident) {
-  if (was_cut_off(incident) || !incident.first_operation(incident.culprit(), is_acquire))
+  if (was_cut_off(incident) || !incident.first_operation(incident.culprit(), is_acquire) ||
+      incident.first_operation(incident.culprit(), is_release))
     return std::nullopt;
   return Cause{"not-released", {"why.not-released"}, {{{"advice.release-on-every-path"}}}};
 }

@@ -40,22 +40,22 @@ std::int64_t Call::sum(std::int64_t value, std::int64_t step) {
   return value;
 }
 
-Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words) {
-  const auto name = upper(words.front());
+const CommandKind& command_named(std::string_view name) {
   for (const auto family : {key_commands(), collection_commands(), stream_commands()}) {
-    const auto* kind = find_named(family, name);
-    if (!kind) continue;
-    try {
-      const Call call{keyspace, words};
-      if (kind->arity > 0 ? std::ssize(words) != kind->arity : std::ssize(words) < -kind->arity) {
-        call.wrong_arity();
-      }
-      return kind->run(call);
-    } catch (const Call::Refusal& refusal) {
-      return Reply::error(refusal.text);
-    }
+    if (const auto* kind = find_named(family, upper(name))) return *kind;
   }
-  refuse_unsupported("the command " + name);
+  refuse_unsupported("the command " + upper(name));
+}
+
+Reply run_in_memory(Keyspace& keyspace, std::span<const std::string> words) {
+  const auto& kind = command_named(words.front());
+  try {
+    const Call call{keyspace, words};
+    if (!kind.takes(std::ssize(words))) call.wrong_arity();
+    return kind.run(call);
+  } catch (const Call::Refusal& refusal) {
+    return Reply::error(refusal.text);
+  }
 }
 
 }  // namespace seckill

@@ -46,12 +46,16 @@ struct CommandKind {
   std::string_view name;
   int arity;  // as in Redis: the number of words, or if negative the least number
   Reply (*run)(const Call&);
+
+  bool takes(std::ptrdiff_t words) const { return arity > 0 ? words == arity : words >= -arity; }
 };
 
 std::span<const CommandKind> key_commands(), collection_commands(), stream_commands();
 
 // Throws the UsageError for something that a real Redis may have, and the explorer's does not.
 [[noreturn]] void refuse_unsupported(std::string_view what);
+// Refuses, as above, a command that is not modelled.
+const CommandKind& command_named(std::string_view name);
 // Whether Redis lets a script with the flag no-writes send this command.
 bool is_read_only(std::string_view command);
 

@@ -155,16 +155,11 @@ Reply run_arguments(lua_State* lua) {
   if (words.empty()) {
     return Reply::error("ERR Please specify at least one argument for this redis lib call");
   }
-  // A command that we lack must end the script in any case, so a refused one runs on a copy.
-  const bool refused = !state_of(lua).may_write && !is_read_only(words.front());
-  auto copy = refused ? *state_of(lua).keyspace : Keyspace{};
-  auto reply = run_in_memory(refused ? copy : *state_of(lua).keyspace, words);
-  if (reply.failed() && reply.text.starts_with("ERR wrong number of arguments")) {
-    reply.text = "ERR Wrong number of args calling Redis command from script";
-  } else if (refused) {
-    reply = Reply::error("ERR Write commands are not allowed from read-only scripts.");
-  }
-  return reply;
+  if (!command_named(words.front()).takes(std::ssize(words)))
+    return Reply::error("ERR Wrong number of args calling Redis command from script");
+  if (!state_of(lua).may_write && !is_read_only(words.front()))
+    return Reply::error("ERR Write commands are not allowed from read-only scripts.");
+  return run_in_memory(*state_of(lua).keyspace, words);
 }
 
 template <bool Raises>
