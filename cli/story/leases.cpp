@@ -69,7 +69,7 @@ class LeaseFollower {
   void apply(const Frame& frame) {
     const auto& event = frame.event;
     const auto* operation = event.as<Operation>();
-    if (operation && operation->subject == Subject::reservation &&
+    if (operation && operation->reserves() &&
         operation->answer == Answer::zero)
       reserved_ = true;
     if (event.is<ReplicaCut>()) on_replica_ = held_;

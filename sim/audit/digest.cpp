@@ -30,7 +30,7 @@ void take_in_operation(RequestDigest& request, const Operation& operation) {
   if (operation.answer == Answer::sold_out) request.found_no_stock = true;
   if (operation.answer == Answer::sold_out && operation.number <= 0) request.found_none_left = true;
   if (operation.inserts_order()) request.tried_insert = true;
-  if (operation.subject == Subject::reservation) request.reserved = true;
+  if (operation.reserves()) request.reserved = true;
   if (!operation.is(Store::redis, Access::lock, Subject::lock)) return;
   request.asked_redis_for_lock = true;
   if (operation.key_change && operation.key_change->exists()) request.saw_lock_key = true;

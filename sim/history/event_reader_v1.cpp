@@ -62,7 +62,7 @@ Operation call_in(std::optional<Step> step, std::string_view text, std::string_v
 
 // The order that a request reserved, or that a consumer took; or 0.
 std::int64_t order_in(const Operation& operation) {
-  if (operation.subject == Subject::reservation) return number_after(operation.command, " ");
+  if (operation.reserves()) return number_after(operation.command, " ");
   if (operation.subject != Subject::queue || operation.access != Access::read) return 0;
   return operation.store == Store::node ? operation.order
                                         : number_after(operation.reply, " order ");

@@ -81,7 +81,8 @@ struct Operation {
   bool is(Store its_store, Access its_access, Subject its_subject) const {
     return store == its_store && access == its_access && subject == its_subject;
   }
-  bool counts_orders() const { return is(Store::ledger, Access::read, Subject::orders); }
+  bool reserves() const { return subject == Subject::reservation; }
+ bool counts_orders() const { return is(Store::ledger, Access::read, Subject::orders); }
   bool reads_stock() const { return is(Store::ledger, Access::read, Subject::stock); }
   bool knows_stock() const { return store == Store::ledger && !counts_orders(); }
   bool decrements() const {

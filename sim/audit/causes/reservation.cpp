@@ -2,11 +2,6 @@
 #include "sim/audit/causes/shared_remedies.h"
 
 namespace seckill {
-namespace {
-
-bool reserves(const Operation& operation) { return operation.subject == Subject::reservation; }
-
-}  // namespace
 
 std::optional<Cause> queue_lost(const Incident& incident) {
   const auto* added = incident.first_operation(incident.culprit(), [](const Operation& one) {
@@ -29,7 +24,7 @@ std::optional<Cause> queue_lost(const Incident& incident) {
 }
 
 std::optional<Cause> reservation_lost(const Incident& incident) {
-  const auto* reserved = incident.first_operation(incident.culprit(), reserves);
+  const auto* reserved = incident.first_operation(incident.culprit(), &Operation::reserves);
   const auto* loss = incident.first_fault(strikes_redis);
   if (!reserved || !loss) return std::nullopt;
   if (incident.finding == Finding::duplicate_order)
