@@ -22,7 +22,6 @@ elseif(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -33,7 +32,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
-                  hiredis libcurl libmd libxxhash lua5.1 sqlite3)
+                  hiredis libcurl libmariadb libmd libpq libxxhash lua5.1 sqlite3)
 
 # Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
@@ -56,13 +55,10 @@ add_custom_command(OUTPUT layers.checked DEPENDS ${code} cmake/check_layers.cmak
 list(REMOVE_ITEM code cli/main.cpp)
 add_library(seckill OBJECT ${code} embedded.cpp layers.checked)
 target_include_directories(seckill PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(seckill SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                               tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
-# Asio 1.22 does not detect coroutines under clang-tidy. The proxy has one thread, so no fences.
-target_compile_definitions(seckill PRIVATE VERSION="${PROJECT_VERSION}" ASIO_HAS_CO_AWAIT
-                           ASIO_HAS_STD_COROUTINE ASIO_NO_DEPRECATED ASIO_DISABLE_FENCED_BLOCK)
+target_compile_definitions(seckill PRIVATE VERSION="${PROJECT_VERSION}")
 
 # Most of the compiler's time goes into headers and templates, which a folder's files share.
 set_target_properties(seckill PROPERTIES UNITY_BUILD ${UNITY} UNITY_BUILD_MODE GROUP)
@@ -109,7 +105,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS redis-server)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-redis, sqlite3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, python3-redis, python3-psycopg, python3-pymysql, sqlite3")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Races flash-sale orders across processes against real Redis, aims faults at\n\
 the lock, searches its interleavings, and audits the ledger.")

@@ -17,7 +17,7 @@ set(layers
     "sim/history"
     "lockimpl"
     "store/redis/memory"
-    "store/redis store/ledger"
+    "store/redis store/ledger store/sql"
     "store/os"
     "store/base")
 

@@ -14,11 +14,12 @@ enum class Store : std::uint8_t {
   ledger,
   node,  // a node's own memory: its mutexes and its queue
   http,  // a user's service, as its buyers see it
+  sql,  // that service's database
 };
 inline constexpr auto store_names = std::to_array<Named<Store>>({{Store::redis, "redis"},
                                                                  {Store::ledger, "ledger"},
                                                                  {Store::node, "node"},
-                                                                 {Store::http, "http"}});
+                                                                 {Store::http, "http"}, {Store::sql, "sql"}});
 
 enum class Access : std::uint8_t { read, write, begin, commit, rollback, lock, unlock };
 inline constexpr auto access_names = std::to_array<Named<Access>>({{Access::read, "read"},
@@ -50,6 +51,7 @@ enum class Answer : std::uint8_t {
   fenced_off,
   repeated_id,
   repeated_buyer,
+  waits,  // It is blocked by the request in `number`, and appears again when it has ended.
 };
 inline constexpr auto answer_names =
     std::to_array<Named<Answer>>({{Answer::done, "done"},
@@ -59,7 +61,26 @@ inline constexpr auto answer_names =
                                   {Answer::sold_out, "sold-out"},
                                   {Answer::fenced_off, "fenced-off"},
                                   {Answer::repeated_id, "repeated-id"},
-                                  {Answer::repeated_buyer, "repeated-buyer"}});
+                                  {Answer::repeated_buyer, "repeated-buyer"}, {Answer::waits, "waits"}});
+
+// What a SQL statement does, as far as a glance at it can tell.
+struct SqlEffect {
+  enum class Update : std::uint8_t {
+    none,
+    guarded,   // Its WHERE names a column that it sets.
+    relative,  // unguarded, as in stock = stock - 1
+    number,    // unguarded, as in stock = 7
+    other,
+  };
+
+  std::string table = {};  // in lower case
+  std::string lock = {};   // what it locks or unlocks: a name, or some rows
+  Update update = Update::none;
+  bool in_transaction = false;  // afterwards
+};
+inline constexpr auto update_names = std::to_array<Named<SqlEffect::Update>>({
+    {SqlEffect::Update::none, "none"}, {SqlEffect::Update::guarded, "guarded"}, {SqlEffect::Update::relative, "relative"},
+    {SqlEffect::Update::number, "number"}, {SqlEffect::Update::other, "other"}});
 
 struct Operation {
   Store store = Store::redis;
@@ -67,7 +88,7 @@ struct Operation {
   Subject subject = Subject::other;
   Answer answer = Answer::done;
 
-  // Of Redis and HTTP: what was sent and what came back. These are shown, and never read for
+  // Of Redis, SQL and HTTP: what was sent and what came back. These are shown, and never read for
   // meaning.
   std::string command = {}, reply = {};
   std::optional<KeyChange> key_change = {};  // if the command may have touched the lock's key
@@ -77,6 +98,10 @@ struct Operation {
   std::int64_t order = 0;   // the id that it wrote or took, if any
   Decrement decrement = {};
   std::int64_t fence = 0;  // the number that the ledger checked, if any
+
+  // Of SQL, whose `number` counts the rows that it returned or changed. A service's Redis command
+  // has its key as the table.
+  SqlEffect effect = {};
 
   bool is(Store its_store, Access its_access, Subject its_subject) const {
     return store == its_store && access == its_access && subject == its_subject;

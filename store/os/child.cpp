@@ -1,6 +1,7 @@
 #include "store/os/child.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,9 +9,11 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "store/base/error.h"
 #include "store/os/descriptor.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -65,6 +68,7 @@ Child Child::spawn(const Program& program) {
   auto environment = over_our_environment(program.environment);
   const auto argv = pointers_to(words);
   const auto envp = pointers_to(environment);
+  const pid_t parent = getpid();
   const Descriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const auto output = open_log(program.output);
   const auto errors = open_log(program.errors);
@@ -73,6 +77,12 @@ Child Child::spawn(const Program& program) {
     dup2(output.get(), STDOUT_FILENO);
     dup2(errors.get(), STDERR_FILENO);
     (void)std::signal(SIGPIPE, SIG_DFL);
+    if (program.inherited >= 0) fcntl(program.inherited, F_SETFD, 0);
+    if (const auto& user = program.run_as) {
+      if (setgroups(0, nullptr) != 0 || setgid(user->second) != 0 || setuid(user->first) != 0) return 127;
+    }
+    prctl(PR_SET_PDEATHSIG, program.parting_signal);  // A change of user has cleared it.
+    if (getppid() != parent) return 1;
     if (chdir(program.folder.c_str()) == 0) execve(argv[0], argv.data(), envp.data());
     return 127;
   });
@@ -95,6 +105,13 @@ std::optional<std::string> Child::ending() const {
   return fmt::format("signal {} ({})", info.si_status, sigdescr_np(info.si_status));
 }
 
+void Child::ask_to_end(int signal, std::chrono::milliseconds patience) const {
+  if (pid_ == 0) return;
+  ::kill(pid_, signal);
+  constexpr std::chrono::milliseconds nap(1);
+  for (; patience.count() > 0 && !ending(); patience -= nap) std::this_thread::sleep_for(nap);
+}
+
 void Child::stop() const {
   if (pid_ == 0) return;
   ::kill(-pid_, SIGSTOP);
@@ -113,6 +130,21 @@ void Child::kill() {
   while (waitpid(-pid_, nullptr, 0) > 0 || errno == EINTR) {
   }
   pid_ = 0;
+}
+
+std::optional<std::filesystem::path> find_program(const std::string& name, std::vector<std::filesystem::path> folders) {
+  if (name.find('/') != std::string::npos) {
+    folders = {"."};
+  } else if (const char* path = std::getenv("PATH")) {
+    for (const auto folder : split(path, ":")) folders.emplace_back(folder);
+  }
+  for (const auto& folder : folders) {
+    const auto program = folder / name;
+    std::error_code ignored;
+    if (access(program.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(program, ignored))
+      return std::filesystem::absolute(program).lexically_normal();
+  }
+  return std::nullopt;
 }
 
 int free_loopback_port() {

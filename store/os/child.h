@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <chrono>
+#include <csignal>
 
 namespace seckill {
 
@@ -16,6 +18,9 @@ struct Program {
   std::filesystem::path output;  // appended to
   std::filesystem::path errors;
   std::vector<std::string> environment = {};  // NAME=value, over our own
+  std::optional<std::pair<uid_t, gid_t>> run_as = {};  // Only root may ask for this.
+  int inherited = -1;                                   // a descriptor that stays open in it
+  int parting_signal = SIGKILL;                         // what it gets if we die
 };
 
 // Owns a child process, which leads a process group of its own. The group is killed with this
@@ -36,6 +41,8 @@ class Child {
   std::optional<std::string> ending() const;
   bool succeeded() const { return ending() == "exit code 0"; }
 
+  // Sends a signal to the child alone, and waits a bounded time for it to end by itself.
+  void ask_to_end(int signal, std::chrono::milliseconds patience) const;
   // Returns once the child has really stopped.
   void stop() const;
   void resume() const;
@@ -47,6 +54,9 @@ class Child {
 
   pid_t pid_;
 };
+
+// The first of these folders, and then of those on PATH, that has a program of this name.
+std::optional<std::filesystem::path> find_program(const std::string& name, std::vector<std::filesystem::path> folders = {});
 
 // A TCP port on 127.0.0.1 that was free a moment ago.
 int free_loopback_port();

@@ -1,6 +1,5 @@
 #include "store/redis/server.h"
 
-#include <unistd.h>
 
 #include "store/base/error.h"
 #include "store/base/text.h"
@@ -12,23 +11,12 @@ namespace {
 
 constexpr std::chrono::seconds patience{20};
 
-bool runnable(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored);
-}
-
 }  // namespace
 
 std::filesystem::path find_redis_server(const std::string& wanted) {
   const std::string name = wanted.empty() ? "redis-server" : wanted;
-  if (name.find('/') != std::string::npos) {
-    if (runnable(name)) return std::filesystem::absolute(name);
-  } else if (const char* path = std::getenv("PATH")) {
-    for (const std::filesystem::path folder : split(path, ":")) {
-      if (runnable(folder / name)) return std::filesystem::absolute(folder / name);
-    }
-  }
-  throw EnvironmentError(
+  if (const auto program = find_program(name)) return *program;
+throw EnvironmentError(
       "cannot find {}. Install it (apt install redis-server), name it with --redis-server PATH, "
       "or use a running one with --redis URL",
       name);

@@ -64,20 +64,20 @@ std::string describe_reply(std::string_view bytes) {
   return std::string(line);
 }
 
-bool remove_echo(std::string& bytes, std::string_view echo) {
-  constexpr std::string_view to_subscriber = "*2\r\n$4\r\npong\r\n";
-  const auto at = bytes.find(echo);
-  if (at == none) return false;
-  const auto lead =
-      std::string_view(bytes).substr(0, at).ends_with(to_subscriber) ? to_subscriber.size() : 0;
-  bytes.erase(at - lead, lead + echo.size());
-  return true;
-}
-
-std::size_t start_of_echo_at_end(std::string_view bytes, std::string_view echo) {
-  auto size = std::min(bytes.size(), echo.size());
-  while (!bytes.ends_with(echo.substr(0, size))) --size;
-  return size;
+std::optional<std::size_t> read_item(std::string_view bytes, std::int64_t& items_left) {
+  const auto end = bytes.find("\r\n");
+  if (end == none) return std::nullopt;
+  const char type = bytes.front();
+  const auto number = end == 0 ? -1 : std::min(to_number(bytes.substr(1, end - 1)).value_or(-1), longest_string);
+  if (number < 0) return end + 2;
+  if (type == '$' || type == '=' || type == '!') {
+    const auto size = end + 2 + static_cast<std::size_t>(number) + 2;
+    return bytes.size() < size ? std::nullopt : std::optional(size);
+  }
+  if (type == '*' || type == '~' || type == '>') items_left += number;
+  if (type == '%') items_left += 2 * number;
+  if (type == '|') items_left += 2 * number + 1;  // attributes, and then the reply that has them
+  return end + 2;
 }
 
 }  // namespace seckill

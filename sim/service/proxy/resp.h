@@ -1,11 +1,11 @@
-// As much of Redis's wire protocol as the proxy must understand. Commands are the same in RESP2 and
-// RESP3; replies are passed on as bytes.
+// As much of Redis's wire protocol as the proxy must understand. It serves RESP2 and RESP3 alike.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+#include <cstdint>
 
 namespace seckill {
 
@@ -18,10 +18,8 @@ std::optional<std::size_t> read_command(std::string_view bytes,
 // Short text for the reply at the start of `bytes`.
 std::string describe_reply(std::string_view bytes);
 
-// Takes the reply to a PING, which is `echo`, out of a stream of replies. False if it has yet to
-// come.
-bool remove_echo(std::string& bytes, std::string_view echo);
-// How many bytes at the end could be the start of that reply.
-std::size_t start_of_echo_at_end(std::string_view bytes, std::string_view echo);
+// The length of the one item that `bytes` start with, without what it contains; nothing if more
+// bytes are needed. Adds the number of items that it contains to `items_left`.
+std::optional<std::size_t> read_item(std::string_view bytes, std::int64_t& items_left);
 
 }  // namespace seckill

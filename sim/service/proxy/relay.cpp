@@ -1,0 +1,227 @@
+#include "sim/service/proxy/relay.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <sys/un.h>
+
+#include <array>
+#include <deque>
+#include <span>
+#include <utility>
+
+namespace seckill {
+namespace {
+
+void watch(int events, int descriptor) {
+  epoll_event wanted{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.fd = descriptor}};
+  epoll_ctl(events, EPOLL_CTL_ADD, descriptor, &wanted);
+}
+
+// One side of a link. Like Redis, it takes all that comes and keeps all that cannot yet go, since a
+// client may read only after it has sent everything.
+struct Endpoint {
+  Descriptor socket;
+  std::string received = {}, to_send = {};
+  bool ended = false;   // Nothing more will come.
+  bool broken = false;  // Nothing more can go.
+
+  // `has_hung_up` says that an end follows the data, and no further event will tell of it.
+  void receive(bool has_hung_up) {
+    static std::array<char, 65536> chunk;
+    while (!ended) {
+      const auto got = recv(socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
+      if (got > 0) received.append(chunk.data(), static_cast<std::size_t>(got));
+      ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+      if (got < std::ssize(chunk) && (got < 0 || !has_hung_up)) return;
+    }
+  }
+
+  void flush() {
+    if (to_send.empty() || broken) return;
+    const auto sent = send(socket.get(), to_send.data(), to_send.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) to_send.erase(0, static_cast<std::size_t>(sent));
+    broken = sent < 0 && errno != EAGAIN && errno != EINTR;
+  }
+};
+
+}  // namespace
+
+struct Relay::Port {
+  Descriptor socket;
+  int number, node;
+  std::string server_socket;
+  std::function<std::unique_ptr<Protocol>()> make_protocol;
+  Traffic traffic = {};
+};
+
+// One client's connection, and its own connection to the server.
+class Relay::Link {
+ public:
+  Link(Port& port, Descriptor client_socket, Descriptor server_socket)
+      : client{std::move(client_socket)}, server{std::move(server_socket)}, port_(port), protocol_(port.make_protocol()) {}
+
+  bool is_following() const { return followed_ != nullptr; }
+
+  // Moves what it can. Returns false once the connection is over.
+  bool advance(Observer* observer) {
+    bool open = true;
+    try {
+      do {
+        take_requests(observer);
+        take_replies(observer);
+      } while (finish_followed());
+    } catch (const ProtocolError&) {
+      open = false;
+    }
+    const bool loses_reply = followed_ && followed_->result && followed_->lose_reply;
+    const bool client_gave_up = client.ended && followed_ && (followed_->hold_call || followed_->hold_reply);
+    server.flush();
+    client.flush();
+    if (client.ended && !followed_ && server.to_send.empty()) shutdown(server.socket.get(), SHUT_WR);
+    const bool server_is_done = server.ended && client.to_send.empty() && !(followed_ && followed_->result);
+    if (open && !loses_reply && !client_gave_up && !server_is_done && !client.broken) return true;
+    if (followed_) followed_->abandoned = true;
+    port_.traffic.wanted_tls = port_.traffic.wanted_tls || protocol_->wants_tls();
+    return false;
+  }
+
+  Endpoint client, server;
+
+ private:
+  void take_requests(Observer* observer) {
+    std::string_view bytes = client.received;
+    for (;;) {
+      if (followed_ && followed_->hold_call) break;
+      server.to_send += std::exchange(held_request_, {});
+      if (!next_) next_ = protocol_->from_client(bytes);
+      // A call waits until the replies before it have come, so that it runs alone.
+      if (!next_ || (next_->call && observer && (followed_ || !awaited_.empty()))) break;
+      start(*std::exchange(next_, std::nullopt), observer);
+    }
+    client.received.erase(0, client.received.size() - bytes.size());
+  }
+
+  void start(Protocol::Request request, Observer* observer) {
+    client.to_send += request.to_client;
+    held_request_ = std::move(request.to_server);
+    if (request.has_reply) awaited_.push_back(false);
+    if (!request.call || !request.has_reply) return;
+    ++port_.traffic.calls;
+    if (!observer) return;
+    auto call = std::make_shared<ProxiedCall>(port_.node, protocol_->session(), std::move(*request.call));
+    if (!observer->arrives(call)) return;
+    followed_ = std::move(call);
+    awaited_.back() = true;
+  }
+
+  void take_replies(Observer* observer) {
+    std::string_view bytes = server.received;
+    while (!followed_ || !followed_->result) {
+      auto piece = protocol_->from_server(bytes);
+      if (!piece) break;
+      const bool is_followed = !awaited_.empty() && awaited_.front();
+      // Only the end of a reply is held back. A COPY, for one, needs its start to reach the client.
+      (is_followed && piece->ends_reply ? held_reply_ : client.to_send) += piece->to_client;
+      if (!piece->ends_reply || awaited_.empty()) continue;
+      awaited_.pop_front();
+      reply_ended_ = true;
+      if (!is_followed) continue;
+      followed_->result = std::move(piece->ends_reply);
+      if (observer) observer->answered(followed_);
+    }
+    server.received.erase(0, server.received.size() - bytes.size());
+  }
+
+  // Returns whether a call that had to wait may now go on.
+  bool finish_followed() {
+    if (followed_ && followed_->result && !followed_->hold_reply && !followed_->lose_reply) {
+      client.to_send += std::exchange(held_reply_, {});
+      followed_ = nullptr;
+      return true;
+    }
+    return std::exchange(reply_ended_, false) && next_;
+  }
+
+  Port& port_;
+  std::unique_ptr<Protocol> protocol_;
+  std::optional<Protocol::Request> next_;
+  std::deque<bool> awaited_;  // For each reply to come: whether it is the followed call's.
+  std::shared_ptr<ProxiedCall> followed_;
+  std::string held_request_, held_reply_;
+  bool reply_ended_ = false;
+};
+
+Relay::Relay() : events_(epoll_create1(EPOLL_CLOEXEC)) {}
+
+Relay::~Relay() = default;
+
+int Relay::listen(int node, std::string server_socket, std::function<std::unique_ptr<Protocol>()> make_protocol) {
+  Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  const int descriptor = listener.get();
+  if (!listener || bind(descriptor, generic, size) != 0 || ::listen(descriptor, SOMAXCONN) != 0 || getsockname(descriptor, generic, &size) != 0)
+    throw EnvironmentError("cannot open a port on 127.0.0.1: {}. Is the loopback interface up?", errno_text());
+  watch(events_.get(), descriptor);
+  const int number = ntohs(address.sin_port);
+  ports_[descriptor] = std::make_unique<Port>(std::move(listener), number, node, std::move(server_socket), std::move(make_protocol));
+  return number;
+}
+
+const Relay::Traffic& Relay::traffic(int port) const {
+  for (const auto& [descriptor, one] : ports_) {
+    if (one->number == port) return one->traffic;
+  }
+  broken("traffic is asked for by the number of an open port");
+}
+
+void Relay::accept_on(Port& port) {
+  for (;;) {
+    Descriptor client(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!client) return;
+    ++port.traffic.connections;
+    const int on = 1;
+    setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    Descriptor server(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address{AF_UNIX, {}};
+    port.server_socket.copy(address.sun_path, sizeof address.sun_path - 1);
+    if (!server || connect(server.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) continue;
+    const auto link = std::make_shared<Link>(port, std::move(client), std::move(server));
+    for (const int descriptor : {link->client.socket.get(), link->server.socket.get()}) {
+      links_[descriptor] = link;
+      watch(events_.get(), descriptor);
+    }
+  }
+}
+
+void Relay::serve() {
+  std::array<epoll_event, 128> events{};
+  const int count = epoll_wait(events_.get(), events.data(), events.size(), 0);
+  auto due = following_;
+  for (const auto& event : std::span(events).first(static_cast<std::size_t>(std::max(count, 0)))) {
+    const int descriptor = event.data.fd;
+    if (ports_.contains(descriptor)) {
+      accept_on(*ports_.at(descriptor));
+    } else if (const auto found = links_.find(descriptor); found != links_.end()) {
+      const auto& link = found->second;
+      auto& side = descriptor == link->client.socket.get() ? link->client : link->server;
+      if (event.events != EPOLLOUT) side.receive((event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0);
+      due[link->client.socket.get()] = link;
+    }
+  }
+  for (const auto& [descriptor, link] : due) {
+    const bool is_open = link->advance(observer_);
+    following_.erase(descriptor);
+    if (is_open && link->is_following()) following_[descriptor] = link;
+    if (is_open) continue;
+    // A child that is being forked may share the sockets, which would keep them in the set.
+    for (const int side : {descriptor, link->server.socket.get()}) {
+      epoll_ctl(events_.get(), EPOLL_CTL_DEL, side, nullptr);
+      links_.erase(side);
+    }
+  }
+}
+
+}  // namespace seckill

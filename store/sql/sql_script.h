@@ -1,0 +1,22 @@
+// Files of SQL, as people and dump programs write them.
+#pragma once
+
+#include "store/sql/sql_client.h"
+
+namespace seckill {
+
+struct ScriptStatement {
+  int line = 1;  // where it starts
+  std::string text;
+  std::string data = {};  // the rows that follow COPY ... FROM stdin
+};
+
+// Splits at semicolons, or at what DELIMITER names. psql's backslash commands are left out.
+std::vector<ScriptStatement> statements_in(std::string_view script, SqlDialect dialect);
+// The length of the comment, quoted text or quoted name that `sql` starts with, or 0.
+std::size_t quoted_length(std::string_view sql, SqlDialect dialect);
+// Whether a statement of a dump is about the databases, users or replication of the server that it
+// came from. Ours has one database and one user, so those are left out.
+bool concerns_another_server(const std::string& statement);
+
+}  // namespace seckill

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "store/os/child.h"
+#include "store/os/workspace.h"
+#include "store/sql/sql_client.h"
+
+namespace seckill {
+
+// A private database server on a unix socket, with durability off. It has one empty database, and
+// one user who owns that and has no right to files or programs. It ends with this object.
+class SqlServer {
+ public:
+  static constexpr const char* user = "shop";
+
+  // `program` may be empty, for the server that the machine has. EnvironmentError, naming the
+  // package, if there is none.
+  SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace, std::string database);
+  SqlServer(const SqlServer&) = delete;
+  ~SqlServer();
+
+  SqlDialect dialect() const { return dialect_; }
+  const std::string& database() const { return database_; }
+  std::string socket() const;
+  // Such as "MariaDB 10.11.6".
+  const std::string& version() const { return version_; }
+  // With every right. It is reached only through the socket, in a folder that is ours alone.
+  SqlClient& admin() { return *admin_; }
+
+  // Runs a file of SQL, such as a dump. UsageError with the file, the line and the server's message.
+  void run_file(const std::filesystem::path& file);
+
+ private:
+  void start_postgres(const std::string& wanted);
+  void start_mysql(const std::string& wanted);
+  Program program_for(std::vector<std::string> words) const;
+  void run_to_end(const Program& program) const;
+  std::unique_ptr<SqlClient> await_connection(const std::string& as_user, const std::string& to_database);
+
+  SqlDialect dialect_;
+  std::string database_, version_;
+  std::filesystem::path log_, folder_;
+  // The folder as /proc/self/fd/N, in us and in the server. That is short enough for a socket, and a
+  // server that runs as another user can reach it without passing through our own folders.
+  Descriptor folder_handle_;
+  std::string short_folder_;
+  std::optional<std::pair<uid_t, gid_t>> server_user_;
+  std::optional<Child> process_;
+  std::unique_ptr<SqlClient> admin_;
+};
+
+}  // namespace seckill
