@@ -9,8 +9,7 @@ namespace {
 enum class RemedyTrial : std::uint8_t {
   works,
   fails,         // It is in force already, or the finding survives it.
-  cannot_apply,  // Its flags do not go with this sale's, as --lock does not with the user's own
-                 // Lua.
+  cannot_apply,  // Its flags do not go with this sale's, or the search could not tell in time.
 };
 
 // Reads flags such as "--lock lua --unique-index".
@@ -62,11 +61,12 @@ RemedyTrial try_remedy(const Remedy& remedy, Finding finding, const Plan& plan) 
     if (in_force.contains(name) && in_force.at(name).values == value.values)
       return RemedyTrial::fails;
   }
-  if (remedy.certain) return RemedyTrial::works;
+  if (remedy.use == Remedy::Use::always) return RemedyTrial::works;
   try {
     const Plan repaired(overlay(changes, small_version_of(plan, finding)), Engine::explorer);
-    return can_find(repaired.sale, repaired.bounds, finding) ? RemedyTrial::fails
-                                                             : RemedyTrial::works;
+    const auto found = can_find(repaired.sale, repaired.bounds, finding);
+    if (!found) return RemedyTrial::cannot_apply;
+    return *found ? RemedyTrial::fails : RemedyTrial::works;
   } catch (const UsageError&) {
     return RemedyTrial::cannot_apply;
   }
@@ -78,7 +78,8 @@ Explanation explain(const Cause& cause, Finding finding, const Plan* plan) {
   for (const auto& remedy : cause.remedies) {
     const auto trial = plan && !remedy.flags.empty() ? try_remedy(remedy, finding, *plan)
                                                      : RemedyTrial::cannot_apply;
-    if (trial != RemedyTrial::fails)
+    const bool needs_trial = remedy.use == Remedy::Use::only_if_tried;
+    if (trial == RemedyTrial::works || (trial == RemedyTrial::cannot_apply && !needs_trial))
       return {cause.id, cause.why, remedy.advice, trial == RemedyTrial::works ? remedy.flags : ""};
   }
   return {cause.id, cause.why, {"advice.no-single-setting"}};

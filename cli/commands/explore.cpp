@@ -35,8 +35,7 @@ std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
   result.config["strategy"] = {{std::string(row_of(strategies, plan.bounds.strategy).name)}};
   result.repeat = command_line("explore", plan.settings);
   result.timed = false;
-  if (auto note = expiry_note(result.coverage); !note.empty())
-    result.notes.push_back(std::move(note));
+  result.notes = expiry_notes(result.coverage.timing);
   if (plan.settings.contains("think") && plan.sale.think >= plan.sale.lease()) {
     result.notes.push_back(say("note.think-in-search"));
   }

@@ -14,8 +14,7 @@ Result judge(Audit audited, const Expectation& expectation, Excerpts excerpts, c
   } else if (excerpts == Excerpts::always || result.verdict.violated()) {
     result.stories = stories_of(audited.excerpt, audited.found);
   }
-  if (auto note = expiry_note(result.coverage); !note.empty())
-    result.notes.push_back(std::move(note));
+  result.notes = expiry_notes(result.coverage.timing);
   result.timed = excerpts != Excerpts::whole;
   audited.excerpt = {};
   result.audit = std::move(audited);

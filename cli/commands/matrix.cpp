@@ -102,6 +102,13 @@ bool confirm(const Plan& plan, Result& result) {
   return confirmed;
 }
 
+bool checks_any_of(const Matrix& matrix, const std::set<Finding>& some) {
+  return std::ranges::any_of(matrix, [&](const MatrixCell& cell) {
+    return std::ranges::any_of(
+        some, [&](Finding finding) { return cell.result.verdict.checked(finding); });
+  });
+}
+
 // A violation fails a cell only if it is forbidden, or if real processes disagree with it.
 JUnitCase test_of(const MatrixCell& cell) {
   const auto& verdict = cell.result.verdict;
@@ -164,6 +171,14 @@ int matrix_command(const Invocation& invocation) {
     const auto& test = tests.emplace_back(test_of(cell));
     codes.insert(test.exit_code);
     if (test.exit_code == exit_code::failed) print_error(test.name + ": " + test.message);
+  }
+  if (const auto& forbidden = matrix.front().result.verdict.expectation.forbidden;
+      !forbidden.empty() && !checks_any_of(matrix, forbidden)) {
+    const auto doubt =
+        Message("doubt.asked-and-not-checked", {{"findings", names_of(forbidden)}}).english();
+    tests.push_back({"seckill-sim matrix", "--forbid", {}, exit_code::inconclusive, doubt, doubt});
+    codes.insert(exit_code::inconclusive);
+    print_error("inconclusive: " + doubt);
   }
   writer.write_junit(tests);
   const auto table = invocation.markdown ? markdown_of(matrix) : text_of(matrix);

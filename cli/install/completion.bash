@@ -13,7 +13,7 @@ _seckill_sim() {
     --fail-on) choices=two-holders ;;
     --window) choices='open upcoming ended' ;;
     --strategy) choices='exhaustive random' ;;
-    --lang) choices='en zh' ;;
+    --lang) choices=$("$program" --help | sed -n 's/^ *--lang \([^ ]*\).*/\1/p' | tr '|' ' ') ;;
     demo) choices=$(_seckill_sim_listed "$program" lessons) ;;
   esac
   if ((COMP_CWORD == 1)); then

@@ -25,9 +25,9 @@ std::string tried_text(const Coverage& coverage) {
   for (const auto& [seen, key] : phrases) {
     if (coverage.seen.has(seen)) add_to_list(text, say(key), "semicolon");
   }
-  const bool stalled = std::ranges::any_of(coverage.kinds_fired, stalls);
-  if (stalled && coverage.seen.has(Seen::redis_lock_used) && !coverage.seen.has(Seen::lease_ended))
-    add_to_list(text, say("tried.lease-survived"), "semicolon");
+  if (coverage.stall_survived > Duration{})
+    add_to_list(text, say("tried.lease-survived", {{"stall", rough_text(coverage.stall_survived)}}),
+                "semicolon");
   return say("remark.tried", {{"what", text}});
 }
 
@@ -69,14 +69,23 @@ std::vector<std::string> coverage_lines(const Result& result) {
   return lines;
 }
 
-std::string expiry_note(const Coverage& coverage) {
-  const auto expiry = coverage.odd_expiry;
-  const auto lease = coverage.lease;
-  if (expiry <= Duration{} || lease <= Duration{}) return "";
-  return say(expiry > lease ? "note.expiry-longer" : "note.expiry-shorter",
-             {{"ratio", rough_ratio(std::max(expiry, lease), std::min(expiry, lease))},
-              {"expiry", rough_text(expiry)},
-              {"lease", rough_text(lease)}});
+std::vector<std::string> expiry_notes(const LockTiming& timing) {
+  std::vector<std::string> notes;
+  const auto lease = timing.lease;
+  const auto add = [&](Duration expiry, const char* longer) {
+    if (expiry <= Duration{} || lease <= Duration{}) return;
+    notes.push_back(say(expiry > lease ? longer : "note.expiry-shorter",
+                        {{"ratio", rough_ratio(std::max(expiry, lease), std::min(expiry, lease))},
+                         {"expiry", rough_text(expiry)},
+                         {"lease", rough_text(lease)}}));
+  };
+  add(timing.odd_expiry, "note.expiry-longer");
+  if (timing.odd_renewed_expiry == LockTiming::for_ever) {
+    notes.push_back(say("note.renewal-drops-expiry"));
+  } else {
+    add(timing.odd_renewed_expiry, "note.renewed-expiry-longer");
+  }
+  return notes;
 }
 
 }  // namespace seckill

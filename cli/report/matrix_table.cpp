@@ -46,6 +46,8 @@ std::string limits_of(const Matrix& matrix) {
   for (const auto& cell : matrix) {
     const auto& result = cell.result;
     whole.coverage.seen.add(result.coverage.seen);
+    whole.coverage.stall_survived =
+        std::max(whole.coverage.stall_survived, result.coverage.stall_survived);
     whole.coverage.kinds_fired.insert(result.coverage.kinds_fired.begin(),
                                       result.coverage.kinds_fired.end());
     std::erase_if(whole.verdict.not_checked, [&](const auto& gap) {
@@ -142,7 +144,7 @@ std::string markdown_of(const Matrix& matrix) {
     }
     text += "\n";
   }
-  return text;
+  return text + "\n" + limits_of(matrix);
 }
 
 }  // namespace seckill

@@ -23,7 +23,7 @@ class LeaseFollower {
 
  private:
   using Frame = Story::Frame;
-  using Place = std::pair<int, int>;  // buyer and master
+  using Place = std::pair<int, int>;  // lock and master
 
   struct Key {
     int lane;  // no_lane if it is some request's outside the story
@@ -35,7 +35,7 @@ class LeaseFollower {
   };
 
   static Place place_of(const Frame& frame, const KeyChange& change) {
-    return {frame.actor.user, change.place.master};
+    return {change.lock_number(frame.actor.user), change.place.master};
   }
 
   // What Redis said outranks our clock, which reads replies late.
@@ -69,9 +69,7 @@ class LeaseFollower {
   void apply(const Frame& frame) {
     const auto& event = frame.event;
     const auto* operation = event.as<Operation>();
-    if (operation && operation->reserves() &&
-        operation->answer == Answer::zero)
-      reserved_ = true;
+    if (operation && operation->reserves() && operation->answer == Answer::zero) reserved_ = true;
     if (event.is<ReplicaCut>()) on_replica_ = held_;
     if (const auto* struck = event.as<Struck>(); struck && strikes_redis(struck->fault))
       lose_master(struck->place.master, needs_replica(struck->fault));
@@ -112,9 +110,9 @@ class LeaseFollower {
     auto& frame = story_.frames.back();
     frame.reserved = reserved_;
     frame.locks.clear();
-    std::optional<int> buyer;
+    std::optional<int> lock;
     for (const auto& [place, key] : held_) {
-      if (std::exchange(buyer, place.first) != place.first)
+      if (std::exchange(lock, place.first) != place.first)
         frame.locks.push_back(
             {std::vector<std::optional<int>>(static_cast<std::size_t>(story_.masters)), key.ttl});
       frame.locks.back().owners.at(static_cast<std::size_t>(place.second)) = key.lane;

@@ -15,8 +15,12 @@ struct Incident {
   const Excerpt& events;
   const RunSummary& summary;
 
-  bool on_same_lock(const Actor& one, const Actor& other) const {
-    return summary.one_lock || one.user == other.user;
+  // Whether both events changed the key of one lock.
+  static bool on_same_lock(const ActorEvent& one, const ActorEvent& other) {
+    const auto* first = one.event.key_change();
+    const auto* second = other.event.key_change();
+    return first && second &&
+           first->lock_number(one.actor.user) == second->lock_number(other.actor.user);
   }
 
   // The request that did it; no_request if the history names none.
@@ -65,9 +69,15 @@ inline const Operation& operation_in(const ActorEvent* one) {
 }
 
 struct Remedy {
+  enum class Use : std::uint8_t {
+    unless_it_fails,  // Where its flags cannot be tried, its advice is given without them.
+    only_if_tried,
+    always,  // It removes the finding from any sale, so it need not be tried.
+  };
+
   Message advice;
   std::string flags = {};  // that try it on one of our own sales; empty if there are none
-  bool certain = false;    // It removes the finding from any sale, so it need not be tried first.
+  Use use = Use::unless_it_fails;
 };
 
 struct Cause {

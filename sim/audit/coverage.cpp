@@ -67,7 +67,16 @@ SeenSet seen_in(const SaleFacts& facts) {
   seen.add(Seen::lease_ended, facts.locks.lease_ended_under_holder);
   seen.add(Seen::lease_shortened, facts.digest.lease_shortened);
   seen.add(Seen::late_release, facts.locks.released_under_successor);
+  for (const auto& left : facts.locks.leftovers)
+    seen.add(Seen::holder_died, left.struck && left.ttl != 0);
+  const RequestDigest* previous = nullptr;
   for (const auto& request : facts.digest.requests) {
+    if (request.sent()) {
+      seen.add(Seen::buyer_overlapped, previous && previous->user == request.user &&
+                                           request.begin < previous->end &&
+                                           previous->begin < request.end);
+      previous = &request;
+    }
     seen.add(Seen::redis_lock_used, request.asked_redis_for_lock);
     seen.add(Seen::grant_without_key,
              request.asked_redis_for_lock && request.granted != never && !request.saw_lock_key);
@@ -84,8 +93,9 @@ Coverage Coverage::of(const SaleFacts& facts, const Statistics& statistics) {
   coverage.sees_ledger = digest.sees_ledger;
   coverage.initial_stock = facts.ledger.initial_stock;
   coverage.order_was_due = expects_an_order(facts, statistics);
-  coverage.lease = digest.summary.lease;
-  coverage.odd_expiry = digest.summary.odd_expiry;
+  coverage.timing = digest.summary.timing;
+  coverage.max_lockout = digest.summary.max_lockout;
+  coverage.stall_survived = facts.locks.stall_survived;
   for (const auto& fault : digest.faults) {
     if (fault.kind) coverage.kinds_fired.insert(*fault.kind);
   }

@@ -10,12 +10,14 @@ namespace seckill {
 // Things that happened at least once, in a sale or in some schedule of a search.
 enum class Seen : std::uint8_t {
   order_placed,
-  buyer_raced,      // A buyer's second request came while the first was between check and commit.
-  last_unit_raced,  // A request went for stock that was there when it looked, and gone by then.
+  buyer_overlapped,  // Two requests of one buyer were under way at once.
+  buyer_raced,       // A buyer's second request came while the first was between check and commit.
+  last_unit_raced,   // A request went for stock that was there when it looked, and gone by then.
   redis_lock_used,
   grant_without_key,  // A lock was granted, and we knew of no key that held it.
   lease_ended,        // under a holder that was still alive
   lease_shortened,    // by us
+  holder_died,        // while the key was its own
   late_release,       // A release ran while the lock was another request's.
 };
 
@@ -47,7 +49,9 @@ struct Coverage {
       {};                                       // those that answered nothing, with their requests
   std::string cut_short = {};                   // the limit that ended a search early
   std::vector<std::string> driver_doubts = {};  // what the driver could not carry through
-  Duration lease = {}, odd_expiry = {};         // as in RunSummary
+  Duration stall_survived = {};  // the longest stall after which a holder still had its lock
+  LockTiming timing = {};
+  Duration max_lockout = {};
 
   static Coverage of(const SaleFacts& facts, const Statistics& statistics);
 };

@@ -19,9 +19,10 @@ void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
   const auto access = operation ? operation->access : Access::write;
   if (access == Access::lock && changes_nothing(change)) return;
   const auto ttl = std::min<std::int64_t>(change.ttl_after, std::numeric_limits<int>::max());
-  digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl), actor.user,
-                                actor.request, static_cast<std::uint8_t>(change.place.master),
-                                change.existed(), change.value, access});
+  digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl),
+                                change.lock_number(actor.user), actor.request,
+                                static_cast<std::uint8_t>(change.place.master), change.existed(),
+                                change.value, access});
 }
 
 void take_in_operation(RequestDigest& request, const Operation& operation) {
@@ -60,6 +61,7 @@ void take_in(Digest& digest, const Actor& actor, const Event& event) {
       operation->number <= 0)
     digest.late_decrements.push_back({actor.request, operation->order, operation->number});
   if (operation && operation->store == Store::http) digest.sees_ledger = false;
+  if (event.is<Resumed>()) digest.resumes.emplace_back(actor.request, event.at);
   if (event.is<LeaseShortened>()) digest.lease_shortened = true;
   if (actor.request == no_request) return;
   const auto number = static_cast<std::size_t>(actor.request);
@@ -77,9 +79,6 @@ Digest Digest::of(const History& history) {
   Digest digest;
   digest.summary =
       history.read([&](const Actor& actor, const Event& event) { take_in(digest, actor, event); });
-  if (digest.summary.one_lock) {
-    for (auto& change : digest.key_changes) change.user = 0;
-  }
   std::ranges::stable_sort(digest.faults, {}, &InjectedFault::at);
   return digest;
 }

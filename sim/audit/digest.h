@@ -33,7 +33,7 @@ struct KeyChangeDigest {
   Duration at;
   std::int64_t sequence;
   int ttl_after;  // leases of over 24 days count as 24 days
-  int user;
+  int lock;
   int request;
   std::uint8_t master;
   bool existed;
@@ -60,6 +60,7 @@ struct Digest {
   std::deque<KeyChangeDigest> key_changes;
   std::vector<InjectedFault> faults;  // in order of time
   std::vector<LateDecrement> late_decrements;
+  std::vector<std::pair<int, Duration>> resumes;  // a request, and when its stall ended
   bool sees_ledger = true;  // A service's history has HTTP calls, and none of its SQL.
   bool lease_shortened = false;
   RunSummary summary;

@@ -2,9 +2,7 @@
 // step as it goes.
 #pragma once
 
-#include <utility>
-
-#include "sim/history/event.h"
+#include "sim/history/history.h"
 
 namespace seckill {
 
@@ -15,36 +13,45 @@ struct Ownership {
   int owner_on_replica = no_request;
 
   // Another request has a part in the key too: an earlier holder in the same hash, or a renewal
-  // that wrote its own value over the owner's. It is an int so that there is no padding to hash.
-  int is_shared = 0;
+  // that wrote its own value over the owner's. These flags are numbers, to leave no padding to
+  // hash.
+  std::int16_t is_shared = 0;
+  std::int16_t was_released = 0;  // The owner's release has run, and has left the key.
 
   // Returns the request whose lock this command removed, if that was another's.
   int observe(int request, const KeyChange& change, Access access) {
-    if (change.value == ValueChange::overwritten && access == Access::write && request != owner)
-      is_shared = 1;
-    if (change.took_key()) {
-      is_shared =
-          change.value == ValueChange::joined && (is_shared != 0 || owner != request) ? 1 : 0;
-      owner = request;
+    if (!change.exists()) {
+      const bool robs = change.existed() && owner != request && was_released == 0;
+      const int robbed = robs ? owner : no_request;
+      *this = {no_request, owner_on_replica};
+      return robbed;
     }
-    // What stays in a shared key after its owner's release is the other request's.
-    if (is_shared != 0 && access == Access::unlock && owner == request) owner = no_request;
-    if (change.exists()) return no_request;
-    const int robbed = change.existed() && owner != request ? owner : no_request;
-    owner = no_request;
-    is_shared = 0;
-    return robbed;
+    const bool is_anothers = owner != request;
+    if (change.took_key()) {
+      const bool joins = change.value == ValueChange::joined && (is_anothers || is_shared != 0);
+      *this = {request, owner_on_replica, joins};
+    } else if (is_anothers && change.value == ValueChange::overwritten && access == Access::write) {
+      is_shared = 1;
+    } else if (!is_anothers && access == Access::unlock) {
+      was_released = 1;
+      if (is_shared != 0) owner = no_request;  // What stays is the other request's.
+    }
+    return no_request;
   }
 
   void cut_replica() { owner_on_replica = owner; }
-  void promote_replica() { owner = std::exchange(owner_on_replica, no_request); }
-  void restart() { owner = no_request; }
+  void promote_replica() { *this = {owner_on_replica}; }
+  void restart() { *this = {no_request, owner_on_replica}; }
 };
 
 // Whether a key that its owner leaves behind, with `ttl` ms to live, is stuck. A fault excuses a
-// lock that its lease will soon clear away.
-inline bool is_stuck(std::int64_t ttl, bool struck, Duration max_lockout) {
-  return ttl == ttl_forever || (ttl > 0 && (!struck || ttl > in_ms(max_lockout)));
+// lock that its lease will soon clear away. Some releases end a lease by cutting it to 1 ms.
+inline bool is_stuck(std::int64_t ttl, bool struck, const RunSummary& summary) {
+  if (ttl != ttl_forever && ttl <= 1) return false;
+  if (!struck) return true;
+  if (const auto hidden = summary.timing.hidden_expiry; hidden > Duration{})
+    return hidden > summary.max_lockout;
+  return ttl == ttl_forever || ttl > in_ms(summary.max_lockout);
 }
 
 }  // namespace seckill

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "sim/audit/lock_rules.h"
 
@@ -62,18 +63,33 @@ class KeyTrail {
 
     if (key_.owner != no_request) {
       // In a service we end a lease by deleting its key, in its holder's name.
-      const bool ended =
-          !change.existed() || (change.removed_key() && key_change.access == Access::write);
+      const bool lapsed = change.took_key() && digest_.summary.timing.hidden_expiry > Duration{};
+      const bool ended = !change.existed() || lapsed ||
+                         (change.removed_key() && key_change.access == Access::write);
       if (ended && digest_.request(key_.owner).end >= key_change.at)
         trail_.lease_ended_under_holder = true;
       const bool lets_go = key_change.access == Access::unlock || key_change.access == Access::read;
       if (lets_go && change.existed() && key_.owner != key_change.request)
         trail_.released_under_successor = true;
     }
+    if (key_change.request == key_.owner && change.existed()) note_stall_survived(key_change);
     const int robbed = key_.observe(key_change.request, change, key_change.access);
     lease_ = {key_change.at, key_change.ttl_after};
     if (robbed != no_request)
       trail_.removals.push_back({key_change.at, robbed, key_change.request});
+  }
+
+  // The owner has found its key still there. It may have been stalled since it took it.
+  void note_stall_survived(const KeyChangeDigest& change) {
+    for (const auto& fault : digest_.faults) {
+      const bool held_it = fault.victim.request == change.request &&
+                           digest_.request(change.request).granted < fault.at;
+      if (!held_it || !fault.kind || !stalls(*fault.kind)) continue;
+      for (const auto& [request, at] : digest_.resumes) {
+        if (request == change.request && fault.at < at && at < change.at)
+          trail_.stall_survived = std::max(trail_.stall_survived, at - fault.at);
+      }
+    }
   }
 
   void apply(const InjectedFault& fault) {
@@ -116,11 +132,11 @@ class KeyTrail {
 LockTrail LockTrail::of(Digest& digest) {
   auto changes = std::exchange(digest.key_changes, {});
   std::ranges::sort(changes, {},
-                    [](const auto& one) { return std::tuple(one.user, one.master, one.sequence); });
+                    [](const auto& one) { return std::tuple(one.lock, one.master, one.sequence); });
   LockTrail trail;
   for (auto first = changes.begin(); first != changes.end();) {
     const auto last = std::find_if(first, changes.end(), [&](const auto& one) {
-      return one.user != first->user || one.master != first->master;
+      return one.lock != first->lock || one.master != first->master;
     });
     KeyTrail(digest, trail).follow({first, last});
     first = last;

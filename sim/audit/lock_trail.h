@@ -22,6 +22,7 @@ struct LockTrail {
   std::vector<Removal> removals;    // in order of time
   std::vector<Leftover> leftovers;  // likewise
 
+  Duration stall_survived{};  // the longest after which a holder still had its key
   bool lease_ended_under_holder = false;
   bool released_under_successor = false;  // A release ran while the key was another request's.
 

@@ -1,5 +1,7 @@
 #include "sim/audit/verdict.h"
 
+#include <algorithm>
+
 namespace seckill {
 namespace {
 
@@ -18,6 +20,10 @@ std::vector<Message> doubts_about(const Coverage& coverage) {
   for (const auto& [node, requests] : coverage.silent_nodes)
     doubts.push_back({"doubt.silent-node", {{"node", node}, {"requests", requests}}});
   if (coverage.seen.has(Seen::grant_without_key)) doubts.emplace_back("doubt.unknown-key");
+  // A holder that dies at once has never renewed, so the crash could not show what that does.
+  if (std::ranges::any_of(coverage.kinds_fired, kills_node) &&
+      coverage.timing.odd_renewed_expiry > coverage.max_lockout)
+    doubts.emplace_back("doubt.renewal-not-crashed");
   const bool ran_to_its_end = coverage.cut_short.empty() && coverage.driver_doubts.empty();
   if (ran_to_its_end && coverage.order_was_due && !coverage.seen.has(Seen::order_placed))
     doubts.emplace_back("doubt.no-order");
@@ -35,6 +41,10 @@ const char* gap_for(Finding finding, const Coverage& coverage) {
     return "gap.no-lock-key";
   if (finding == Finding::foreign_unlock && saw(Seen::redis_lock_used) && !saw(Seen::late_release))
     return "gap.no-late-release";
+  const bool crashed = std::ranges::any_of(coverage.kinds_fired, kills_node);
+  if (finding == Finding::stuck_lock && crashed && saw(Seen::redis_lock_used) &&
+      !saw(Seen::holder_died))
+    return "gap.no-holder-died";
   if (finding == Finding::duplicate_order && coverage.initial_stock < 2)
     return "gap.too-little-stock";
   if (finding == Finding::duplicate_order && !saw(Seen::buyer_raced)) return "gap.no-buyer-race";
@@ -57,6 +67,14 @@ Verdict Verdict::of(const Findings& found, const Coverage& coverage,
     if (was_asked_for && !coverage.has_history)
       verdict.doubts.push_back({"doubt.needs-history", {{"finding", row.name}}});
   }
+  const bool holders_could_meet =
+      coverage.seen.has(Seen::buyer_overlapped) || !coverage.has_history;
+  if (expectation.fail_on.contains(Finding::two_holders) && !holders_could_meet &&
+      !found.contains(Finding::two_holders)) {
+    verdict.not_checked.emplace_back(name_of(Finding::two_holders), Message("gap.no-buyer-race"));
+    verdict.doubts.push_back(
+        {"doubt.asked-and-not-checked", {{"findings", name_of(Finding::two_holders)}}});
+  }
   if (!coverage.sees_ledger)
     verdict.not_checked.emplace_back("sql-races", Message("gap.inside-service"));
   for (const auto& [finding, evidence] : found) {
@@ -71,6 +89,11 @@ std::set<Finding> Verdict::kinds() const {
   std::set<Finding> kinds;
   for (const auto& [finding, count] : violations) kinds.insert(finding);
   return kinds;
+}
+
+bool Verdict::checked(Finding finding) const {
+  return std::ranges::none_of(not_checked,
+                              [&](const auto& gap) { return gap.first == name_of(finding); });
 }
 
 int Verdict::exit_code() const {

@@ -31,6 +31,7 @@ struct Verdict {
     if (violated()) return "violated";
     return inconclusive() ? "inconclusive" : "clean";
   }
+  bool checked(Finding finding) const;
   std::set<Finding> kinds() const;  // of violation
   int exit_code() const;
   // One line in English, for logs: "violated: duplicate-order (2)".

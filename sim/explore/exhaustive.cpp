@@ -46,8 +46,7 @@ class DepthFirst {
     }
     search_.states = static_cast<std::int64_t>(seen_.size());
     search_.never_fired = chooser_.never_offered();
-    search_.seen = simulation_.seen();
-    simulation_.lock_keys().describe(simulation_.sale(), search_.summary);
+    search_.note_coverage(simulation_);
     return search_;
   }
 

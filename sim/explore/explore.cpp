@@ -19,8 +19,10 @@ Coverage coverage_of(const Sale& sale, const Bounds& bounds, const Search& searc
   for (const auto& fault : sale.faults) {
     if (std::ranges::count(search.never_fired, fault) == 0) coverage.kinds_fired.insert(fault.kind);
   }
-  coverage.lease = search.summary.lease;
-  coverage.odd_expiry = search.summary.odd_expiry;
+  coverage.timing = search.timing;
+  coverage.max_lockout = sale.max_lockout;
+  coverage.stall_survived = search.stall_survived;
+  coverage.seen.add(Seen::buyer_overlapped, sale.attempts > 1);
   return coverage;
 }
 
@@ -43,8 +45,10 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
   return result;
 }
 
-bool can_find(const Sale& sale, const Bounds& bounds, Finding finding) {
-  return search_exhaustively(sale, bounds).paths.contains(finding);
+std::optional<bool> can_find(const Sale& sale, const Bounds& bounds, Finding finding) {
+  const auto search = search_exhaustively(sale, bounds);
+  if (search.paths.contains(finding)) return true;
+  return search.cut_short.empty() ? std::optional(false) : std::nullopt;
 }
 
 }  // namespace seckill

@@ -29,8 +29,8 @@ struct Exploration {
 };
 
 Exploration explore(const Sale& sale, const Bounds& bounds);
-// Whether an exhaustive search comes upon this finding. It shrinks nothing.
-bool can_find(const Sale& sale, const Bounds& bounds, Finding finding);
+// Whether an exhaustive search comes upon this finding. Nothing if it is cut short first.
+std::optional<bool> can_find(const Sale& sale, const Bounds& bounds, Finding finding);
 
 // Follows a schedule. If the sale departs from it, the record says where, as a doubt.
 RunRecord replay_simulated(const Sale& sale, const Schedule& schedule);

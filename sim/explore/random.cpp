@@ -72,7 +72,6 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
   for (; search.schedules < bounds.schedules; ++search.schedules) {
     // A large sale seldom repeats itself, so what the simulation remembers is dropped now and then.
     if (!simulation || simulation->bytes() > most_search_bytes / 8) simulation.emplace(sale);
-    simulation->lock_keys().describe(sale, search.summary);
     Chooser chooser(*simulation, Chooser::Symmetry::kept);
     Priorities priorities(random, length, sale.faults.empty() ? 0 : bounds.max_faults);
     auto world = simulation->opening(bounds.max_faults);
@@ -89,7 +88,7 @@ Search search_randomly(const Sale& sale, const Bounds& bounds) {
       const auto found = simulation->apply(world, choice);
       search.note(found | simulation->judge(world), [&] { return path; });
       ++search.states;
-      search.seen.add(simulation->seen());
+      search.note_coverage(*simulation);
       check_interrupt();
       if (steady_now() > deadline) {
         search.cut_short = "--time-limit";

@@ -99,8 +99,7 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
 RunRecord replay_simulated(const Sale& sale, const Schedule& schedule) {
   Recorder recorder(sale);
   SimulatedFollower follower(sale, &recorder);
-  RunSummary summary;
-  follower.simulation().lock_keys().describe(sale, summary);
+  auto summary = follower.simulation().summary();
   const auto diverged = follow(schedule, follower);
   if (diverged) summary.doubts.push_back(*diverged);
   return {.final_state = follower.simulation().ledger_state(follower.world()),

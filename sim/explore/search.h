@@ -12,7 +12,15 @@ struct Search {
   std::string cut_short = {};  // the bound that ended it early, if one did
   std::vector<Fault> never_fired;
   SeenSet seen;
-  RunSummary summary;
+  Duration stall_survived{};
+  LockTiming timing;
+
+  // Takes in what a simulation has seen so far.
+  void note_coverage(const Simulation& simulation) {
+    seen.add(simulation.seen());
+    stall_survived = std::max(stall_survived, simulation.stall_survived());
+    timing = simulation.summary().timing;
+  }
 
   // `path` is called only for a finding that is new.
   template <class MakePath>

@@ -16,15 +16,16 @@ auto& thread_of(AnyWorld& world, ThreadId who) {
 
 Simulation::Simulation(const Sale& sale, Recorder* recorder)
     : sale_(sale), recorder_(recorder), stores_(sale), programs_(sale, stores_) {
+  lock_keys().describe(sale, summary_);
   for (int user = 0; user <= sale.users; ++user) key_of_buyer_.push_back(lock_keys().lock_of(user));
 }
 
 World Simulation::opening(int max_faults) const {
-  World world{.common = {.faults_left = max_faults},
-              .requests = std::vector<World::Request>(static_cast<std::size_t>(sale_.requests())),
-              .nodes = std::vector<World::Node>(static_cast<std::size_t>(sale_.nodes)),
-              .locks = std::vector<Ownership>(
-                  static_cast<std::size_t>(distinct_locks() * sale_.masters()))};
+  World world{
+      .common = {.faults_left = max_faults},
+      .requests = std::vector<World::Request>(static_cast<std::size_t>(sale_.requests())),
+      .nodes = std::vector<World::Node>(static_cast<std::size_t>(sale_.nodes)),
+      .locks = std::vector<Ownership>(static_cast<std::size_t>(sale_.users * sale_.masters()))};
   world.master(0) = stores_.opening_keyspace();
   return world;
 }
@@ -200,7 +201,10 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
       found_ |= only(Finding::foreign_unlock);
   }
   if (recorder_) {
-    if (change) change->place = recorder_->next_place(action.master);
+    if (change) {
+      change->place = recorder_->next_place(action.master);
+      change->lock = lock_keys().lock_number_of(sale_.user_of(who.index));
+    }
     recorder_->write(who, operation_of(action.step, action.command, stores_.reply(answer), change),
                      action.step);
   }
@@ -215,6 +219,7 @@ void Simulation::note(World& world, int request, Note note) {
       any_twin(world, request, [](int, const World::Request& twin) { return twin.holding; });
   seen_.add(Seen::buyer_raced, twin_holds);
   if (note != Note::granted) return;
+  seen_.add(Seen::lease_ended, twin_holds && summary_.timing.hidden_expiry > Duration{});
   if (twin_holds) found_ |= only(Finding::two_holders);
   world.request(request).holding = true;
   if (sale_.lock_settings.acquire)
@@ -244,7 +249,7 @@ void Simulation::end_request(World& world, int request, BuyerReply told, Number 
   for (int master = 0; master < sale_.masters(); ++master) {
     if (lock_of(world, user, master).owner == request &&
         is_stuck(lease_left(world.master(master), user),
-                 world.request(request).struck != World::Hit::no, sale_.max_lockout)) {
+                 world.request(request).struck != World::Hit::no, summary_)) {
       found_ |= only(Finding::stuck_lock);
     }
   }

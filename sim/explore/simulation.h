@@ -48,6 +48,8 @@ class Simulation {
   Outcome last_outcome() const { return last_outcome_; }
   // In any world so far.
   SeenSet seen() const;
+  Duration stall_survived() const { return stall_survived_; }
+  const RunSummary& summary() const { return summary_; }
   const LockKeys& lock_keys() const { return stores_.lock_keys(); }
   std::size_t bytes() const { return stores_.bytes() + programs_.bytes(); }
 
@@ -62,19 +64,20 @@ class Simulation {
   void note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
                         const LedgerAnswer& answer);
   Ms stall_of(const World& world, ThreadId who, FaultKind kind) const;
+  void note_stalls_ending(const World& world, Ms ms);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
 
   std::size_t lock_index(int user, int master) const {
-    const int lock = lock_keys().is_shared() ? 0 : user - 1;
+    const int lock = lock_keys().lock_number_of(user) - 1;
     return static_cast<std::size_t>(lock) * static_cast<std::size_t>(sale_.masters()) +
            static_cast<std::size_t>(master);
   }
   Ownership& lock_of(World& world, int user, int master) const {
     return world.locks[lock_index(user, master)];
   }
-  // The buyers whose locks are different keys.
-  int distinct_locks() const { return lock_keys().is_shared() ? 1 : sale_.users; }
+  // Of buyers who share a key, only the first has a lock in the world.
+  bool has_own_lock(int user) const { return lock_keys().lock_number_of(user) == user; }
   // Whether another request of this one's buyer passes the test.
   template <class Test>
   bool any_twin(const World& world, int request, Test test) const {
@@ -93,7 +96,9 @@ class Simulation {
   Stores stores_;
   Programs programs_;
   std::vector<std::string> key_of_buyer_;
+  RunSummary summary_;
   SeenSet seen_;
+  Duration stall_survived_{};
   // Of the move in hand.
   FindingSet found_;
   bool lose_reply_ = false;

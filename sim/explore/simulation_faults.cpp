@@ -41,7 +41,8 @@ Ms Simulation::stall_of(const World& world, ThreadId who, FaultKind kind) const 
   if (sale_.stall) return static_cast<Ms>(in_ms(*sale_.stall));
   const bool is_renewed =
       !strikes_node(kind) && who.role == Role::request && world.request(who.index).timer.live();
-  return static_cast<Ms>(in_ms(sale_.lease()) * (is_renewed ? leases_in_a_renewed_stall : 1));
+  return static_cast<Ms>(in_ms(std::max(sale_.lease(), summary_.timing.hidden_expiry)) *
+                         (is_renewed ? leases_in_a_renewed_stall : 1));
 }
 
 void Simulation::end_stall(World& world, int request) {
@@ -71,12 +72,16 @@ void Simulation::shorten_lease(World& world, int request) {
       world.master(0), lock_keys().all_of(user, identity.owner()), in_ms(sale_.lease()));
   seen_.add(Seen::lease_shortened);
   if (recorder_)
-    recorder_->write({Role::request, request}, LeaseShortened{{recorder_->next_place(0), before,
-                                                               lease_left(world.master(0), user)}});
+    recorder_->write(
+        {Role::request, request},
+        LeaseShortened{{recorder_->next_place(0), before, lease_left(world.master(0), user),
+                        ValueChange::none, lock_keys().lock_number_of(user)}});
 }
 
 void Simulation::crash(World& world, int node) {
   for (int number = node - 1; number < sale_.requests(); number += sale_.nodes) {
+    const auto& lock = lock_of(world, sale_.user_of(number), 0);
+    seen_.add(Seen::holder_died, world.request(number).self.live() && lock.owner == number);
     if (world.request(number).self.live()) end_request(world, number, {Outcome::unknown}, 0);
   }
   // A new consumer looks for work at once.
@@ -88,7 +93,9 @@ void Simulation::crash(World& world, int node) {
 void Simulation::cut_replica(World& world, int master) {
   --world.common.faults_left;
   world.replica(master) = world.master(master);
-  for (int user = 1; user <= distinct_locks(); ++user) lock_of(world, user, master).cut_replica();
+  for (int user = 1; user <= sale_.users; ++user) {
+    if (has_own_lock(user)) lock_of(world, user, master).cut_replica();
+  }
   if (recorder_) recorder_->write({Role::harness}, ReplicaCut{recorder_->next_place(master)});
 }
 
@@ -96,7 +103,8 @@ void Simulation::replace_master(World& world, int master, FaultKind kind) {
   const bool promotes = needs_replica(kind);
   world.master(master) =
       promotes ? std::exchange(world.replica(master), World::no_replica) : Stores::empty_keyspace;
-  for (int user = 1; user <= distinct_locks(); ++user) {
+  for (int user = 1; user <= sale_.users; ++user) {
+    if (!has_own_lock(user)) continue;
     auto& lock = lock_of(world, user, master);
     promotes ? lock.promote_replica() : lock.restart();
   }
@@ -123,7 +131,27 @@ Ms Simulation::next_deadline(const World& world) const {
   return soonest;
 }
 
+// Notes a stall that is about to end while its victim still has the lock.
+void Simulation::note_stalls_ending(const World& world, Ms ms) {
+  if (summary_.timing.hidden_expiry > Duration{}) return;  // The key's presence proves nothing.
+  for (int number = 0; number < sale_.requests(); ++number) {
+    const auto& request = world.request(number);
+    const auto pause = world.node(sale_.node_of(number)).pause;
+    const auto left = request.struck == World::Hit::stalled ? request.self.wait : pause;
+    const int user = sale_.user_of(number);
+    if (left == 0 || left > ms || !request.self.live() ||
+        world.locks[lock_index(user, 0)].owner != number)
+      continue;
+    const auto ttl = lease_left(world.common.masters[0], user);
+    if (ttl != ttl_forever && ttl <= ms) continue;
+    const auto stall =
+        stall_of(world, {Role::request, number}, pause > 0 ? FaultKind::pause : FaultKind::slow);
+    stall_survived_ = std::max<Duration>(stall_survived_, std::chrono::milliseconds(stall));
+  }
+}
+
 void Simulation::let_pass(World& world, Ms ms) {
+  note_stalls_ending(world, ms);
   const auto count_down = [&](Ms& left) { left -= std::min(left, ms); };
   for (auto& request : world.requests) {
     count_down(request.self.wait);
@@ -141,7 +169,7 @@ void Simulation::let_pass(World& world, Ms ms) {
     auto& replica = world.replica(master);
     if (replica != World::no_replica) replica = stores_.after(replica, ms);
     // Forgetting who owned a key that has gone lets more states coincide.
-    for (int user = 1; user <= distinct_locks(); ++user) {
+    for (int user = 1; user <= sale_.users; ++user) {
       auto& owner = lock_of(world, user, master).owner;
       if (owner == no_request || lease_left(world.master(master), user) != ttl_no_key) continue;
       seen_.add(Seen::lease_ended, world.request(owner).self.live());

@@ -58,7 +58,7 @@ struct World {
   Common common;
   std::vector<Request> requests;
   std::vector<Node> nodes;
-  std::vector<Ownership> locks;  // by buyer, then master; all buyers may share the first's
+  std::vector<Ownership> locks;  // by buyer, then master; buyers may share an earlier one's
 
   Request& request(int number) { return requests[static_cast<std::size_t>(number)]; }
   const Request& request(int number) const { return requests[static_cast<std::size_t>(number)]; }

@@ -86,7 +86,9 @@ void EventBuffer::put_key_change(const KeyChange& change) {
   put_place(change.place);
   put_number(change.ttl_before);
   put_number(change.ttl_after);
-  if (change.value != ValueChange::none) put_name(row_of(value_changes, change.value).name);
+  if (change.value == ValueChange::none && change.lock == 0) return;
+  put_name(row_of(value_changes, change.value).name);
+  put_number(change.lock);
 }
 
 std::string_view EventBuffer::take() {

@@ -33,6 +33,7 @@ class EventFields {
   KeyChange key_change() {
     KeyChange change{place(), number(), number()};
     if (any_left()) change.value = named(value_changes, "change of value");
+    if (any_left()) change.lock = number_within(number(), 0, 40'000'000);
     return change;
   }
 

@@ -28,10 +28,10 @@ RunSummary summary_in(dom::object line) {
                      number_within(line["faults_wanted"], 0, 1000)};
   for (const std::string_view doubt : dom::array(line["doubts"]))
     summary.doubts.emplace_back(doubt);
-  if (line["one_lock"].error() == simdjson::NO_SUCH_FIELD) return summary;  // Version 1 ends here.
-  summary.one_lock = line["one_lock"];
-  summary.lease = Duration(std::int64_t(line["lease_us"]));
-  summary.odd_expiry = Duration(std::int64_t(line["odd_expiry_us"]));
+  if (line["lease_us"].error() == simdjson::NO_SUCH_FIELD) return summary;  // Version 1 ends here.
+  const auto duration = [&](const char* key) { return Duration(std::int64_t(line[key])); };
+  summary.timing = {duration("lease_us"), duration("odd_expiry_us"),
+                    duration("odd_renewed_expiry_us"), duration("hidden_expiry_us")};
   return summary;
 }
 

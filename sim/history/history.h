@@ -10,15 +10,25 @@
 
 namespace seckill {
 
+// How long a lock really lasts. Each is 0 where there is nothing to tell.
+struct LockTiming {
+  static constexpr Duration for_ever = Duration::max();
+
+  Duration lease{};
+  Duration odd_expiry{};          // what the acquire gives the lock, if that is far from the lease
+  Duration odd_renewed_expiry{};  // likewise after a renewal; it may be for_ever
+  // After this the acquire lets a rival in although the key is still there, as one does that keeps
+  // a deadline in the key's value.
+  Duration hidden_expiry{};
+};
+
 // What the audit needs to know beyond the events. Never the lock, the flow or the kind of fault.
 struct RunSummary {
   std::string run_id = {};  // as in the ledger
   Duration max_lockout = std::chrono::minutes(1);
   int faults_wanted = 0;
   std::vector<std::string> doubts = {};  // the driver's own reasons why a pass would prove nothing
-  bool one_lock = false;                 // All buyers' locks are one key.
-  Duration lease = {},
-           odd_expiry = {};  // The second is the key's real expiry, if far from the first.
+  LockTiming timing = {};
 };
 
 // A finished history: an opening line, the lines of events, and a closing line. It lies in a file,

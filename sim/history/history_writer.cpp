@@ -52,9 +52,10 @@ History HistoryWriter::close(const RunSummary& summary) {
                             {"max_lockout_us", summary.max_lockout.count()},
                             {"faults_wanted", summary.faults_wanted},
                             {"doubts", summary.doubts},
-                            {"one_lock", summary.one_lock},
-                            {"lease_us", summary.lease.count()},
-                            {"odd_expiry_us", summary.odd_expiry.count()}};
+                            {"lease_us", summary.timing.lease.count()},
+                            {"odd_expiry_us", summary.timing.odd_expiry.count()},
+                            {"odd_renewed_expiry_us", summary.timing.odd_renewed_expiry.count()},
+                            {"hidden_expiry_us", summary.timing.hidden_expiry.count()}};
   append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   return file_ ? History::in_file(path_) : History::in_memory(std::move(text_));
 }

@@ -183,7 +183,8 @@ std::int64_t Cluster::shorten_lease(const ThreadControl& holder) {
                           sale().node_uuid(actor.node, lives_.at(actor.node) - 1)};
   const auto keys = context_.lock_keys.all_of(actor.user, identity.owner());
   if (keys.empty() || !holder.granted) return ttl_no_key;
-  const auto change = masters_.limit_expiry(keys, sale().lease());
+  auto change = masters_.limit_expiry(keys, sale().lease());
+  change.lock = context_.lock_keys.lock_number_of(actor.user);
   if (change.ttl_after != change.ttl_before)
     history_.write(actor, {context_.memory.now(), LeaseShortened{change}});
   return change.ttl_after;
@@ -191,14 +192,23 @@ std::int64_t Cluster::shorten_lease(const ThreadControl& holder) {
 
 // Each round outlasts the expiry that the key had at its start. So a key that is still there at the
 // end was renewed in every round, however busy the machine is.
-void Cluster::outlast_lease(const ThreadControl& victim) {
+bool Cluster::outlast_lease(const ThreadControl& victim) {
+  constexpr auto longest_real_wait = 40s;
+  const auto start = steady_now();
+  // A deadline in the key's value cannot be shortened, only waited out.
+  const auto hidden = victim.granted ? context_.lock_keys.timing().hidden_expiry : Duration{};
+  const auto waited_out = hidden * (sale().lock_settings.renew ? leases_in_a_renewed_stall : 1);
   shorten_lease(victim);
-  let_pass(sale().lease() + past_expiry);
-  for (int round = 0; round < leases_in_a_renewed_stall; ++round) {
+  let_pass(std::max(sale().lease(), waited_out > longest_real_wait ? Duration{} : waited_out) +
+           past_expiry);
+  for (int round = 0; round < leases_in_a_renewed_stall ||
+                      steady_now() - start < (1 + leases_in_a_renewed_stall) * sale().lease();
+       ++round) {
     const auto ttl = shorten_lease(victim);
-    if (ttl < 0) return;
+    if (ttl < 0) break;
     let_pass(std::chrono::milliseconds(ttl) + past_expiry);
   }
+  return waited_out <= longest_real_wait;
 }
 
 void Cluster::freeze(int node) {

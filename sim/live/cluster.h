@@ -43,6 +43,7 @@ class Cluster {
   // replica.
   void strike(FaultKind kind, ThreadControl& victim, int master);
   void cut_replica(int master);
+  bool is_cut(int master) const { return masters_.is_cut(master); }
   // Ends the pause of this thread's node, or its own stall, if there is one.
   void resume(const Actor& actor);
   bool is_paused(int node) const { return paused_.contains(node); }
@@ -50,12 +51,13 @@ class Cluster {
   // Redis counts in whole milliseconds, so a key is surely gone this long after its time.
   static constexpr Duration past_expiry = std::chrono::milliseconds(3);
   // Waits until the stalled thread's key has expired, or has been renewed again and again.
-  void outlast_lease(const ThreadControl& victim);
+  // Returns false if it could not wait that long.
+  bool outlast_lease(const ThreadControl& victim);
   // Cuts the expiry of the thread's key down to one lease. Returns it in ms, as PTTL would.
   std::int64_t shorten_lease(const ThreadControl& holder);
 
   // Starts the other buyers, leaving a unit of stock each for victim and rival. It does nothing if
-  // all buyers share one lock, since they would get in the way.
+  // buyers share locks, since they would get in the way.
   void admit_other_buyers(int aimed_buyers);
   void admit_everybody();
   // Lets everything run to its end, and hands over the evidence.

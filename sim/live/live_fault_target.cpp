@@ -28,11 +28,11 @@ LiveFaultTarget::LiveFaultTarget(Cluster& cluster, int user)
 
 std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFault> faults) {
   if (!std::exchange(victim_sent_, true)) {
-    if (std::ranges::any_of(faults, needs_replica, &AimedFault::kind)) {
+    if (std::ranges::any_of(faults, needs_replica, &AimedFault::kind) && !cluster_.is_cut(0)) {
       cluster_.cut_replica(0);
     }
-    victim_ = cluster_.send(first_request_, every_step);
-    cluster_.settle(*victim_);
+    victim_ = cluster_.send(first_request_ + victims_attempt_, every_step);
+    if (victim_) cluster_.settle(*victim_);
   }
   while (victim_) {
     if (victim_->assigned == no_request && cluster_.sale().asynchronous() && !at_consumer()) {
@@ -72,12 +72,24 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
     }
   }
   wait_out(fault.kind);
+  if (kills_node(fault.kind) && !last && user_ == sale.users && !rival_) choose_next_victim();
+}
+
+// There is no next buyer for the remaining faults, so they go to this buyer's next request.
+void LiveFaultTarget::choose_next_victim() {
+  if (next_attempt_ >= cluster_.sale().attempts) return;
+  victims_attempt_ = next_attempt_++;
+  node_ = cluster_.sale().node_of(first_request_ + victims_attempt_);
+  victim_sent_ = false;
 }
 
 void LiveFaultTarget::wait_out(FaultKind kind) {
   const auto& sale = cluster_.sale();
   if (stalls(kind) && sale.stall) return cluster_.let_pass(*sale.stall);
-  if (stalls(kind)) return cluster_.outlast_lease(*victim_);
+  if (stalls(kind) && !cluster_.outlast_lease(*victim_))
+    doubt_ =
+        "The lock keeps its own deadline, and that is too far off to wait for. `explore` can skip "
+        "the time.";
   // After a crash, a short lease is waited out; the rival meets a long one, as a buyer would.
   if (kills_node(kind) && sale.lease() <= 1s)
     cluster_.let_pass(sale.lease() + Cluster::past_expiry);
@@ -100,8 +112,10 @@ void LiveFaultTarget::send_rival() {
 }
 
 void LiveFaultTarget::hold_rival() {
+  if (!victim_sent_) return;  // The next victim comes first.
   send_rival();
-  if (!rival_ && rival_was_refused_) lacked_a_rival_ = true;
+  if (!rival_ && rival_was_refused_)
+    doubt_ = "The buyer had no request left to come in behind a later fault. Give more --attempts.";
   if (!rival_ || rival_counted_) return;
   if (cluster_.sale().nodes == 1 && cluster_.is_paused(node_)) resume();
   cluster_.settle(*rival_);

@@ -18,22 +18,25 @@ class LiveFaultTarget final : public FaultTarget {
   void resume() override;
   void finish() override;
 
-  // Whether a fault struck after the buyer's last spare request had been refused.
-  bool lacked_a_rival() const { return lacked_a_rival_; }
+  // Why a fault was not carried through; empty if all were.
+  const std::string& doubt() const { return doubt_; }
 
  private:
+  void choose_next_victim();
   void send_rival();
   void wait_out(FaultKind kind);
   bool at_consumer() const { return victim_ == &cluster_.consumer(node_); }
 
   Cluster& cluster_;
-  int user_, first_request_, node_;
+  int user_, first_request_;
+  int victims_attempt_ = 0, node_;
   ThreadControl* victim_ = nullptr;  // null before it is sent and after it has died
   ThreadControl* rival_ = nullptr;
   Actor struck_;
   int next_attempt_ = 1;  // the first of the buyer's requests that may yet be a rival
   bool victim_sent_ = false, rival_counted_ = false;
-  bool rival_was_refused_ = false, lacked_a_rival_ = false;
+  bool rival_was_refused_ = false;
+  std::string doubt_;
   int masters_lost_ = 0;
 };
 

@@ -108,7 +108,11 @@ Reply LiveHost::send(int master, const Command& command) {
     watch = RedisPipeline::Watch::value_of_acquire;
   auto [reply, key_change] =
       node_.redis(master).call(command, on_lock ? lock_key_ : std::string_view(), watch);
-  if (key_change) key_change->place.master = master;
+  if (key_change) {
+    key_change->place.master = master;
+    if (context_.lock_keys.is_shared())
+      key_change->lock = context_.lock_keys.lock_number_of(events_.actor().user);
+  }
   if (control_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
   events_.add({now(), operation_of(current_step(), command, reply, key_change), current_step()});
   return std::move(reply);

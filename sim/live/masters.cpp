@@ -70,7 +70,7 @@ RedisPlace Masters::promote_replica(int master) {
 }
 
 void Masters::discover_lock_keys() {
-  if (!context_.sale.lock_settings.acquire) return;
+  if (!context_.sale.lock_settings.has_users_lua()) return;
   try {
     RedisConnection redis(context_.address_of(server_of(0)), context_.redis_timeout);
     context_.lock_keys = LockKeys::discover(redis, context_.sale);

@@ -36,9 +36,7 @@ void aim_faults(Cluster& cluster, std::vector<std::string>& doubts) {
     const auto before = faults.size();
     LiveFaultTarget target(cluster, user);
     inject_faults(target, faults);
-    if (target.lacked_a_rival() && doubts.empty())
-      doubts.emplace_back(
-          "The buyer had no request left to come in behind a later fault. Give more --attempts.");
+    if (!target.doubt().empty() && doubts.empty()) doubts.push_back(target.doubt());
     if (faults.size() == before) break;
   }
 }

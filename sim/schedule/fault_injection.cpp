@@ -5,9 +5,11 @@
 namespace seckill {
 
 void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
-  // Of several faults at one step, those that take the victim past it or kill it must come last.
+  // Of several faults at one step, a crash comes first: after a stall its victim would hold
+  // nothing. The others then pass to the next victim. A fault on a reply takes its victim past the
+  // step, so it comes last.
   std::ranges::stable_sort(faults, {}, [](const AimedFault& fault) {
-    return std::pair(kills_node(fault.kind), strikes_reply(fault.kind));
+    return std::pair(!kills_node(fault.kind), strikes_reply(fault.kind));
   });
   while (!faults.empty()) {
     const auto which = target.hold_victim(faults);
@@ -16,8 +18,9 @@ void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
     faults.erase(faults.begin() + static_cast<std::ptrdiff_t>(*which));
     target.strike(fault, faults.empty());
     // Faults at one step strike together, before the rival has its turn.
-    const bool together = !kills_node(fault.kind) &&
-                          std::ranges::find(faults, fault.step, &AimedFault::step) != faults.end();
+    const auto next = std::ranges::find(faults, fault.step, &AimedFault::step);
+    const bool together =
+        !kills_node(fault.kind) && next != faults.end() && !strikes_reply(next->kind);
     if (!together) target.hold_rival();
     target.resume();
   }

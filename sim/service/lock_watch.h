@@ -87,7 +87,7 @@ class LockWatch final : public Proxy::Observer {
 
   const LearntCommands& learnt() const { return learnt_; }
   bool saw_lock() const { return !holders_.empty(); }
-  // Those whose keys no command has removed, since the last dismiss().
+  // Those whose keys no command has removed, since the last end_scene().
   std::vector<Holder*> holders_left();
 
  private:

@@ -66,7 +66,9 @@ std::string sha1_hex(std::string_view bytes) {
 }
 
 void refuse_utf16(std::string_view start, const std::filesystem::path& path) {
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+  // It starts with a byte-order mark, or else with a letter that has a zero for its other half.
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
+      start.substr(0, 2).find('\0') != std::string_view::npos)
     throw UsageError("{}: it is saved as UTF-16; save it as UTF-8", path.string());
 }
 

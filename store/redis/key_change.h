@@ -39,7 +39,10 @@ struct KeyChange {
   std::int64_t ttl_before = ttl_no_key;
   std::int64_t ttl_after = ttl_no_key;
   ValueChange value = ValueChange::none;
+  int lock = 0;  // Which lock's key it is, where that is not simply its sender's buyer's.
 
+  // A number that all changes of one lock share.
+  int lock_number(int buyer) const { return lock != 0 ? lock : buyer; }
   bool existed() const { return ttl_before != ttl_no_key; }
   bool exists() const { return ttl_after != ttl_no_key; }
   bool removed_key() const { return existed() && !exists(); }

@@ -49,6 +49,8 @@ CASES = [
      "two-holders lease-ended lease-ended renew", "--lock watchdog"),
     (BOTH, "--fault pause --unique-index --fail-on two-holders",
      "two-holders lease-ended lease-ended accept-two-holders", ""),
+    (BOTH, "--fault pause --stall 400ms --unique-index --fail-on two-holders",
+     "two-holders lease-ended lease-ended longer-lease", "--lease 1s"),
     (BOTH, "--lock fenced --fault pause --fail-on two-holders",
      "two-holders lease-ended lease-ended accept-two-holders", ""),
     (BOTH, "--fault restart", "duplicate-order lock-lost lock-lost unique-index", "--unique-index"),

@@ -49,6 +49,7 @@ def test_a_lock_whose_key_we_cannot_tell_is_inconclusive(sim, command, acquire, 
 
 @pytest.mark.parametrize("words, cause", [
     ("explore --fault pause --max-faults 0", "--max-faults 0"),
+    ("run --lock none --attempts 1 --fail-on two-holders", "could not have shown"),
     ("matrix --lock lua --max-faults 0", "--max-faults 0"),
     ("matrix --lock redlock --time-limit 1ms", "cut short"),
     ("explore --strategy random --schedules 1000000000 --time-limit 50ms", "cut short"),
@@ -83,8 +84,13 @@ def test_what_could_not_have_shown_is_listed_as_not_checked(sim, words, gaps):
 def test_a_pass_says_what_it_tried_and_what_it_did_not(sim, words):
     sim.write("a.toml", 'users = 1\nlock = "watchdog"\nfault = "slow"')
     text = " ".join(sim(words, code=0).stdout.split())
-    assert ("Tried: injected slow; two requests of one buyer raced; no lease ended during the "
-            "stall. Not checked: oversold (") in text
+    assert re.search(r"Tried: injected slow; two requests of one buyer raced; a lock outlived a "
+                     r"stall of [\d.]+m?s. Not checked: oversold \(", text)
+
+
+def test_a_stall_that_the_lock_did_not_outlive_is_not_said_to_be(sim):
+    done = sim("run --users 1 --fault slow@release --fault restart@release", code=0)
+    assert "outlived" not in done.stdout
 
 
 @pytest.mark.parametrize("command", ENGINES)
@@ -114,11 +120,68 @@ def test_a_fault_that_the_lock_survives_does_not_use_up_the_rival(sim, faults):
     assert list(result["violations"]) == ["duplicate-order"]
 
 
-@pytest.mark.parametrize("faults", ["restart crash", "crash restart", "pause crash", "slow crash"])
-@pytest.mark.parametrize("nodes", [1, 2])
-def test_two_faults_at_one_step_both_fire(sim, faults, nodes):
-    flags = " ".join(f"--fault {fault}" for fault in faults.split())
-    assert sim.json(f"run --users 1 --nodes {nodes} {flags}", code=0)["faults_fired"] == 2
+@pytest.mark.parametrize("flags, violations", [
+    ("--nodes 1 --fault restart --fault crash", ""),
+    ("--fault restart --fault crash", "duplicate-order"),
+    ("--fault pause --fault crash", "duplicate-order"),
+    ("--fault slow --fault crash --users 2 --lease 2s --max-lockout 1s",
+     "duplicate-order stuck-lock"),
+    ("--lock setnx --fault pause@release --fault lost-reply@release", "foreign-unlock"),
+])
+def test_two_faults_at_one_step_both_have_their_effect(sim, flags, violations):
+    result = sim.json(f"run --users 1 {flags}", code=int(bool(violations)))
+    assert (list(result["violations"]), result["faults_fired"]) == (violations.split(), 2)
+
+
+DEADLINE = """local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local value = redis.call('GET', KEYS[1])
+if value and tonumber(value:match('|(%d+)')) > now then return 0 end
+return redis.call('SET', KEYS[1], ('%s|%d'):format(ARGV[1], now + {}))"""
+RELEASE_DEADLINE = """local value = redis.call('GET', KEYS[1])
+return value and value:match('^(.*)|') == ARGV[1] and redis.call('DEL', KEYS[1])"""
+
+
+@pytest.mark.parametrize("command", ENGINES)
+@pytest.mark.parametrize("lasts, fault, causes", [
+    ("ARGV[2]", "crash", {}),
+    ("ARGV[2]", "pause", {"duplicate-order": "lease-ended"}),
+    ("1000", "slow", {"duplicate-order": "lease-ended"}),
+    ("ARGV[2] * 1000", "crash", {"stuck-lock": "lease-too-long"}),
+])
+def test_a_deadline_in_the_value_counts_as_the_lease(sim, command, lasts, fault, causes):
+    sim.write("a.lua", DEADLINE.format(lasts))
+    sim.write("r.lua", RELEASE_DEADLINE)
+    result = sim.json(f"{command} --lock script --acquire a.lua --release r.lua --fault {fault}",
+                      code=len(causes))
+    assert result["causes"] == causes
+
+
+def test_a_deadline_that_is_too_far_off_to_wait_for_is_inconclusive(sim):
+    sim.write("a.lua", DEADLINE.format("3600000"))
+    sim.write("r.lua", RELEASE_DEADLINE)
+    flags = "--lock script --acquire a.lua --release r.lua --fault pause"
+    assert "too far off" in sim.json(f"run --users 1 {flags}", code=3)["doubts"][0]
+    sim(f"explore {flags}", code=1)
+
+
+@pytest.mark.parametrize("command", ENGINES)
+@pytest.mark.parametrize("renewal", ["'EXPIRE', KEYS[1], ARGV[2]", "'PERSIST', KEYS[1]"])
+def test_a_crash_before_any_renewal_does_not_clear_a_wrong_one(sim, command, renewal):
+    sim.write("renew.lua", f"return redis.call({renewal})")
+    result = sim.json(f"{command} --lock script --renew renew.lua --fault crash", code=3)
+    assert "renewal" in result["doubts"][0] and "renewal" in result["notes"][0]
+
+
+@pytest.mark.parametrize("shards", [3, 16])
+def test_buyers_who_share_a_key_share_a_lock(sim, shards):
+    key = f"local key = 'shard:' .. KEYS[1]:match('%d+') % {shards}\n"
+    sim.write("a.lua", key + "return redis.call('SET', key, ARGV[1], 'NX', 'PX', ARGV[2])")
+    sim.write("r.lua", key + "return redis.call('DEL', key)")
+    flags = "--lock script --acquire a.lua --release r.lua --users 4 --attempts 1"
+    result = sim.json(f"explore {flags} --fault pause")
+    assert (result["doubts"], "foreign-unlock" in result["violations"]) == ([], shards == 3)
+    sim(f"run {flags}", code=0)
 
 
 @pytest.mark.parametrize("acquire, release", [
@@ -168,6 +231,7 @@ def test_every_violation_in_a_timeline_is_marked_and_a_cut_list_says_so(sim):
     ("", 0, []),
     ("--forbid stuck-lock,oversold", 0, []),
     ("--forbid stuck-lock,foreign-unlock", 1, ["token / pause"]),
+    ("--forbid duplicate-order --attempts 1", 3, []),
     ("--forbid any", 1, ["token / pause"]),
     ("--forbid two-holders", 1, ["token / pause"]),
 ])
@@ -197,8 +261,9 @@ def test_an_empty_scenario_is_refused(sim, text):
 @pytest.mark.parametrize("words", [
     "check file", "service file", "replay file", "run --lock script --release file"])
 def test_utf_16_is_refused_by_name(sim, words, encoding):
-    sim.write("file", "\ufeffusers = 1".encode(encoding))
-    assert "file: it is saved as UTF-16" in sim(words, code=2).stderr
+    for mark in "\ufeff", "":
+        sim.write("file", f"{mark}users = 1".encode(encoding))
+        assert "file: it is saved as UTF-16" in sim(words, code=2).stderr
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("scenarios/*-repaired.toml")),

@@ -140,7 +140,9 @@ def test_a_harmless_change_keeps_its_row(sim, change, lock, row_of):
     wrap("renew", "if redis.call('INCR', 'renewals') > 3 then return 0 end return original()"),
     both(replace("ARGV[2])", "ARGV[2] * 1000)", "renew"), wrap("renew", "original() return 0")),
     both(FIXED_EXPIRY, wrap("renew", "return 1")),
-], ids=["0 for yes", "does nothing", "gives up", "once, in seconds", "nothing, on a long expiry"])
+    replace("ARGV[2])", "redis.call('PTTL', KEYS[1]) + ARGV[2] / 5)", "renew"),
+], ids=["0 for yes", "does nothing", "gives up", "once, in seconds", "nothing, on a long expiry",
+        "falls behind"])
 def test_a_stall_outlasts_a_renewal_that_does_not_keep_going(sim, command, mutate):
     result = sim.json(f"{command} --fault slow {flags_for(sim, 'reentrant', mutate)}", code=1)
     assert result["causes"] == {"duplicate-order": "lease-ended"}

@@ -41,7 +41,7 @@ def test_a_grant_that_does_not_say_so_is_explained(sim):
 def test_a_correct_script_never_unlocks_another_under_any_fault(sim):
     sim.write("unlock.lua", COMPARE.format(1))
     cells = sim.json("matrix --lock script --release unlock.lua", code=0)["cells"]
-    assert len(cells) == 7
+    assert len(cells) == 1 + len(sim.json("list")["faults"])
     assert {name for cell in cells for name in cell["violations"]} == {"duplicate-order"}
 
 

@@ -4,6 +4,7 @@
 #include "lockimpl/host.h"
 #include "sim/audit/causes/shared_remedies.h"
 #include "sim/audit/lock_rules.h"
+#include "store/base/duration.h"
 
 namespace seckill {
 namespace {
@@ -13,7 +14,7 @@ enum class Loss : std::uint8_t { unknown, still_held, expired, store_lost_it, de
 // Follows the holder's key on one master, and says how it stopped being the holder's.
 class HoldersKey {
  public:
-  explicit HoldersKey(int holder) : holder_(holder) {}
+  HoldersKey(int holder, Duration hidden_expiry) : holder_(holder), hidden_expiry_(hidden_expiry) {}
 
   Loss loss() const { return loss_; }
 
@@ -25,6 +26,12 @@ class HoldersKey {
       loss_ = Loss::still_held;
       deadline_ = change.ttl_after < 0 ? Duration::max()
                                        : one.event.at + std::chrono::milliseconds(change.ttl_after);
+      const bool rewrote =
+          one.actor.request == holder_ && (change.took_key() || change.value != ValueChange::none);
+      if (rewrote) hidden_deadline_ = one.event.at + hidden_expiry_;
+    } else if (was_held && change.existed() && change.exists()) {
+      if (hidden_expiry_ > Duration{} && hidden_deadline_ <= one.event.at + late_reply)
+        loss_ = Loss::expired;
     } else if (was_held && !change.existed()) {
       loss_ = is_due(one.event.at + late_reply) ? Loss::expired : Loss::unknown;
     } else if (was_held && one.actor.request == holder_ && one.event.step == Step::release) {
@@ -50,21 +57,25 @@ class HoldersKey {
   bool is_due(Duration moment) const { return deadline_ <= moment; }
 
   int holder_;
+  Duration hidden_expiry_;
   Ownership key_;
-  Duration deadline_ = Duration::max();
+  Duration deadline_ = Duration::max(), hidden_deadline_ = Duration::max();
   Loss loss_ = Loss::unknown;
 };
 
 // How a request had lost its lock by the time of the second grant.
 Loss loss_before(const Incident& incident, int holder, const ActorEvent* second_grant) {
-  std::vector<HoldersKey> keys(most_masters, HoldersKey(holder));
+  std::vector<HoldersKey> keys(most_masters,
+                               HoldersKey(holder, incident.summary.timing.hidden_expiry));
+  const auto* acquire = incident.first_operation(
+      holder, [](const Operation& one) { return one.key_change.has_value(); });
   const auto key_on = [&](const RedisPlace& place) -> auto& {
     return keys.at(static_cast<std::size_t>(place.master));
   };
   for (const auto& one : std::span(incident.events.data(), second_grant)) {
     const auto* struck = one.event.as<Struck>();
     const auto* change = one.event.key_change();
-    if (change && incident.on_same_lock(one.actor, second_grant->actor))
+    if (change && acquire && Incident::on_same_lock(one, *acquire))
       key_on(change->place).observe(one, *change);
     if (const auto* cut = one.event.as<ReplicaCut>()) key_on(cut->place).cut_replica();
     if (struck && strikes_redis(struck->fault))
@@ -95,10 +106,23 @@ Cause lease_ended(const Incident& incident, int holder, const ActorEvent* second
     return {"lease-ended",
             {"why.lease-ended-fenced"},
             {{{"advice.fence-the-count"}, "--lock fenced"}, ledger}};
-  if (incident.finding == Finding::two_holders && renewals.empty() &&
-      !incident.first_fault(strikes_node))
-    return {"lease-ended", {"why.lease-ended"}, {{{"advice.renew"}, "--lock watchdog"}, ledger}};
-  return {"lease-ended", {"why.lease-ended"}, {ledger}};
+  Cause cause{"lease-ended", {"why.lease-ended"}, {}};
+  if (incident.finding == Finding::two_holders) {
+    const auto* stalled = incident.first_of<Struck>(holder);
+    if (renewals.empty() && !incident.first_fault(strikes_node))
+      cause.remedies.push_back({{"advice.renew"}, "--lock watchdog"});
+    // This helps only against a stall of a fixed length, which trying it shows.
+    if (stalled) {
+      const auto longer =
+          std::chrono::ceil<std::chrono::seconds>(2 * (second_grant->event.at - stalled->event.at));
+      cause.remedies.push_back(
+          {{"advice.longer-lease"},
+           "--lease " + duration_text(std::max<Duration>(longer, std::chrono::seconds(1))),
+           Remedy::Use::only_if_tried});
+    }
+  }
+  cause.remedies.push_back(ledger);
+  return cause;
 }
 
 }  // namespace

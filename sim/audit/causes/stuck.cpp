@@ -36,7 +36,7 @@ int last_taker(const Incident& incident, const ActorEvent* moment, int master) {
     if (struck && strikes_redis(struck->fault) && struck->place.master == master)
       taker = no_request;
     if (change && change->took_key() && change->place.master == master &&
-        incident.on_same_lock(one.actor, moment->actor))
+        Incident::on_same_lock(one, *moment))
       taker = one.actor.request;
   }
   return taker;
@@ -73,9 +73,9 @@ std::optional<Cause> acquire_resent(const Incident& incident) {
   if (lost == acquires.end() || lost + 1 == acquires.end()) return std::nullopt;
   const bool granted = incident.first_of<Granted>(incident.culprit()) != nullptr;
   const bool released = incident.first_operation(incident.culprit(), is_release) != nullptr;
-  if (granted != released) return std::nullopt;
+  if (granted && !released) return std::nullopt;
   return Cause{"acquire-resent",
-               {granted ? "why.resend-counted-twice" : "why.resend-met-itself"},
+               {released ? "why.resend-counted-twice" : "why.resend-met-itself"},
                {{{"advice.no-resend"}, "--retries 0"},
                 {{"advice.compare-and-delete"}, "--retries 0 --lock lua"}}};
 }
@@ -101,7 +101,9 @@ std::optional<Cause> release_missed(const Incident& incident) {
 }
 
 std::optional<Cause> no_expiry(const Incident& incident) {
-  if (!was_cut_off(incident) || last_ttl(incident) != ttl_forever) return std::nullopt;
+  const bool has_hidden_expiry = incident.summary.timing.hidden_expiry > Duration{};
+  if (!was_cut_off(incident) || last_ttl(incident) != ttl_forever || has_hidden_expiry)
+    return std::nullopt;
   return Cause{"no-expiry",
                {"why.no-expiry"},
                {{{"advice.expiry-with-key"}, "--lock lua"}, {{"advice.expiry-with-key"}}}};
@@ -109,9 +111,15 @@ std::optional<Cause> no_expiry(const Incident& incident) {
 
 std::optional<Cause> lease_too_long(const Incident& incident) {
   using namespace std::chrono_literals;
-  const Duration lease = std::chrono::milliseconds(last_ttl(incident));
+  const auto& timing = incident.summary.timing;
+  const Duration lease = timing.hidden_expiry > 0s ? timing.hidden_expiry
+                                                   : std::chrono::milliseconds(last_ttl(incident));
   if (!was_cut_off(incident) || lease <= incident.summary.max_lockout) return std::nullopt;
   const auto limit = duration_text(incident.summary.max_lockout);
+  Cause cause{"lease-too-long",
+              {"why.lease-too-long", {{"lease", rough_text(lease)}, {"limit", limit}}},
+              {{{"advice.check-the-unit"}}}};
+  if (timing.lease > 0s && lease > 2 * timing.lease) return cause;  // The lease is not at fault.
   // No usable lease is as short as a limit of a few milliseconds.
   const auto whole_lease =
       duration_text(std::chrono::ceil<std::chrono::duration<std::int64_t, std::deci>>(lease));
@@ -121,9 +129,8 @@ std::optional<Cause> lease_too_long(const Incident& incident) {
           : Remedy{
                 {"advice.shorter-lease"},
                 "--lease " + duration_text(std::min<Duration>(10s, incident.summary.max_lockout))};
-  return Cause{"lease-too-long",
-               {"why.lease-too-long", {{"lease", rough_text(lease)}, {"limit", limit}}},
-               {remedy, {{"advice.check-the-unit"}}}};
+  cause.remedies.insert(cause.remedies.begin(), remedy);
+  return cause;
 }
 
 std::optional<Cause> never_released(const Incident& incident) {

@@ -21,9 +21,10 @@ Remedy compare_and_delete() { return {{"advice.compare-and-delete"}, "--lock lua
 
 std::optional<Cause> removed_outside_release(const Incident& incident) {
   const auto* removal = foreign_removal(incident);
-  if (!removal || !removal->event.step || operation_in(removal).access == Access::unlock)
-    return std::nullopt;
-  const auto step = name_of(removal->event.step.value_or(Step::release));
+  if (!removal || operation_in(removal).access == Access::unlock) return std::nullopt;
+  const auto its_step = removal->event.step;
+  if (!its_step) return std::nullopt;
+  const auto step = name_of(*its_step);
   return Cause{"removed-outside-release",
                {"why.removed-outside-release", {{"step", step}}},
                {{{"advice.check-owner-first", {{"step", step}}}}}};
@@ -39,14 +40,14 @@ std::optional<Cause> value_overwritten(const Incident& incident) {
   if (!taken || !end) return std::nullopt;
   const auto* write = incident.first([&](const ActorEvent& one) {
     const auto* change = one.event.key_change();
-    return &one > taken && &one < end && incident.on_same_lock(one.actor, taken->actor) &&
+    return &one > taken && &one < end && Incident::on_same_lock(one, *taken) &&
            one.actor.request != owner && change && change->value == ValueChange::overwritten;
   });
-  if (!write || !write->event.step) return std::nullopt;
+  const auto step = write ? write->event.step : std::nullopt;
+  if (!write || !step) return std::nullopt;
   if (incident.finding == Finding::foreign_unlock && write->actor.request != incident.culprit())
     return std::nullopt;
-  const Message advice("advice.check-owner-first",
-                       {{"step", name_of(write->event.step.value_or(Step::renew))}});
+  const Message advice("advice.check-owner-first", {{"step", name_of(*step)}});
   if (write->actor.role == Role::timer && incident.finding == Finding::foreign_unlock)
     return Cause{"renewal-overwrote", {"why.renewal-overwrote"}, {{advice}}};
   return Cause{"value-overwritten", {"why.value-overwritten", advice.arguments}, {{advice}}};

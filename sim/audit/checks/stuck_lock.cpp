@@ -10,8 +10,7 @@ Evidence check_stuck_lock(const SaleFacts& facts) {
   Evidence evidence;
   std::set<int> counted;
   for (const auto& left : facts.locks.leftovers) {
-    if (is_stuck(left.ttl, left.struck, facts.digest.summary.max_lockout) &&
-        counted.insert(left.owner).second)
+    if (is_stuck(left.ttl, left.struck, facts.digest.summary) && counted.insert(left.owner).second)
       evidence.add(
           {.user = facts.digest.request(left.owner).user, .requests = {left.owner}, .at = left.at});
   }

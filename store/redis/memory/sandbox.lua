@@ -26,16 +26,26 @@ local function set_of(words)
   return set
 end
 
-local function nothing() end
+local function error_reply(text)
+  if type(text) ~= 'string' then lacks("'redis.error_reply' of anything but a text") end
+  text = text:gsub('^%-', '')
+  return {err = text:find(' ') and text or 'ERR ' .. text}
+end
+
+local function log(level, message)
+  if type(level) ~= 'number' or level < 0 or level > 3 or message == nil then
+    lacks("'redis.log' without a level and a message")
+  end
+end
 
 local redis = {
   call = call,
   pcall = protected_call,
-  error_reply = function(text) return {err = text} end,
+  error_reply = error_reply,
   status_reply = function(text) return {ok = text} end,
   replicate_commands = function() return true end,
   sha1hex = sha1hex,
-  log = nothing,
+  log = log,
   LOG_DEBUG = 0, LOG_VERBOSE = 1, LOG_NOTICE = 2, LOG_WARNING = 3,
 }
 
@@ -47,7 +57,6 @@ end
 
 -- A search must give the same answer each time.
 math.random, math.randomseed, string.dump = nil, nil, nil
-getmetatable('').__metatable = false
 
 local function library(name, fields, left_out)
   return read_only(fields, function(field)
@@ -62,6 +71,7 @@ local globals = {
   math = library('math', math, set_of('random randomseed')),
   pcall = function(...) return caught(pcall(...)) end,
 }
+getmetatable('').__index = globals.string
 for name in pairs(set_of([[assert error ipairs rawequal select setmetatable tonumber tostring type
                            unpack _VERSION]])) do
   globals[name] = _G[name]
