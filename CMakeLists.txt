@@ -37,7 +37,7 @@ pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
 # Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua store/base/messages/*.toml
-     scenarios/lessons/*.toml)
+     scenarios/lessons/*.toml scenarios/starters/*)
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
 list(APPEND embedded ${scenarios})
 list(SORT embedded)

@@ -29,6 +29,8 @@ constexpr auto commands = std::to_array<CommandLine>({
     {"demo", "Narrated lessons", "[LESSON]", "One lesson, as `list` names it (default: all)",
      demo_command},
     {"service", "Test your own HTTP service", "FILE", "A service file", service_command},
+    {"init", "Write a commented starter file", "NAME...",
+     "service; and then a folder, if not this one", init_command},
     {"list", "Locks, flows, faults, steps, findings and lessons", "", "", list_command},
 });
 

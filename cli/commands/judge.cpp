@@ -6,12 +6,19 @@
 namespace seckill {
 
 Result judge(Audit audited, const Expectation& expectation, Excerpts excerpts, const Plan* plan) {
-  Result result{Verdict::of(audited.found, audited.coverage, expectation), audited.coverage};
-  for (const auto finding : result.verdict.kinds())
-    result.explanations.emplace(finding, explain(audited.causes.at(finding), finding, plan));
+  auto found = audited.found;
+  for (const auto& [finding, count] : audited.found_in_races)
+    found[finding].count = std::max(found[finding].count, count);
+  Result result{Verdict::of(found, audited.coverage, expectation), audited.coverage};
+  for (const auto finding : result.verdict.kinds()) {
+    const auto cause = audited.causes.find(finding);
+    const Cause in_a_race{"unknown", {"why.found-by-race"}, {{{"advice.replay-the-trace"}}}};
+    result.explanations.emplace(
+        finding, explain(cause == audited.causes.end() ? in_a_race : cause->second, finding, plan));
+  }
   if (excerpts == Excerpts::whole) {
     result.stories = whole_story_of(audited.excerpt, audited.found);
-  } else if (excerpts == Excerpts::always || result.verdict.violated()) {
+  } else if (excerpts == Excerpts::always || !audited.found.empty()) {
     result.stories = stories_of(audited.excerpt, audited.found);
   }
   result.notes = expiry_notes(result.coverage.timing);

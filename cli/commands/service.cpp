@@ -1,13 +1,14 @@
+#include "cli/commands/advice.h"
 #include "cli/commands/commands.h"
 #include "cli/config/service_file.h"
+#include "cli/config/service_trace_file.h"
 #include "cli/config/setting_reader.h"
 #include "cli/report/terminal.h"
 
 namespace seckill {
 namespace {
 
-Plan plan_for(const ServiceFile& file, const Settings& flags) {
-  auto settings = overlay(flags, file.settings);
+Plan plan_for(const ServiceFile& file, Settings settings) {
   const auto tokens = std::ssize(file.service.tokens);
   if (tokens > 0 && tokens < Sale{}.users)
     settings.try_emplace("users", SettingValue{{std::to_string(tokens)}});
@@ -22,7 +23,97 @@ Plan plan_for(const ServiceFile& file, const Settings& flags) {
       in.refuse("fault", "from outside a process, a fault can aim only at commit or release");
     }
   }
+  if (has_no_rule(file.service)) plan.expectation.fail_on.insert(Finding::not_serial);
   return plan;
+}
+
+std::string checked_race(const Service& service, const Sale& sale, const std::string& name) {
+  std::vector<std::string_view> names;
+  if (service.is_sale())
+    names.assign(sale_race_names.begin(), sale_race_names.end() - (sale.nodes >= 3 ? 0 : 1));
+  for (const auto& race : service.races) names.push_back(race.name);
+  if (std::ranges::count(names, name) == 0)
+    throw UsageError("there is no race named '{}'; choose from: {}", name, fmt::join(names, ", "));
+  return name;
+}
+
+ServiceOptions options_for(const Service& service, const Plan& plan) {
+  const SettingReader in(plan.settings);
+  ServiceOptions options;
+  options.redis_server = plan.redis.program;
+  options.db_server = in.text("db-server");
+  options.orders_per_user = in.number("orders-per-user", 1, 1, 1000);
+  options.preemptions = in.number("preemptions", 2, 0, 16);
+  options.time_limit = in.find("time-limit") ? plan.bounds.time_limit : options.time_limit;
+  options.nodes_given = in.find("nodes") != nullptr;
+  in.each("race", [&](const std::string& name) {
+    options.races.push_back(checked_race(service, plan.sale, name));
+  });
+  return options;
+}
+
+Settings config_of(const Plan& plan, const ServiceOptions& options) {
+  Settings config{{"orders-per-user", {{std::to_string(options.orders_per_user)}}},
+                  {"preemptions", {{std::to_string(options.preemptions)}}}};
+  const auto all = plan.sale_settings();
+  for (const auto* name :
+       {"nodes", "users", "attempts", "stock", "fault", "stall", "max-lockout"}) {
+    if (all.contains(name)) config[name] = all.at(name);
+  }
+  return config;
+}
+
+// A race's short schedule explains a finding better than the crowd can, so it takes the crowd's
+// place.
+void tell_races(Result& result, const ServiceReport& report) {
+  std::vector<Story> stories;
+  for (const auto& [finding, example] : report.counterexamples) {
+    for (const auto& detail : example.details) {
+      if (row_of(finding).needs == Needs::service)
+        result.notes.push_back(
+            fmt::format("{}, in the race {}: {}.", name_of(finding), example.trace.race, detail));
+    }
+    if (!result.verdict.violations.contains(finding)) continue;
+    result.explanations.insert_or_assign(
+        finding, explain(example.audit.causes.at(finding), finding, nullptr));
+    for (auto& story : result.stories) story.explains.erase(finding);
+    for (auto& story : whole_story_of(example.audit.excerpt, example.audit.found)) {
+      story.explains = {finding};
+      story.race = example.trace.race;
+      stories.push_back(std::move(story));
+    }
+  }
+  if (stories.empty() && report.replayed) stories = whole_story_of(report.replayed->excerpt, {});
+  std::erase_if(result.stories,
+                [&](const Story& story) { return story.explains.empty() && !stories.empty(); });
+  result.stories.insert(result.stories.begin(), stories.begin(), stories.end());
+}
+
+Result result_of(const ServiceReport& report, const Plan& plan, Excerpts excerpts) {
+  auto result = judge(report.record, plan.expectation, excerpts, nullptr);
+  result.coverage.seen.add(report.seen);
+  result.search_of_service = {report.races, report.broken_invariants, report.search_time,
+                              report.database};
+  if (!report.had_crowd) result.audit.reset();
+  result.timed = !report.replayed;
+  tell_races(result, report);
+  return result;
+}
+
+std::string log_name(int node) { return fmt::format("node-{}.log", node); }
+
+[[noreturn]] void report_failure(const NodeFailure& failure, const ResultWriter& writer,
+                                 const Outputs& outputs, const ResultWriter::Files& logs) {
+  const auto log = logs.find(log_name(failure.node));
+  constexpr std::ptrdiff_t lines_shown = 11;
+  if (log == logs.end() ||
+      (!writer.keeps_files() && std::ranges::count(log->second, '\n') <= lines_shown))
+    throw failure;
+  const auto folder =
+      writer.keeps_files() ? outputs.folder : std::filesystem::path("seckill-sim-logs");
+  OutputFolder(folder).publish(logs, nullptr);
+  throw EnvironmentError("{}\nIts whole output is in {}", failure.what(),
+                         (folder / log->first).string());
 }
 
 }  // namespace
@@ -30,23 +121,48 @@ Plan plan_for(const ServiceFile& file, const Settings& flags) {
 int service_command(const Invocation& invocation) {
   const auto& path = invocation.operands.front();
   const auto file = ServiceFile::read(path);
-  const auto plan = plan_for(file, invocation.flags);
+  auto settings = overlay(invocation.flags, file.settings);
+  const auto trace_path = SettingReader(settings).text("replay");
+  const auto trace =
+      trace_path.empty() ? std::nullopt : std::optional(ServiceTraceFile::read(trace_path));
+  if (trace) settings = overlay(overlay(invocation.flags, trace->config), file.settings);
+  auto plan = plan_for(file, settings);
+  auto options = options_for(file.service, plan);
+  if (trace) {
+    options.replay = trace->trace;
+    options.nodes_given = invocation.flags.contains("nodes") || plan.sale.nodes == 1;
+    checked_race(file.service, plan.sale, trace->trace.race);
+    if (is_warning(trace->trace.finding)) plan.expectation.fail_on.insert(trace->trace.finding);
+  }
   const ResultWriter writer(plan.outputs);
-  const auto record = [&] {
+  ResultWriter::Files logs;
+  const auto report = [&] {
     ProgressLine progress;
-    return run_service(file.service, plan.sale, plan.redis.program,
-                       [&](int done, int all) { progress.show(done, all, "requests"); });
+    const ServiceListener listener{
+        [&](auto done, auto all, auto what) { progress.show(done, all, what); },
+        [&](int node, const std::string& log) {
+          logs[log_name(node)] = std::string(OutputFolder::log_heading) + log;
+        }};
+    try {
+      return run_service(file.service, plan.sale, options, listener);
+    } catch (const NodeFailure& failure) {
+      report_failure(failure, writer, plan.outputs, logs);
+    }
   }();
-  auto result = judge(record, plan.expectation, writer.excerpts(), nullptr);
+  auto result = result_of(report, plan, writer.excerpts());
   result.source = path;
   result.title = plan.title;
-  const auto all = plan.sale_settings();
-  for (const auto* name :
-       {"nodes", "users", "attempts", "stock", "fault", "stall", "max-lockout"}) {
-    if (all.contains(name)) result.config[name] = all.at(name);
-  }
+  result.config = config_of(plan, options);
   result.repeat = command_line("service " + shell_word(path), invocation.flags);
-  return writer.write(result, &record);
+  result.confirm_with = "seckill-sim service " + shell_word(path) + " --replay {}";
+  auto files = std::move(logs);
+  for (const auto& [finding, example] : report.counterexamples) {
+    if (result.verdict.violations.contains(finding) && !trace)
+      files[fmt::format("{}.trace.json", name_of(finding))] =
+          ServiceTraceFile{example.trace, result.config}.text();
+  }
+  return writer.write(result, report.had_crowd ? &report.record : nullptr, files,
+                      trace ? OutputFolder::OldTraces::keep : OutputFolder::OldTraces::remove);
 }
 
 }  // namespace seckill

@@ -2,9 +2,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include "store/base/error.h"
+
 namespace seckill {
 
 Json stamped(int format) { return {{"generator", "seckill-sim"}, {"format", format}}; }
+
+Json parse_shallow(std::string_view text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 8) throw UsageError("it is nested too deeply");
+    return true;
+  });
+}
 
 std::string text_of(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

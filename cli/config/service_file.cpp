@@ -1,8 +1,7 @@
 #include "cli/config/service_file.h"
 
-#include <algorithm>
-
-#include "cli/config/toml_table.h"
+#include "cli/config/request_table.h"
+#include "sim/service/service_driver.h"
 #include "sim/service/tokens.h"
 #include "store/base/duration.h"
 #include "store/base/text.h"
@@ -10,81 +9,177 @@
 namespace seckill {
 namespace {
 
-std::string matching(const TomlTable& table, std::string_view key, const char* pattern,
-                     std::string_view rule) {
-  auto text = table.text(key);
-  if (text.size() > 2000 || !matches(text, pattern)) table.refuse(key, rule);
-  return text;
-}
-
-std::string command(const TomlTable& table, std::string_view key) {
+std::string nonempty_text(const TomlTable& table, std::string_view key) {
   auto text = table.text(key);
   if (trim(text).empty()) table.refuse(key, "is empty");
   return text;
 }
 
-void read_request(const TomlTable& table, Service& service) {
-  table.allow_only({"method", "path", "headers", "body", "success", "order-id", "tokens"});
-  service.method = table.has("method")
-                       ? upper(matching(table, "method", "[A-Za-z]+", "must be an HTTP method"))
-                       : "POST";
-  service.path = matching(table, "path", "/[^[:cntrl:] ]*", "must start with / and have no spaces");
-  service.body = table.has("body") ? table.text("body") : "";
-  service.headers = table.texts("headers");
-  for (const auto& [name, value] : service.headers) {
-    const bool one_line =
-        std::ranges::none_of(name + value, [](unsigned char c) { return c < ' '; });
-    if (!one_line || name.empty() || name.find_first_of(": ") != std::string::npos) {
-      table.refuse("headers", "each needs a plain name, and a value of one line");
-    }
+std::string optional_text(const TomlTable& table, std::string_view key) {
+  return table.has(key) ? nonempty_text(table, key) : "";
+}
+
+// One string, or a list of statements.
+SqlText sql_in(const TomlTable& table, std::string_view key, const Service& service) {
+  if (!table.has(key)) return {};
+  if (!service.database) table.refuse(key, "is SQL, so the file needs a [database]");
+  std::string text;
+  for (const auto& statement : table.text_list(key)) {
+    const auto trimmed = trim(statement);
+    text += (text.empty() ? "" : ";\n") +
+            std::string(trimmed.substr(0, trimmed.find_last_not_of(';') + 1));
   }
-  const auto pointer = [&](std::string_view key) {
-    return matching(table, key, "(/([^~]|~[01])*)?", "must be a JSON pointer, as in \"/data/id\"");
-  };
-  service.success = pointer("success");
-  service.order_id = pointer("order-id");
+  return {text, table.origin(key)};
+}
+
+void read_database(const TomlTable& table, const std::filesystem::path& folder, Service& service) {
+  table.allow_only({"kind", "name", "init", "reset", "orders", "stock", "ignore"});
+  auto& database = service.database.emplace();
+  const auto* dialect = find_named(sql_dialects, table.text("kind"));
+  if (!dialect) table.refuse("kind", "must be \"postgres\", or \"mysql\" for MySQL and MariaDB");
+  database.dialect = dialect->value;
+  if (table.has("name"))
+    database.name =
+        matching(table, "name", "[A-Za-z0-9_-]{1,63}", "may have letters, digits, _ and -");
+  for (const auto& file : table.text_list("init")) {
+    if (!std::filesystem::exists(database.init.emplace_back(folder / file)))
+      table.refuse("init", "there is no file " + (folder / file).string());
+  }
+  database.reset = sql_in(table, "reset", service);
+  database.orders = sql_in(table, "orders", service);
+  database.stock = sql_in(table, "stock", service);
+  database.ignore = table.text_list("ignore");
+}
+
+void read_state(const TomlTable& table, Service& service) {
+  table.allow_only({"reset", "orders", "stock", "seed-redis"});
+  service.reset = optional_text(table, "reset");
+  service.orders = optional_text(table, "orders");
+  service.stock = optional_text(table, "stock");
+  if (table.has("seed-redis")) service.seed_redis = nonempty_text(table, "seed-redis");
+  if (!service.database && !service.orders.empty() && service.reset.empty())
+    table.refuse("reset", "is missing");
+}
+
+std::vector<RequestSpec> requests_in(const TomlTable& race, std::string_view key,
+                                     const Service& service) {
+  std::vector<RequestSpec> requests;
+  auto inherited = service.request;
+  inherited.order_id.reset();  // Only the sale's own requests must name an order.
+  for (const auto& table : race.tables(key)) {
+    auto& spec = requests.emplace_back(
+        read_request(table, inherited,
+                     key == "before" ? std::vector<std::string_view>{"user", "save"}
+                                     : std::vector<std::string_view>{"user"}));
+    if (spec.path.empty()) table.refuse("path", "is missing");
+    if (table.has("user"))
+      spec.user = static_cast<int>(table.number(
+          "user", 1, service.tokens.empty() ? 10'000'000 : std::ssize(service.tokens)));
+  }
+  return requests;
+}
+
+bool has_race(const Service& service, const std::string& name) {
+  return std::ranges::count(service.races, name, &Race::name) > 0 ||
+         (service.is_sale() && std::ranges::count(sale_race_names, name) > 0);
+}
+
+Race race_in(const TomlTable& table, const Service& service) {
+  table.allow_only({"name", "reset", "before", "requests", "max-ok"});
+  Race race{nonempty_text(table, "name"), sql_in(table, "reset", service)};
+  if (has_race(service, race.name)) table.refuse("name", "another race has this name");
+  if (table.has("before") && table.json("before") != "[]")
+    race.before = requests_in(table, "before", service);
+  race.requests = requests_in(table, "requests", service);
+  if (race.requests.size() < 2 || race.requests.size() > 4)
+    table.refuse("requests", "a race has two to four requests");
+  if (table.has("max-ok")) race.max_ok = table.number("max-ok", 0, 4);
+  return race;
+}
+
+Invariant invariant_in(const TomlTable& table, const Service& service) {
+  table.allow_only({"name", "sql", "equals", "no-rows", "races"});
+  if (table.has("sql") == table.has("no-rows"))
+    table.refuse("sql", "give either `sql` with `equals`, or `no-rows`");
+  Invariant invariant{nonempty_text(table, "name"),
+                      sql_in(table, table.has("sql") ? "sql" : "no-rows", service),
+                      Invariant::Kind::no_rows,
+                      {},
+                      table.text_list("races")};
+  for (const auto& name : invariant.races) {
+    if (!has_race(service, name))
+      table.refuse("races", fmt::format("there is no race named '{}'", name));
+  }
+  if (table.has("no-rows")) return invariant;
+  if (table.has_table("equals")) {
+    table.table("equals").allow_only({"redis"});
+    invariant.kind = Invariant::Kind::equals_redis;
+    invariant.expected = nonempty_text(table.table("equals"), "redis");
+  } else {
+    invariant.kind = Invariant::Kind::equals;
+    invariant.expected =
+        table.json("equals").starts_with('"') ? table.text("equals") : table.json("equals");
+  }
+  return invariant;
+}
+
+void check_sale(const TomlTable& top, const Service& service) {
+  const bool has_stock =
+      !service.stock.empty() || (service.database && !service.database->stock.text.empty());
+  const auto* home = service.database ? "database" : "state";
+  if (service.is_sale() != has_stock)
+    top.table(home).refuse(has_stock ? "orders" : "stock",
+                           "is missing: a sale needs both `orders` and `stock`");
+  if (!service.is_sale()) {
+    if (service.races.empty())
+      top.refuse(home, "the file needs `orders` and `stock`, or a [[race]]");
+    return;
+  }
+  const auto request = top.table("request");
+  if (service.request.path.empty()) request.refuse("path", "is missing");
   // Otherwise every request would be the same buyer's, and one order would look like a pass.
-  auto everything = service.path + service.body;
-  for (const auto& [name, value] : service.headers) everything += value;
+  auto everything = service.request.path + service.request.body;
+  for (const auto* values : {&service.request.headers, &service.request.form}) {
+    for (const auto& [name, value] : *values) everything += value;
+  }
   if (everything.find("{user}") == std::string::npos)
-    table.refuse("headers", "the headers, path or body must name the buyer, as {user}");
+    request.refuse("headers", "the headers, path or body must name the buyer, as {user}");
 }
 
 }  // namespace
 
 ServiceFile ServiceFile::read(const std::filesystem::path& file) {
   const auto top = TomlTable::parse(read_text_file(file), file);
-  ServiceFile result{{}, top.settings("service", {"service", "request", "state"})};
+  ServiceFile result{
+      {},
+      top.settings("service", {"service", "request", "state", "database", "race", "invariant"})};
   auto& service = result.service;
   service.folder = std::filesystem::absolute(file).parent_path();
 
   const auto nodes = top.table("service");
   nodes.allow_only({"start", "env", "lock-keys", "start-timeout", "tokens", "seed-redis"});
-  service.start = command(nodes, "start");
+  service.start = nonempty_text(nodes, "start");
   service.environment = nodes.texts("env");
-  service.lock_keys = command(nodes, "lock-keys");
-  if (nodes.has("start-timeout")) {
+  service.lock_keys = optional_text(nodes, "lock-keys");
+  service.seed_redis = optional_text(nodes, "seed-redis");  // as much at home here as under [state]
+  if (nodes.has("start-timeout"))
     service.start_timeout = parse_duration(matching(nodes, "start-timeout", "[0-9]{1,4}(ms|s|m)",
                                                     "must be a duration, as in \"90s\""));
-  }
-
-  const auto request = top.table("request");
-  read_request(request, service);
-
-  const auto state = top.table("state");
-  state.allow_only({"reset", "orders", "stock", "seed-redis"});
-  service.reset = command(state, "reset");
-  service.orders = command(state, "orders");
-  service.stock = command(state, "stock");
-
-  // These two are as much at home under [service].
-  if (const auto& home = state.has("seed-redis") ? state : nodes; home.has("seed-redis")) {
-    service.seed_redis = command(home, "seed-redis");
-  }
-  if (const auto& home = request.has("tokens") ? request : nodes; home.has("tokens")) {
+  if (top.has("request")) service.request = read_request(top.table("request"), {}, {"tokens"});
+  if (const auto home =
+          top.has("request") && top.table("request").has("tokens") ? top.table("request") : nodes;
+      home.has("tokens")) {
     const auto tokens = file.parent_path() / home.text("tokens");
     service.tokens = parse_tokens(read_text_file(tokens, 64 * megabyte), tokens);
   }
+  if (top.has("database")) read_database(top.table("database"), file.parent_path(), service);
+  if (top.has("state")) read_state(top.table("state"), service);
+  for (const auto& table : top.has("race") ? top.tables("race") : std::vector<TomlTable>{})
+    service.races.push_back(race_in(table, service));
+  for (const auto& table :
+       top.has("invariant") ? top.tables("invariant") : std::vector<TomlTable>{})
+    service.invariants.push_back(invariant_in(table, service));
+  check_sale(top, service);
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <sstream>
 
 #include "store/base/error.h"
 #include "store/base/text.h"
@@ -115,6 +116,47 @@ std::string TomlTable::text(std::string_view key) const {
   return text->get();
 }
 
+std::int64_t TomlTable::number(std::string_view key, std::int64_t low, std::int64_t high) const {
+  const auto* number = place_->table->get_as<std::int64_t>(key);
+  if (!number || number->get() < low || number->get() > high)
+    refuse(key, fmt::format("must be a whole number from {} to {}", low, high));
+  return number->get();
+}
+
+std::vector<std::string> TomlTable::text_list(std::string_view key) const {
+  if (!has(key)) return {};
+  const auto values = values_in(*place_->table->get(key), Type::list);
+  if (!values) refuse(key, wanted_for(Type::list));
+  return *values;
+}
+
+std::vector<long> TomlTable::number_list(std::string_view key) const {
+  std::vector<long> numbers;
+  const auto add = [&](const toml::node& item) {
+    if (!item.is_integer()) refuse(key, "must be a whole number, or a list of them");
+    numbers.push_back(item.as_integer()->get());
+  };
+  if (const auto* list = place_->table->get_as<toml::array>(key)) {
+    std::ranges::for_each(*list, add);
+  } else if (has(key)) {
+    add(*place_->table->get(key));
+  }
+  return numbers;
+}
+
+bool TomlTable::has_table(std::string_view key) const {
+  return place_->table->get_as<toml::table>(key) != nullptr;
+}
+
+std::string TomlTable::json(std::string_view key) const {
+  if (!has(key)) refuse(key, "is missing");
+  std::ostringstream text;
+  text << toml::json_formatter(
+      *place_->table->get(key),
+      toml::format_flags::quote_dates_and_times | toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
 TomlTable TomlTable::table(std::string_view key) const {
   const auto* table = place_->table->get_as<toml::table>(key);
   if (!table) refuse(key, has(key) ? "must be a table" : "this table is missing");
@@ -138,7 +180,7 @@ std::map<std::string, std::string> TomlTable::texts(std::string_view key) const 
   const auto inner = table(key);
   for (const auto& [name, node] : *inner.place_->table) {
     texts[std::string(name.str())] =
-        node.is_integer() ? std::to_string(node.as_integer()->get()) : inner.text(name.str());
+        node.is_number() || node.is_boolean() ? inner.json(name.str()) : inner.text(name.str());
   }
   return texts;
 }
@@ -147,7 +189,9 @@ Settings TomlTable::settings(std::string_view command,
                              std::vector<std::string_view> other_keys) const {
   std::vector<Setting> allowed;
   std::ranges::copy_if(all_settings(), std::back_inserter(allowed), [&](const Setting& setting) {
-    return command.empty() || setting.commands.empty() || setting.is_taken_by(command);
+    const bool is_callers = std::ranges::count(other_keys, setting.name) > 0;
+    return !is_callers &&
+           (command.empty() || setting.commands.empty() || setting.is_taken_by(command));
   });
   for (const auto& setting : allowed) other_keys.push_back(setting.name);
   allow_only(other_keys);
@@ -159,7 +203,7 @@ Settings TomlTable::settings(std::string_view command,
     if (setting.type == Type::path && !values->front().empty()) {
       auto& path = values->front();
       const bool on_search_path =
-          setting.name == "redis-server" && path.find('/') == std::string::npos;
+          setting.name.ends_with("-server") && path.find('/') == std::string::npos;
       if (!on_search_path) path = place_->file.parent_path() / path;
     }
     settings[std::string(setting.name)] = {*values, origin(setting.name)};

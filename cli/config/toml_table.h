@@ -24,6 +24,15 @@ class TomlTable {
   std::string text(std::string_view key) const;
   TomlTable table(std::string_view key) const;
   std::vector<TomlTable> tables(std::string_view key) const;
+  std::int64_t number(std::string_view key, std::int64_t low, std::int64_t high) const;
+  // One value, or a list of them; empty if it is missing.
+  std::vector<std::string> text_list(std::string_view key) const;
+  std::vector<long> number_list(std::string_view key) const;
+  bool has_table(std::string_view key) const;
+  // Any value, as JSON.
+  std::string json(std::string_view key) const;
+  // The file, the line and the key, for a message.
+  std::string origin(std::string_view key) const;
   // A table whose values are strings or numbers; empty if it is missing.
   std::map<std::string, std::string> texts(std::string_view key) const;
 
@@ -35,7 +44,6 @@ class TomlTable {
  private:
   struct Place;
   explicit TomlTable(std::shared_ptr<const Place> place) : place_(std::move(place)) {}
-  std::string origin(std::string_view key) const;
 
   std::shared_ptr<const Place> place_;
 };

@@ -89,6 +89,8 @@ Trace trace_in(const Json& json, const Settings& flags) {
     throw UsageError("it has format version {}, and this release reads {}",
                      json.at("format").dump(), Trace::format);
   }
+  if (json.contains("race"))
+    throw UsageError("it is a service's; use `seckill-sim service FILE --replay TRACE`");
   Trace trace{Plan(overlay(flags, settings_in(json)), Engine::explorer),
               choose(findings, json.at("finding").get<std::string>(), "finding").value,
               {}};
@@ -107,12 +109,8 @@ Trace Trace::parse(std::string_view text, const std::string& file, const Setting
   const auto damaged = [&](const std::exception& cause) {
     return UsageError("{}: cannot replay this trace: {}", file, cause.what());
   };
-  const auto shallow = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > 8) throw UsageError("it is nested too deeply");
-    return true;
-  };
   try {
-    return trace_in(Json::parse(text, shallow), flags);
+    return trace_in(parse_shallow(text), flags);
   } catch (const UsageError& cause) {
     throw damaged(cause);
   } catch (const Json::exception& cause) {

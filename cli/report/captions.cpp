@@ -106,7 +106,8 @@ std::string heading_of(const Story& story) {
   }
   if (!story.lanes.empty() && story.lanes[0].actor.role == Role::holder)
     buyers = say("timeline.one-key");
-  auto text = say("timeline.heading", {{"buyers", buyers}});
+  auto text = say(story.race.empty() ? "timeline.heading" : "timeline.heading-of-race",
+                  {{"buyers", buyers}, {"race", story.race}});
   if (story.requests_left_out > 0) text += say("timeline.requests-left-out");
   if (story.frames_left_out > 0)
     text += say("timeline.frames-left-out", {{"count", story.frames_left_out}});

@@ -36,6 +36,24 @@ void add_reasons(Json& json, const Result& result) {
   }
 }
 
+void add_service_search(Json& json, const Result& result, const ServiceSearch& search) {
+  json["schedules"] = search.schedules();
+  json["search_s"] = in_seconds(search.elapsed);
+  json["broken_invariants"] = search.broken_invariants;
+  if (!search.database.empty()) json["database"] = search.database;
+  auto& races = json["races"] = Json::array();
+  for (const auto& race : search.races) {
+    auto found = race.found;
+    std::erase_if(found,
+                  [&](Finding finding) { return !result.verdict.violations.contains(finding); });
+    races.push_back({{"name", race.name},
+                     {"schedules", race.schedules},
+                     {"preemptions", std::max(0, race.preemptions)},
+                     {"exhaustive", race.exhaustive},
+                     {"violations", list_of(found)}});
+  }
+}
+
 void add_audit(Json& json, const Result& result, const Audit& audit) {
   const auto& statistics = audit.statistics;
   const auto ms = [](Duration duration) { return static_cast<double>(duration.count()) / 1000; };
@@ -95,6 +113,7 @@ Json json_of(const Result& result) {
     json["schedules"] = search->schedules;
     json["elapsed_s"] = in_seconds(search->elapsed);
   }
+  if (const auto& search = result.search_of_service) add_service_search(json, result, *search);
   if (result.audit) add_audit(json, result, *result.audit);
   return json;
 }

@@ -58,6 +58,24 @@ std::string ledger_answer(const Story& story, const Operation& operation) {
   return "OK";
 }
 
+std::string sql_answer(const Story& story, const Operation& operation) {
+  if (operation.answer == Answer::waits) {
+    const int lane = story.lane_of(static_cast<int>(operation.number));
+    return say("answer.waits", {{"who", lane == no_lane ? say("timeline.another-request")
+                                                        : story.lane(lane).name}});
+  }
+  if (operation.answer == Answer::lost) return say("answer.lost");
+  if (operation.answer == Answer::failed)
+    return say("operation.error", {{"text", operation.reply}});
+  const bool returns_rows = operation.access == Access::read || operation.access == Access::lock ||
+                            operation.access == Access::unlock || operation.effect.table.empty();
+  const auto rows = say(operation.number == 1 ? "operation.one-row" : "operation.rows",
+                        {{"count", operation.number}});
+  if (!returns_rows) return operation.reply.empty() ? rows : rows + ": " + operation.reply;
+  if (operation.reply.empty()) return operation.effect.table.empty() ? "OK" : rows;
+  return operation.number > 1 ? fmt::format("{} ... ({})", operation.reply, rows) : operation.reply;
+}
+
 std::string node_text(const Actor& actor, const Operation& operation) {
   if (operation.subject == Subject::lock)
     return fmt::format(
@@ -74,6 +92,8 @@ std::string whole_text(const Story& story, const Story::Frame& frame, const Oper
       return ledger_question(operation) + " -> " + ledger_answer(story, operation);
     case Store::node:
       return node_text(frame.actor, operation);
+    case Store::sql:
+      return operation.command + " -> " + sql_answer(story, operation);
     case Store::redis:
     case Store::http:
       break;

@@ -28,6 +28,7 @@ bool is_trace_name(const std::string& name) {
 bool is_ours(const fs::directory_entry& file) {
   if (file.is_symlink() || !file.is_regular_file()) return false;
   auto start = start_of_file(file.path());
+  if (start.starts_with(OutputFolder::log_heading)) return true;
   if (start.substr(ledger_signature_offset).starts_with(ledger_signature)) return true;
   std::erase(start, ' ');
   return start.find(R"("generator":"seckill-sim")") != std::string::npos ||
@@ -73,7 +74,8 @@ OutputFolder::~OutputFolder() {
 }
 
 bool OutputFolder::reserves(const std::string& name) {
-  return std::ranges::count(fixed_names, name) > 0 || is_trace_name(name);
+  return std::ranges::count(fixed_names, name) > 0 || is_trace_name(name) ||
+         matches(name, "node-[0-9]+[.]log");
 }
 
 std::vector<fs::path> OutputFolder::earlier_files() const {

@@ -16,6 +16,9 @@ class OutputFolder {
   // Removes a folder that it made and left empty.
   ~OutputFolder();
 
+  // The first line of a node's log, by which we know it as ours.
+  static constexpr std::string_view log_heading = "# Kept by seckill-sim.\n";
+
   // Whether a result may have a file of this name.
   static bool reserves(const std::string& name);
 

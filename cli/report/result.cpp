@@ -21,8 +21,8 @@ std::string config_value(const Result& result, std::string_view name) {
 
 std::string sale_text(const Result& result) {
   std::string text;
-  for (const auto* name : {"nodes", "threads", "users", "attempts", "lock", "flow", "lease",
-                           "fault", "stall", "seed"}) {
+  for (const auto* name : {"nodes", "threads", "users", "attempts", "orders-per-user", "lock",
+                           "flow", "lease", "fault", "stall", "seed"}) {
     const auto value = config_value(result, name);
     if (!value.empty()) text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
   }
@@ -44,6 +44,23 @@ void add_requests(Facts& facts, const Statistics& statistics) {
   facts.emplace_back(say("label.contention"),
                      say("fact.contention",
                          {{"met", statistics.met_held_lock}, {"faults", statistics.faults_fired}}));
+}
+
+void add_races(Facts& facts, const Result& result, const ServiceSearch& search) {
+  if (!search.database.empty()) facts.emplace_back(say("label.database"), search.database);
+  std::string rows;
+  for (const auto& race : search.races) {
+    auto found = race.found;
+    std::erase_if(found,
+                  [&](Finding finding) { return !result.verdict.violations.contains(finding); });
+    rows += (rows.empty() ? "" : "\n") +
+            say(race.preemptions < 0 ? "fact.race-unfinished" : "fact.race",
+                {{"name", race.name},
+                 {"schedules", race.schedules},
+                 {"preemptions", race.preemptions}});
+    if (!found.empty()) rows += say("semicolon") + names_of(found);
+  }
+  if (!rows.empty()) facts.emplace_back(say("label.races"), rows);
 }
 
 void add_offending(Facts& facts, const Result& result, const std::vector<Order>& orders) {
@@ -94,6 +111,7 @@ Facts facts_of(const Result& result) {
                             {"elapsed", rough_text(search->elapsed)},
                             {"faults", config_value(result, "max-faults")}}));
   }
+  if (const auto& search = result.search_of_service) add_races(facts, result, *search);
   if (result.audit) add_audit_facts(facts, result, *result.audit);
   return facts;
 }
@@ -105,6 +123,11 @@ std::string headline_of(const Result& result) {
     return say("headline.violated", {{"findings", names_of(verdict.kinds())}});
   if (result.exploration)
     return say("headline.clean-search", {{"schedules", result.exploration->schedules}});
+  if (const auto& search = result.search_of_service; search && !search->races.empty()) {
+    return say(result.audit ? "headline.clean-service" : "headline.clean-search",
+               {{"schedules", search->schedules()},
+                {"requests", result.audit ? result.audit->statistics.requests : 0}});
+  }
   if (!result.audit || result.audit->statistics.requests == 0) return say("headline.clean-ledger");
   return say("headline.clean-sale", {{"requests", result.audit->statistics.requests}});
 }
@@ -121,7 +144,8 @@ std::vector<std::string> remarks_on(const Result& result) {
         say("remark.as-expected", {{"findings", names_of(verdict.expectation.expected)}}));
   }
   const bool is_clean = !verdict.violated() && !verdict.inconclusive();
-  if (is_clean && !result.coverage.seen.has(Seen::order_placed))
+  const bool is_sale = result.audit || result.exploration;
+  if (is_clean && is_sale && !result.coverage.seen.has(Seen::order_placed))
     remarks.push_back(say("remark.no-order"));
   remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
   return remarks;

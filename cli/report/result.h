@@ -4,6 +4,7 @@
 #include "cli/config/plan.h"
 #include "cli/story/story.h"
 #include "sim/audit/audit.h"
+#include "sim/service/service_driver.h"
 
 namespace seckill {
 
@@ -12,6 +13,20 @@ struct Explanation {
   std::string_view cause;
   Message why, advice;
   std::string flags = {};  // that try the advice; empty if there are none
+};
+
+// What the races of a service came to.
+struct ServiceSearch {
+  std::vector<RaceReport> races;
+  std::set<std::string> broken_invariants;
+  Duration elapsed;
+  std::string database;
+
+  std::int64_t schedules() const {
+    std::int64_t all = 0;
+    for (const auto& race : races) all += race.schedules;
+    return all;
+  }
 };
 
 struct Result {
@@ -29,7 +44,10 @@ struct Result {
   std::vector<std::string> notes = {};
   std::map<std::int64_t, std::string> labels = {};
 
-  std::string source = {};  // its file, or else its command
+  std::optional<ServiceSearch> search_of_service = {};
+
+  std::string confirm_with = "seckill-sim replay {} --live";  // with {} for a trace's path
+  std::string source = {};                                    // its file, or else its command
   std::string title = {};
   std::string narration = {};  // a lesson's
   Settings config = {};

@@ -44,8 +44,10 @@ int ResultWriter::write(const Result& result, const RunRecord* record, Files tra
     const auto label = padded(say("label.kept"), 12);
     text += label + printable((outputs_.folder / "report.html").string()) + "\n";
     for (const auto& [name, trace] : traces) {
+      if (!name.ends_with(".trace.json")) continue;
+      auto command = result.confirm_with;
       text += command_paragraph(
-          "seckill-sim replay " + shell_word((outputs_.folder / name).string()) + " --live",
+          command.replace(command.rfind("{}"), 2, shell_word((outputs_.folder / name).string())),
           padded(say("label.confirm"), 12));
     }
   }

@@ -71,7 +71,10 @@ void ProgressLine::show(std::int64_t done, std::int64_t all, std::string_view wh
   if (steady_now() < next_ || isatty(STDERR_FILENO) == 0) return;
   next_ = steady_now() + 200ms;
   shown_ = true;
-  (void)std::fputs(fmt::format("\r{} of {} {}\x1b[K", done, all, what).c_str(), stderr);
+  (void)std::fputs(fmt::format("\r{}{} {}\x1b[K", done, all > 0 ? fmt::format(" of {}", all) : "",
+                               printable(what))
+                       .c_str(),
+                   stderr);
 }
 
 }  // namespace seckill

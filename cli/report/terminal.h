@@ -31,6 +31,7 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ~ProgressLine();
 
+  // `all` is 0 if it is not known.
   void show(std::int64_t done, std::int64_t all, std::string_view what);
 
  private:

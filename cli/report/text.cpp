@@ -47,6 +47,11 @@ std::string text_of(const Result& result) {
     if (explained.empty() && (result.timed || result.exploration)) continue;
     text += "\n" + timeline_of(story) + "\n" + labelled(explained);
   }
+  // Some findings have no story, such as those of a race whose trace is all that was kept.
+  auto untold = result.verdict.kinds();
+  for (const auto& story : result.stories)
+    std::erase_if(untold, [&](Finding finding) { return story.explains.contains(finding); });
+  text += labelled(why_and_next(result, untold));
   if (!result.repeat.empty()) text += command_paragraph(result.repeat, label(say("label.repeat")));
   return text;
 }

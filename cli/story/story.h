@@ -58,6 +58,7 @@ struct Story {
   std::vector<Lane> lanes;
   std::vector<Frame> frames;
   std::vector<Lease> leases;
+  std::string race = {};  // of a service
   int masters = 1;
   bool follows_stock = false;  // What it explains concerns the stock.
   int requests_left_out = 0, frames_left_out = 0;

@@ -32,6 +32,10 @@ Audit audit(const LedgerState& state, const History* history, Excerpts excerpts)
   result.initial_stock = state.initial_stock;
   result.stock_left = state.voucher.stock;
   const auto summary = run_checks(state, history, result);
+  if (summary.races) {
+    for (const auto& [name, count] : summary.races->found)
+      result.found_in_races[choose(findings, name, "finding").value] = count;
+  }
   if (history && (excerpts != Excerpts::if_found || !result.found.empty()))
     result.excerpt = excerpt_of(*history, result.found, excerpts == Excerpts::whole);
   for (const auto& [finding, evidence] : result.found)

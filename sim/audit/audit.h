@@ -9,6 +9,8 @@ namespace seckill {
 
 struct Audit {
   Findings found;
+  std::map<Finding, std::int64_t>
+      found_in_races;  // of a service, by schedules that are not in this history
   Coverage coverage;
   std::map<Finding, Cause> causes;  // of each finding's first case
   Excerpt excerpt;

@@ -96,6 +96,10 @@ Coverage Coverage::of(const SaleFacts& facts, const Statistics& statistics) {
   coverage.timing = digest.summary.timing;
   coverage.max_lockout = digest.summary.max_lockout;
   coverage.stall_survived = facts.locks.stall_survived;
+  if (const auto& races = digest.summary.races) {
+    coverage.gaps_of_races = races->not_checked;
+    for (const auto& name : races->faults) coverage.kinds_fired.insert(Fault::parse(name).kind);
+  }
   for (const auto& fault : digest.faults) {
     if (fault.kind) coverage.kinds_fired.insert(*fault.kind);
   }

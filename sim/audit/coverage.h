@@ -49,6 +49,7 @@ struct Coverage {
       {};                                       // those that answered nothing, with their requests
   std::string cut_short = {};                   // the limit that ended a search early
   std::vector<std::string> driver_doubts = {};  // what the driver could not carry through
+  std::optional<std::vector<std::string>> gaps_of_races = {};  // A service's driver names its own.
   Duration stall_survived = {};  // the longest stall after which a holder still had its lock
   LockTiming timing = {};
   Duration max_lockout = {};

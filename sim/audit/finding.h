@@ -16,7 +16,7 @@ class SaleFacts;
 using Check = Evidence(const SaleFacts&);
 Check check_duplicate_order, check_oversold, check_stock_leak, check_stock_surplus, check_undersold,
     check_outside_window, check_lost_order, check_foreign_unlock, check_stuck_lock,
-    check_two_holders;
+    check_two_holders, check_invariant, check_not_serial;
 
 enum class Finding : std::uint8_t {
   duplicate_order,
@@ -28,11 +28,17 @@ enum class Finding : std::uint8_t {
   lost_order,
   foreign_unlock,
   stuck_lock,
+  invariant,
   two_holders,
+  not_serial,
 };
 
 // What a check reads, beside the ledger's final state.
-enum class Needs : std::uint8_t { ledger, history };
+enum class Needs : std::uint8_t {
+  ledger,
+  history,
+  service,  // a running service's own database
+};
 
 // Where a timeline marks a case.
 enum class Moment : std::uint8_t {
@@ -68,7 +74,10 @@ inline constexpr auto findings = std::to_array<FindingRow>({
     {Finding::foreign_unlock, "foreign-unlock", 'F', check_foreign_unlock, Needs::history,
      Moment::key_removed},
     {Finding::stuck_lock, "stuck-lock", 'S', check_stuck_lock, Needs::history, Moment::request_end},
+    {Finding::invariant, "invariant", 'I', check_invariant, Needs::service, Moment::story_end},
     {Finding::two_holders, "two-holders", 'T', check_two_holders, Needs::history, Moment::granted,
+     true},
+    {Finding::not_serial, "not-serial", 'N', check_not_serial, Needs::service, Moment::story_end,
      true},
 });
 

@@ -23,6 +23,7 @@ Statistics Statistics::of(const Digest& digest) {
   Statistics statistics;
   statistics.faults_fired = std::ranges::count_if(
       digest.faults, [](const auto& strike) { return strike.kind.has_value(); });
+  if (digest.summary.races) statistics.faults_fired += std::ssize(digest.summary.races->faults);
   auto first = never;
   Duration last{};
   for (const auto& request : digest.requests) {

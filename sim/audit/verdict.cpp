@@ -53,13 +53,21 @@ const char* gap_for(Finding finding, const Coverage& coverage) {
   return needs_inside && !coverage.sees_ledger ? "gap.inside-service" : nullptr;
 }
 
+const char* reason_for_race_gap(std::string_view name) {
+  if (name == "sql-races") return "gap.no-database";
+  if (name == "same-node-races") return "gap.too-few-nodes";
+  if (name == name_of(Finding::undersold)) return "gap.no-sold-out-rule";
+  if (name == name_of(Finding::outside_window)) return "gap.no-window";
+  return name == name_of(Finding::foreign_unlock) ? "gap.no-late-release" : "gap.race-not-run";
+}
+
 }  // namespace
 
 Verdict Verdict::of(const Findings& found, const Coverage& coverage,
                     const Expectation& expectation) {
   Verdict verdict{{}, {}, doubts_about(coverage), {}, expectation, expectation.expected};
   for (const auto& row : findings) {
-    const auto* gap = gap_for(row.value, coverage);
+    const auto* gap = coverage.gaps_of_races ? nullptr : gap_for(row.value, coverage);
     if (!gap || found.contains(row.value)) continue;
     verdict.not_checked.emplace_back(row.name, Message(gap));
     const bool was_asked_for =
@@ -68,15 +76,22 @@ Verdict Verdict::of(const Findings& found, const Coverage& coverage,
       verdict.doubts.push_back({"doubt.needs-history", {{"finding", row.name}}});
   }
   const bool holders_could_meet =
-      coverage.seen.has(Seen::buyer_overlapped) || !coverage.has_history;
+      coverage.seen.has(Seen::buyer_overlapped) || !coverage.has_history || coverage.gaps_of_races;
   if (expectation.fail_on.contains(Finding::two_holders) && !holders_could_meet &&
       !found.contains(Finding::two_holders)) {
     verdict.not_checked.emplace_back(name_of(Finding::two_holders), Message("gap.no-buyer-race"));
     verdict.doubts.push_back(
         {"doubt.asked-and-not-checked", {{"findings", name_of(Finding::two_holders)}}});
   }
-  if (!coverage.sees_ledger)
+  if (coverage.gaps_of_races) {
+    for (const auto& name : *coverage.gaps_of_races) {
+      const auto* row = find_named(findings, name);
+      if (!row || !found.contains(row->value))
+        verdict.not_checked.emplace_back(name, Message(reason_for_race_gap(name)));
+    }
+  } else if (!coverage.sees_ledger) {
     verdict.not_checked.emplace_back("sql-races", Message("gap.inside-service"));
+  }
   for (const auto& [finding, evidence] : found) {
     const bool only_warns = is_warning(finding) && !expectation.fail_on.contains(finding);
     (only_warns ? verdict.warnings : verdict.violations)[finding] = evidence.count;

@@ -39,8 +39,9 @@ struct Verdict {
 
   std::map<Finding, std::int64_t> violations, warnings;
   std::vector<Message> doubts;  // why finding nothing would prove nothing
-  // What could not have shown here, and why not. Each name is a finding's, or `sql-races`.
-  std::vector<std::pair<std::string_view, Message>> not_checked;
+  // What could not have shown here, and why not. Each name is a finding's, `sql-races` or
+  // `same-node-races`.
+  std::vector<std::pair<std::string, Message>> not_checked;
   Expectation expectation;
   std::set<Finding> missing;  // expected, and not found
 };

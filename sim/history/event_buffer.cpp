@@ -46,10 +46,11 @@ void EventBuffer::put_operation(const Operation& operation) {
   put_name(row_of(access_names, operation.access).name);
   put_name(row_of(subject_names, operation.subject).name);
   put_name(row_of(answer_names, operation.answer).name);
-  if (operation.store == Store::redis || operation.store == Store::http) {
+  if (operation.has_text()) {
     put_text(operation.command);
     put_text(operation.reply);
-    if (operation.key_change) put_key_change(*operation.key_change);
+    if (operation.key_change) return put_key_change(*operation.key_change);
+    if (operation.store == Store::sql || !operation.effect.table.empty()) put_effect(operation);
     return;
   }
   put_number(operation.number);
@@ -58,6 +59,14 @@ void EventBuffer::put_operation(const Operation& operation) {
   put_number(operation.fence);
   put_name(row_of(stock_guards, operation.decrement.guard).name);
   put_number(operation.decrement.stock_seen);
+}
+
+void EventBuffer::put_effect(const Operation& operation) {
+  put_text(operation.effect.table);
+  put_text(operation.effect.lock);
+  put_name(row_of(update_names, operation.effect.update).name);
+  put_number(operation.effect.in_transaction ? 1 : 0);
+  put_number(operation.number);
 }
 
 void EventBuffer::put_details(const Event& event) {

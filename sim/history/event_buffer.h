@@ -25,11 +25,12 @@ class EventBuffer {
 
  private:
   static constexpr std::size_t longest_text = 200;
-  static constexpr std::size_t longest_event = longest_text * 5 * 2 + 500;
+  static constexpr std::size_t longest_event = longest_text * 5 * 4 + 500;
 
   void close_line();
   void put_actor();
   void put_operation(const Operation& operation);
+  void put_effect(const Operation& operation);
   void put_details(const Event& event);
   void put_place(const RedisPlace& place);
   void put_key_change(const KeyChange& change);

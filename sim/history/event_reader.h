@@ -19,6 +19,7 @@ class EventFields {
   explicit EventFields(simdjson::dom::array fields) : next_(fields.begin()), end_(fields.end()) {}
 
   bool any_left() const { return next_ != end_; }
+  bool next_is_text() const { return any_left() && (*next_).is_string(); }
   std::int64_t number() { return take(); }
   std::string_view text() { return take(); }
   template <class Table>

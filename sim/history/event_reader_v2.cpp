@@ -7,9 +7,14 @@ void read_operation(EventFields& fields, Operation& operation) {
   operation.access = fields.named(access_names, "access");
   operation.subject = fields.named(subject_names, "subject");
   operation.answer = fields.named(answer_names, "answer");
-  if (operation.store == Store::redis || operation.store == Store::http) {
+  if (operation.has_text()) {
     operation.command = fields.text();
     operation.reply = fields.text();
+    if (fields.next_is_text()) {
+      operation.effect = {std::string(fields.text()), std::string(fields.text()),
+                          fields.named(update_names, "kind of update"), fields.number() != 0};
+      operation.number = fields.number();
+    }
     if (fields.any_left()) operation.key_change = fields.key_change();
     return;
   }

@@ -22,16 +22,32 @@ Actor actor_in(dom::object line) {
           number_within(line["node"], 0, 64), number_within(line["thread"], 0, 8192)};
 }
 
+std::vector<std::string> texts_in(dom::array items) {
+  std::vector<std::string> texts;
+  for (const std::string_view text : items) texts.emplace_back(text);
+  return texts;
+}
+
+std::map<std::string, std::int64_t> counts_in(dom::object fields) {
+  std::map<std::string, std::int64_t> counts;
+  for (const auto field : fields) counts[std::string(field.key)] = field.value;
+  return counts;
+}
+
 RunSummary summary_in(dom::object line) {
   RunSummary summary{std::string(std::string_view(line["run_id"])),
                      Duration(std::int64_t(line["max_lockout_us"])),
                      number_within(line["faults_wanted"], 0, 1000)};
-  for (const std::string_view doubt : dom::array(line["doubts"]))
-    summary.doubts.emplace_back(doubt);
+  summary.doubts = texts_in(line["doubts"]);
   if (line["lease_us"].error() == simdjson::NO_SUCH_FIELD) return summary;  // Version 1 ends here.
   const auto duration = [&](const char* key) { return Duration(std::int64_t(line[key])); };
   summary.timing = {duration("lease_us"), duration("odd_expiry_us"),
                     duration("odd_renewed_expiry_us"), duration("hidden_expiry_us")};
+  if (dom::object found; line["found_by_driver"].get(found) == simdjson::SUCCESS)
+    summary.found_by_driver = counts_in(found);
+  if (dom::object races; line["races"].get(races) == simdjson::SUCCESS)
+    summary.races = {counts_in(races["found"]), texts_in(races["faults"]),
+                     texts_in(races["not_checked"])};
   return summary;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -22,6 +23,12 @@ struct LockTiming {
   Duration hidden_expiry{};
 };
 
+// What a service's races showed. Their own events are not in the history of its crowd.
+struct RaceSummary {
+  std::map<std::string, std::int64_t> found;  // by a finding's name
+  std::vector<std::string> faults, not_checked;
+};
+
 // What the audit needs to know beyond the events. Never the lock, the flow or the kind of fault.
 struct RunSummary {
   std::string run_id = {};  // as in the ledger
@@ -29,6 +36,9 @@ struct RunSummary {
   int faults_wanted = 0;
   std::vector<std::string> doubts = {};  // the driver's own reasons why a pass would prove nothing
   LockTiming timing = {};
+  // Findings, by name, that only the driver can judge: they need the service's own database.
+  std::map<std::string, std::int64_t> found_by_driver = {};
+  std::optional<RaceSummary> races = {};
 };
 
 // A finished history: an opening line, the lines of events, and a closing line. It lies in a file,

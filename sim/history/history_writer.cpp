@@ -48,14 +48,18 @@ void HistoryWriter::append(std::string_view lines) {
 }
 
 History HistoryWriter::close(const RunSummary& summary) {
-  const nlohmann::json line{{"run_id", summary.run_id},
-                            {"max_lockout_us", summary.max_lockout.count()},
-                            {"faults_wanted", summary.faults_wanted},
-                            {"doubts", summary.doubts},
-                            {"lease_us", summary.timing.lease.count()},
-                            {"odd_expiry_us", summary.timing.odd_expiry.count()},
-                            {"odd_renewed_expiry_us", summary.timing.odd_renewed_expiry.count()},
-                            {"hidden_expiry_us", summary.timing.hidden_expiry.count()}};
+  nlohmann::json line{{"run_id", summary.run_id},
+                      {"max_lockout_us", summary.max_lockout.count()},
+                      {"faults_wanted", summary.faults_wanted},
+                      {"doubts", summary.doubts},
+                      {"lease_us", summary.timing.lease.count()},
+                      {"odd_expiry_us", summary.timing.odd_expiry.count()},
+                      {"odd_renewed_expiry_us", summary.timing.odd_renewed_expiry.count()},
+                      {"hidden_expiry_us", summary.timing.hidden_expiry.count()}};
+  if (!summary.found_by_driver.empty()) line["found_by_driver"] = summary.found_by_driver;
+  if (const auto& races = summary.races)
+    line["races"] = {
+        {"found", races->found}, {"faults", races->faults}, {"not_checked", races->not_checked}};
   append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
   return file_ ? History::in_file(path_) : History::in_memory(std::move(text_));
 }

@@ -14,12 +14,13 @@ enum class Store : std::uint8_t {
   ledger,
   node,  // a node's own memory: its mutexes and its queue
   http,  // a user's service, as its buyers see it
-  sql,  // that service's database
+  sql,   // that service's database
 };
 inline constexpr auto store_names = std::to_array<Named<Store>>({{Store::redis, "redis"},
                                                                  {Store::ledger, "ledger"},
                                                                  {Store::node, "node"},
-                                                                 {Store::http, "http"}, {Store::sql, "sql"}});
+                                                                 {Store::http, "http"},
+                                                                 {Store::sql, "sql"}});
 
 enum class Access : std::uint8_t { read, write, begin, commit, rollback, lock, unlock };
 inline constexpr auto access_names = std::to_array<Named<Access>>({{Access::read, "read"},
@@ -61,7 +62,8 @@ inline constexpr auto answer_names =
                                   {Answer::sold_out, "sold-out"},
                                   {Answer::fenced_off, "fenced-off"},
                                   {Answer::repeated_id, "repeated-id"},
-                                  {Answer::repeated_buyer, "repeated-buyer"}, {Answer::waits, "waits"}});
+                                  {Answer::repeated_buyer, "repeated-buyer"},
+                                  {Answer::waits, "waits"}});
 
 // What a SQL statement does, as far as a glance at it can tell.
 struct SqlEffect {
@@ -78,9 +80,12 @@ struct SqlEffect {
   Update update = Update::none;
   bool in_transaction = false;  // afterwards
 };
-inline constexpr auto update_names = std::to_array<Named<SqlEffect::Update>>({
-    {SqlEffect::Update::none, "none"}, {SqlEffect::Update::guarded, "guarded"}, {SqlEffect::Update::relative, "relative"},
-    {SqlEffect::Update::number, "number"}, {SqlEffect::Update::other, "other"}});
+inline constexpr auto update_names =
+    std::to_array<Named<SqlEffect::Update>>({{SqlEffect::Update::none, "none"},
+                                             {SqlEffect::Update::guarded, "guarded"},
+                                             {SqlEffect::Update::relative, "relative"},
+                                             {SqlEffect::Update::number, "number"},
+                                             {SqlEffect::Update::other, "other"}});
 
 struct Operation {
   Store store = Store::redis;
@@ -106,8 +111,11 @@ struct Operation {
   bool is(Store its_store, Access its_access, Subject its_subject) const {
     return store == its_store && access == its_access && subject == its_subject;
   }
+  bool has_text() const {
+    return store == Store::redis || store == Store::sql || store == Store::http;
+  }
   bool reserves() const { return subject == Subject::reservation; }
- bool counts_orders() const { return is(Store::ledger, Access::read, Subject::orders); }
+  bool counts_orders() const { return is(Store::ledger, Access::read, Subject::orders); }
   bool reads_stock() const { return is(Store::ledger, Access::read, Subject::stock); }
   bool knows_stock() const { return store == Store::ledger && !counts_orders(); }
   bool decrements() const {

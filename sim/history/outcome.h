@@ -19,9 +19,10 @@ enum class Outcome : std::uint8_t {
   refused,
   error,
   unknown,
+  succeeded,
 };
 
-inline constexpr std::array<Named<Outcome>, 10> outcomes{{
+inline constexpr std::array<Named<Outcome>, 11> outcomes{{
     {Outcome::ordered, "ordered"},
     {Outcome::sold_out, "sold-out"},
     {Outcome::repeat, "repeat"},
@@ -31,7 +32,8 @@ inline constexpr std::array<Named<Outcome>, 10> outcomes{{
     {Outcome::ended, "ended"},
     {Outcome::refused, "refused"},  // by a user's service, which does not say why
     {Outcome::error, "error"},
-    {Outcome::unknown, "unknown"},  // no reply: the order may exist, or not
+    {Outcome::unknown, "unknown"},      // no reply: the order may exist, or not
+    {Outcome::succeeded, "succeeded"},  // of a request to a service that is not an order
 }};
 
 inline std::string_view name_of(Outcome outcome) { return row_of(outcomes, outcome).name; }

@@ -7,31 +7,45 @@
 namespace seckill {
 
 struct Response {
-  int request = 0;
   long status = 0;   // 0 if no whole reply came
   std::string body;  // or why not
   bool timed_out = false;
+  std::map<std::string, std::string> cookies = {};  // that it set
 };
 
-// Sends buyers' requests side by side, to 127.0.0.1 only. Each has a connection of its own, so
-// none is ever sent twice. It has no thread: it works only within poll().
+// Values for {placeholders}, by their names.
+using Placeholders = std::map<std::string, std::string>;
+
+// Puts each value in its places, in one pass, so that a value is never taken for a placeholder.
+std::string filled(std::string_view text, const Placeholders& values,
+                   std::string (*escape)(const std::string&) = nullptr);
+std::string url_encoded(const std::string& text);
+
+// Sends requests side by side, to 127.0.0.1 only. Each has a connection of its own, so none is ever
+// sent twice. It has no thread: it works only within poll().
 class HttpClient {
  public:
-  explicit HttpClient(const Service& service);
+  HttpClient();
   HttpClient(const HttpClient&) = delete;
   ~HttpClient();
 
-  void send(int request, int user, int port);
-  // Returns at once, with the responses that have come.
-  std::vector<Response> poll();
-  int in_flight() const { return static_cast<int>(transfers_.size()); }
+  // Returns a ticket for the response.
+  int send(const RequestSpec& spec, const Placeholders& values,
+           const std::map<std::string, std::string>& cookies, int port);
+  // Does what can be done without waiting.
+  void poll();
+  // Waits until there is work, or `other` can be read, or this long.
+  void wait(int other, Duration limit);
+  // Each response can be taken once.
+  std::optional<Response> take(int ticket);
 
  private:
   struct Transfer;
 
-  const Service& service_;
   std::unique_ptr<void, void (*)(void*)> multi_;
   std::map<void*, std::unique_ptr<Transfer>> transfers_;
+  std::map<int, Response> arrived_;
+  int tickets_ = 0;
 };
 
 }  // namespace seckill

@@ -1,5 +1,7 @@
 #include "sim/service/replies.h"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "store/base/text.h"
@@ -17,32 +19,72 @@ const Json* at(const Json& reply, const std::string& pointer) {
   }
 }
 
-}  // namespace
+bool matches_rule(const std::optional<ReplyRule>& rule, const Response& response,
+                  const Json& body) {
+  if (!rule) return false;
+  if (!rule->statuses.empty() && std::ranges::count(rule->statuses, response.status) == 0)
+    return false;
+  if (rule->text) {
+    // JSON may spell Chinese as \uXXXX, so its decoded form is searched too.
+    const auto decoded =
+        body.is_discarded() ? "" : body.dump(-1, ' ', false, Json::error_handler_t::replace);
+    if (response.body.find(*rule->text) == std::string::npos &&
+        decoded.find(*rule->text) == std::string::npos)
+      return false;
+  }
+  const auto* value = rule->pointer ? at(body, *rule->pointer) : nullptr;
+  return !rule->pointer || (value && *value == Json::parse(rule->equals));
+}
 
-BuyerReply reply_in(const Response& response, const Service& service, Ids& ids) {
-  const auto status = response.status;
-  if (status == 0) return {Outcome::unknown};
-  const auto reply = Json::parse(response.body, nullptr, false);
-  const auto* success = at(reply, service.success);
-  const auto mismatch = [&](std::string_view key, const std::string& pointer,
-                            std::string_view wanted) {
-    return UsageError("{} = \"{}\" matches no {} in the reply", key, pointer, wanted);
-  };
+[[noreturn]] void refuse_pointer(std::string_view key, const std::string& pointer,
+                                 std::string_view wanted) {
+  throw UsageError("{} = \"{}\" matches no {} in the reply", key, pointer, wanted);
+}
+
+// The rules of a file that has `success`.
+Outcome outcome_by_flag(long status, const Json& body, const std::string& pointer) {
+  const auto* success = at(body, pointer);
   if (status / 100 != 2) {
     // "Conflict", "gone" and "too many" are refusals. So is any other 4xx that says so, but for
     // 401.
     const bool says_no = status / 100 == 4 && status != 401 && success && *success == false;
-    return {says_no || status == 409 || status == 410 || status == 429 ? Outcome::refused
-                                                                       : Outcome::error};
+    return says_no || status == 409 || status == 410 || status == 429 ? Outcome::refused
+                                                                      : Outcome::error;
   }
-  if (!success || !(success->is_boolean() || *success == 0 || *success == 1)) {
-    throw mismatch("success", service.success, "true or false");
-  }
-  if (*success == false || *success == 0) return {Outcome::refused};
-  const auto* id = at(reply, service.order_id);
-  if (!id || !(id->is_number_integer() || id->is_string()))
-    throw mismatch("order-id", service.order_id, "string or whole number");
-  return {Outcome::ordered, ids.number_of(id->is_string() ? id->get<std::string>() : id->dump())};
+  if (!success || !(success->is_boolean() || *success == 0 || *success == 1))
+    refuse_pointer("success", pointer, "true or false");
+  return *success == false || *success == 0 ? Outcome::refused : Outcome::succeeded;
+}
+
+Outcome outcome_of(const Response& response, const RequestSpec& spec, const Json& body) {
+  const auto status = response.status;
+  if (spec.ok && matches_rule(spec.ok, response, body)) return Outcome::succeeded;
+  const bool is_sold_out = matches_rule(spec.sold_out, response, body);
+  const bool is_error = matches_rule(spec.error, response, body);
+  auto outcome = status == 401 || status >= 500 ? Outcome::error : Outcome::refused;
+  if (spec.success) outcome = outcome_by_flag(status, body, *spec.success);
+  if (spec.success && outcome == Outcome::succeeded) return outcome;
+  if (is_sold_out) return Outcome::sold_out;
+  if (is_error) return Outcome::error;
+  return !spec.ok && !spec.success && status / 100 == 2 ? Outcome::succeeded : outcome;
+}
+
+}  // namespace
+
+std::optional<std::string> value_in(const Response& response, const std::string& pointer) {
+  const auto body = Json::parse(response.body, nullptr, false);
+  const auto* value = at(body, pointer);
+  if (!value || !(value->is_number_integer() || value->is_string())) return std::nullopt;
+  return value->is_string() ? value->get<std::string>() : value->dump();
+}
+
+JudgedReply judge_reply(const Response& response, const RequestSpec& spec) {
+  if (response.status == 0) return {Outcome::unknown};
+  const auto outcome = outcome_of(response, spec, Json::parse(response.body, nullptr, false));
+  if (outcome != Outcome::succeeded || !spec.order_id) return {outcome};
+  const auto id = value_in(response, *spec.order_id);
+  if (!id) refuse_pointer("order-id", *spec.order_id, "string or whole number");
+  return {outcome, *id};
 }
 
 }  // namespace seckill

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "store/base/text.h"
 
@@ -21,6 +22,24 @@ bool is_id(std::string_view field) {
   return !field.empty() && std::ranges::none_of(field, [](unsigned char c) { return c <= ' '; });
 }
 
+// Each line, but with a drawn table's rules, heading and count of rows left blank.
+std::vector<std::string_view> lines_without_frame(std::string_view text) {
+  auto lines = split(text, "\n");
+  bool saw_heading = false;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    auto& line = lines[i];
+    const bool is_rule = line.size() > 2 && line.find_first_not_of("+-") == std::string_view::npos;
+    if (is_rule && i > 0 && !lines[i - 1].empty() && !std::exchange(saw_heading, true))
+      lines[i - 1] = {};
+    // psql ends with "(2 rows)", in the user's language.
+    const bool is_count = saw_heading && line.starts_with('(') && line.ends_with(')');
+    if (is_rule || is_count) line = {};
+    if (line.size() > 1 && line.starts_with('|') && line.ends_with('|'))
+      line = trim(line.substr(1, line.size() - 2));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::int64_t Ids::number_of(std::string_view text) {
@@ -30,34 +49,42 @@ std::int64_t Ids::number_of(std::string_view text) {
   return row->second;
 }
 
-std::vector<Order> parse_orders(std::string_view text, Ids& ids) {
+std::vector<Order> orders_of(const std::vector<OrderRow>& rows, Ids& ids) {
   std::vector<Order> orders;
   std::unordered_map<std::int64_t, int> uses;
+  for (const auto& [order, buyer] : rows) {
+    auto id = ids.number_of(order);
+    // A table without a primary key may repeat an id. Each row is an order all the same.
+    if (const int use = ++uses[id]; use > 1)
+      id = ids.number_of(fmt::format("{} (row {})", order, use));
+    orders.push_back({id, ids.number_of(buyer)});
+  }
+  std::ranges::sort(orders, {}, &Order::id);
+  return orders;
+}
+
+std::vector<OrderRow> parse_orders(std::string_view text) {
+  std::vector<OrderRow> orders;
   std::size_t columns = 0;
   int number = 0;
-  for (const auto line : split(text, "\n")) {
+  for (const auto line : lines_without_frame(text)) {
     ++number;
     if (line.empty()) continue;
     const auto fields = split(line, "|\t,");
     const bool first = columns == 0;
     if (first) columns = std::max<std::size_t>(2, fields.size());
     if (first && fields.size() == columns && !has_digit(line)) continue;
-    if (fields.size() != columns || !is_id(unquoted(fields[0])) || !is_id(unquoted(fields[1]))) {
+    if (fields.size() != columns || !is_id(unquoted(fields[0])) || unquoted(fields[1]).empty()) {
       throw UsageError("line {} is not an order's id and a buyer's, split at | tab or comma",
                        number);
     }
-    auto id = ids.number_of(unquoted(fields[0]));
-    // A table without a primary key may repeat an id. Each row is an order all the same.
-    if (const int use = ++uses[id]; use > 1)
-      id = ids.number_of(fmt::format("{} (row {})", unquoted(fields[0]), use));
-    orders.push_back({id, ids.number_of(unquoted(fields[1]))});
+    orders.emplace_back(unquoted(fields[0]), unquoted(fields[1]));
   }
-  std::ranges::sort(orders, {}, &Order::id);
   return orders;
 }
 
 std::int64_t parse_stock(std::string_view text) {
-  auto lines = split(text, "\n");
+  auto lines = lines_without_frame(text);
   std::erase(lines, "");
   if (lines.size() == 2 && !has_digit(lines[0])) lines.erase(lines.begin());
   const auto stock = lines.size() == 1 ? to_number(unquoted(lines[0])) : std::nullopt;

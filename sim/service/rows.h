@@ -21,9 +21,15 @@ class Ids {
   std::map<std::int64_t, std::string> labels_;
 };
 
+// An order's id and its buyer.
+using OrderRow = std::pair<std::string, std::string>;
+// Returns them by id.
+std::vector<Order> orders_of(const std::vector<OrderRow>& rows, Ids& ids);
+
+// These read the tables that psql and mysql draw, too.
 // A row a line, its order's id and its buyer first, split at | tab or comma. Blank lines and a
-// heading are skipped. Returns them by id. UsageError names the first line that is no row.
-std::vector<Order> parse_orders(std::string_view text, Ids& ids);
+// heading are skipped. UsageError names the first line that is no row.
+std::vector<OrderRow> parse_orders(std::string_view text);
 // One whole number, under a heading or not.
 std::int64_t parse_stock(std::string_view text);
 

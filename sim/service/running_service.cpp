@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "store/base/text.h"
 #include "store/os/interrupt.h"
@@ -24,6 +25,25 @@ bool accepts_connections(int port) {
   return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
+const RedisAddress& ready_address(const RedisServer& server) {
+  server.await_ready();
+  return server.address();
+}
+
+std::string random_uuid() {
+  const auto digits = unique_id() + unique_id();
+  return fmt::format("{}-{}-4{}-a{}-{}", digits.substr(0, 8), digits.substr(8, 4),
+                     digits.substr(13, 3), digits.substr(17, 3), digits.substr(20));
+}
+
+// All of a log, or the last 256 MB of a longer one.
+std::string read_log(const std::filesystem::path& log) {
+  constexpr std::streamoff longest = 256 * megabyte;
+  std::ifstream file(log, std::ios::binary | std::ios::ate);
+  file.seekg(std::max<std::streamoff>(0, file.tellg() - longest));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
 }  // namespace
 
 RunningService::Group::Group(const Workspace& folder, const Program& program)
@@ -37,112 +57,158 @@ RunningService::Group::~Group() {
   workspace.forget_group(group);
 }
 
-RunningService::RunningService(const Service& service, const Sale& sale, const Workspace& workspace,
-                               const std::string& redis_server, const TokenRedactor& redact,
-                               Proxy::Observer& observer)
+RunningService::RunningService(const Service& service, const Sale& sale,
+                               const ServiceOptions& options, int nodes, const Workspace& workspace,
+                               const ServiceListener& listener)
     : service_(service),
       sale_(sale),
       workspace_(workspace),
-      redact_(redact),
-      redis_program_(find_redis_server(redis_server)),
-      redis_(start_redis()),
-      proxy_(redis_->address(), sale.nodes, service.lock_keys, observer) {}
-
-std::unique_ptr<RedisServer> RunningService::start_redis() {
-  auto server = std::make_unique<RedisServer>(redis_program_, workspace_.short_path(),
-                                              fmt::format("redis-{}", redis_starts_++));
-  server->await_ready();
-  return server;
-}
-
-void RunningService::open() {
-  run("reset", service_.reset);
-  run("seed-redis", service_.seed_redis);
-  for (std::set<int> taken; std::ssize(ports_) < sale_.nodes;) {
-    if (const int port = free_loopback_port(); taken.insert(port).second)
-      ports_[static_cast<int>(taken.size())] = port;
+      listener_(listener),
+      redact_(service.tokens),
+      redis_server_(find_redis_server(options.redis_server), workspace.short_path(), "redis"),
+      database_(service.database
+                    ? std::make_unique<SqlServer>(service.database->dialect, options.db_server,
+                                                  workspace, service.database->name)
+                    : nullptr),
+      redis_(ready_address(redis_server_), 30s),
+      stock_(sale.stock) {
+  for (int node = 0; node <= nodes; ++node) {
+    auto& ports = ports_.emplace_back();
+    ports.redis = relay_.listen(node, redis_server_.address().socket, redis_protocol);
+    if (!database_) continue;
+    const auto make =
+        database_->dialect() == SqlDialect::postgres ? postgres_protocol : mysql_protocol;
+    ports.sql = relay_.listen(node, database_->socket(), [make, name = database_->database()] {
+      return make(SqlServer::user, name);
+    });
   }
-  for (int node = 1; node <= sale_.nodes; ++node) start_node(node);
-  for (int node = 1; node <= sale_.nodes; ++node) await_start(node);
 }
 
-bool RunningService::await(Duration limit, const std::function<bool()>& holds) {
-  for (const auto deadline = steady_now() + limit; !holds(); proxy_.pump(1ms)) {
-    check_interrupt();
-    for (const auto& [node, group] : nodes_) {
-      if (const auto ending = group.child.ending()) {
-        throw EnvironmentError("the service's node {} {}, with {}. Its last output:{}", node,
-                               ready_.contains(node) ? "died unasked" : "did not start: it ended",
-                               *ending, output_of(node));
-      }
+RunningService::~RunningService() {
+  nodes_.clear();
+  try {
+    for (int node = 1; node <= nodes(); ++node) {
+      if (std::filesystem::exists(log_of(node)))
+        listener_.keep_log(node, redact_(read_log(log_of(node))));
     }
-    if (steady_now() > deadline) return false;
+  } catch (const std::exception&) {
+    (void)std::fputs("seckill-sim: could not keep the nodes' logs\n", stderr);
   }
-  return true;
 }
 
-std::string RunningService::output_of(int node) const {
-  return redact_(tail_of(workspace_.path() / fmt::format("node-{}.log", node)));
-}
-
-void RunningService::start_node(int node) {
-  auto start = program(service_.start, node, fmt::format("node-{}", node));
-  start.output = start.errors;
-  for (const auto& [name, value] : service_.environment)
-    start.environment.push_back(name + "=" + filled(value, node));
-  ready_.erase(node);
-  nodes_.try_emplace(node, workspace_, start);
-}
-
-void RunningService::await_start(int node) {
-  if (!await(service_.start_timeout, [&] { return accepts_connections(port(node)); })) {
-    throw EnvironmentError(
-        "the service's node {} did not start: nothing listened on 127.0.0.1 at {{port}} within "
-        "{:g} s "
-        "(start-timeout). Its last output:{}",
-        node, in_seconds(service_.start_timeout), output_of(node));
+bool RunningService::await(Duration limit, const std::function<bool()>& holds, Duration interval) {
+  for (const auto deadline = steady_now() + limit;; http_.wait(relay_.descriptor(), interval)) {
+    relay_.serve();
+    http_.poll();
+    if (holds()) return true;
+    const auto now = steady_now();
+    if (now > next_check_) {
+      next_check_ = now + 10ms;
+      check_interrupt();
+      check_nodes();
+    }
+    if (now > deadline) return false;
   }
-  ready_.insert(node);
 }
 
-void RunningService::restart_redis() {
-  redis_ = start_redis();
-  proxy_.use(redis_->address());
-  run("seed-redis", service_.seed_redis);
-  // An id counter now repeats itself, and within one second so would the ids that it makes.
-  await(2s, [start = std::time(nullptr)] { return std::time(nullptr) != start; });
+void RunningService::let_pass(Duration duration) {
+  await(duration, [] { return false; });
 }
 
-std::string RunningService::filled(std::string text, int node) const {
-  const std::map<std::string, std::string> values{
-      {"{node}", std::to_string(node)},
-      {"{port}", node == 0 ? "{port}" : std::to_string(port(node))},
-      {"{redis_host}", "127.0.0.1"},
-      {"{redis_port}", std::to_string(proxy_.port(node))},
-      {"{redis_url}", fmt::format("redis://127.0.0.1:{}", proxy_.port(node))},
-      {"{stock}", std::to_string(sale_.stock)},
-      {"{users}", std::to_string(sale_.users)}};
-  for (const auto& [name, value] : values) text = replace_all(std::move(text), name, value);
-  return text;
+void RunningService::check_nodes() const {
+  for (const auto& [node, group] : nodes_) {
+    if (const auto ending = group.child.ending())
+      fail(node, fmt::format("{}, with {}",
+                             listening_.contains(node) ? "died unasked" : "did not start: it ended",
+                             *ending));
+  }
+}
+
+void RunningService::fail(int node, const std::string& what) const {
+  auto message = fmt::format("the service's node {} {}.", node, what);
+  if (database_ && sql_traffic(node).wanted_tls)
+    message +=
+        " It requires TLS of its database, and ours has none: turn that off in its settings.";
+  // Java ends its output with lines of a stack trace, and names the real error further up.
+  const auto log = read_log(log_of(node));
+  if (const auto at = log.rfind("Caused by: "); at != std::string::npos)
+    message +=
+        "\n  " +
+        redact_(trim(std::string_view(log).substr(at, log.find('\n', at) - at))).substr(0, 1000) +
+        "\n";
+  throw NodeFailure(node, message + (message.ends_with('\n') ? "" : " ") +
+                              "Its last output:" + last_output_of(node));
+}
+
+std::string RunningService::last_output_of(int node) const {
+  return redact_(tail_of(log_of(node)));
+}
+
+void RunningService::start_nodes() {
+  for (int node = 1; node <= nodes(); ++node) {
+    if (nodes_.contains(node)) continue;
+    auto& port = ports_.at(static_cast<std::size_t>(node)).http;
+    while (port == 0 || std::ranges::count(ports_, port, &Ports::http) > 1)
+      port = free_loopback_port();
+    auto start = program(service_.start, node, fmt::format("node-{}", node));
+    start.output = start.errors;
+    listening_.erase(node);
+    nodes_.try_emplace(node, workspace_, start);
+  }
+  for (int node = 1; node <= nodes(); ++node) {
+    if (listening_.contains(node)) continue;
+    const auto listens = [&] {
+      listener_.progress(node - 1, nodes(), "nodes started");
+      return accepts_connections(ports_of(node).http);
+    };
+    if (!await(service_.start_timeout, listens))
+      fail(node, fmt::format("did not start: nothing listened on 127.0.0.1 at {{port}} within {:g} "
+                             "s (start-timeout)",
+                             in_seconds(service_.start_timeout)));
+    listening_.insert(node);
+  }
+}
+
+std::string RunningService::fill(std::string_view text, int node) const {
+  const auto& ports = ports_of(node);
+  Placeholders values{{"node", std::to_string(node)},
+                      {"redis_host", "127.0.0.1"},
+                      {"redis_port", std::to_string(ports.redis)},
+                      {"redis_url", fmt::format("redis://127.0.0.1:{}", ports.redis)},
+                      {"stock", std::to_string(stock_)},
+                      {"users", std::to_string(sale_.users)}};
+  if (node != 0) values["port"] = std::to_string(ports.http);
+  if (database_) {
+    const auto* scheme = database_->dialect() == SqlDialect::postgres ? "postgresql" : "mysql";
+    const auto place = fmt::format("127.0.0.1:{}/{}", ports.sql, database_->database());
+    values.insert({{"db_host", "127.0.0.1"},
+                   {"db_port", std::to_string(ports.sql)},
+                   {"db_name", database_->database()},
+                   {"db_user", SqlServer::user},
+                   {"db_url", fmt::format("{}://{}@{}", scheme, SqlServer::user, place)},
+                   {"jdbc_url", fmt::format("jdbc:{}://{}", scheme, place)}});
+  }
+  return filled(text, values);
 }
 
 Program RunningService::program(const std::string& command, int node,
                                 const std::string& name) const {
-  return {{"/bin/sh", "-c", filled(command, node)},
-          service_.folder,
-          workspace_.path() / (name + ".out"),
-          workspace_.path() / (name + ".log")};
+  Program result{{"/bin/sh", "-c", fill(command, node)},
+                 service_.folder,
+                 workspace_.path() / (name + ".out"),
+                 workspace_.path() / (name + ".log")};
+  for (const auto& [variable, value] : service_.environment)
+    result.environment.push_back(variable + "=" + fill(value, node));
+  return result;
 }
 
 std::string RunningService::run(std::string_view key, const std::string& command) {
   if (command.empty()) return "";
-  auto state = program(command, 0, "state");
-  for (const auto& [name, value] : service_.environment)
-    state.environment.push_back(name + "=" + filled(value, 0));
+  const auto state = program(command, 0, "state");
   std::filesystem::remove(state.output);
   std::filesystem::remove(state.errors);
   const Group group(workspace_, state);
-  await(command_timeout, [&] { return group.child.ending().has_value(); });
+  await(command_timeout, [&] { return group.child.ending().has_value(); }, 1ms);
   if (!group.child.succeeded()) {
     const bool spoke = std::filesystem::file_size(state.errors) > 0;
     throw EnvironmentError("the `{}` command failed ({}). Its last output:{}", key,
@@ -152,22 +218,59 @@ std::string RunningService::run(std::string_view key, const std::string& command
   return read_text_file(state.output, 512 * megabyte);
 }
 
-template <class Parse>
-auto RunningService::read(std::string_view key, const std::string& command, Parse parse) {
-  const auto text = run(key, command);
+std::string RunningService::last_printed() const {
+  return redact_(tail_of(workspace_.path() / "state.out"));
+}
+
+std::string RunningService::name_of_buyer(int buyer) const {
+  return service_.tokens.empty() ? std::to_string(buyer)
+                                 : service_.tokens.at(static_cast<std::size_t>(buyer - 1));
+}
+
+int RunningService::send(const RequestSpec& spec, int buyer, int node) {
+  auto values = saved_;
+  values.insert({{"user", name_of_buyer(buyer)}, {"uuid", random_uuid()}});
+  const auto cookies = cookies_.find(buyer);
+  return http_.send(spec, values, cookies == cookies_.end() ? Placeholders{} : cookies->second,
+                    ports_of(node).http);
+}
+
+std::string RunningService::describe(const Response& response) const {
+  if (response.status == 0) return fmt::format("no reply ({})", response.body);
+  return fmt::format("HTTP {} {}", response.status,
+                     trim(redact_(response.body.substr(0, 10'000)).substr(0, 300)));
+}
+
+JudgedReply RunningService::judge(const Response& response, const RequestSpec& spec,
+                                  int node) const {
   try {
-    return parse(text);
+    return judge_reply(response, spec);
   } catch (const UsageError& cause) {
-    throw UsageError("cannot read what the `{}` command printed: {}. Its last output:{}", key,
-                     cause.what(), redact_(tail_of(workspace_.path() / "state.out")));
+    throw UsageError("{}: {}\nThe service's last output:{}", cause.what(), describe(response),
+                     last_output_of(node));
   }
 }
 
-std::vector<Order> RunningService::read_orders(Ids& ids) {
-  return read("orders", service_.orders,
-              [&](std::string_view text) { return parse_orders(text, ids); });
+Response RunningService::send_and_remember(const RequestSpec& spec, int buyer) {
+  const int ticket = send(spec, buyer, 1);
+  std::optional<Response> arrived;
+  await(1min, [&] { return (arrived = take(ticket)).has_value(); });
+  auto response = arrived.value_or(Response{0, "it timed out", true});
+  for (const auto& [name, value] : response.cookies) cookies_[buyer][name] = value;
+  if (judge(response, spec, 1).outcome != Outcome::succeeded) return response;
+  for (const auto& [name, pointer] : spec.save) {
+    const auto value = value_in(response, pointer);
+    if (!value)
+      throw UsageError("save: {} = \"{}\" matches no string or whole number in the reply: {}", name,
+                       pointer, describe(response));
+    saved_[name] = *value;
+  }
+  return response;
 }
 
-std::int64_t RunningService::read_stock() { return read("stock", service_.stock, parse_stock); }
+void RunningService::forget_sessions() {
+  saved_.clear();
+  cookies_.clear();
+}
 
 }  // namespace seckill

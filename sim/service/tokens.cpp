@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/service/http.h"
 #include "store/base/error.h"
 #include "store/base/text.h"
 
@@ -28,16 +29,27 @@ std::vector<std::string> parse_tokens(std::string_view text, const std::string& 
 
 TokenRedactor::TokenRedactor(const std::vector<std::string>& tokens) {
   for (const std::string_view token : tokens) {
-    // The last word is the secret in "Bearer xyz". A very short one would match every number.
-    for (const auto secret : {token, token.substr(token.rfind(' ') + 1)}) {
-      if (secret.size() < 4) continue;
-      secrets_.insert(secret);
-      lengths_.insert(secret.size());
+    // The last word is the secret in "Bearer xyz".
+    for (const std::string& secret :
+         {std::string(token), std::string(token.substr(token.rfind(' ') + 1))}) {
+      add(secret);
+      add(url_encoded(secret));
+      add(replace_all(url_encoded(secret), "%20", "+"));
+      add(replace_all(secret, "'", "''"));  // as SQL spells it
+      add(replace_all(secret, "'", "\\'"));
     }
   }
 }
 
+void TokenRedactor::add(std::string secret) {
+  // A very short one would match every number.
+  if (secret.size() < 4 || secrets_.contains(secret)) return;
+  lengths_.insert(secret.size());
+  secrets_.insert(spellings_.emplace_back(std::move(secret)));
+}
+
 std::string TokenRedactor::operator()(std::string_view text) const {
+  if (secrets_.empty()) return std::string(text);
   std::string result;
   while (!text.empty()) {
     const auto length = std::ranges::find_if(

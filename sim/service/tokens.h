@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <set>
 #include <string>
@@ -15,10 +16,14 @@ std::vector<std::string> parse_tokens(std::string_view text, const std::string& 
 // Keeps buyers' tokens out of histories, reports and messages.
 class TokenRedactor {
  public:
-  explicit TokenRedactor(const std::vector<std::string>& tokens);  // which must outlive it
+  explicit TokenRedactor(const std::vector<std::string>& tokens);
+  TokenRedactor(const TokenRedactor&) = delete;
   std::string operator()(std::string_view text) const;
 
  private:
+  void add(std::string secret);
+
+  std::deque<std::string> spellings_;
   std::unordered_set<std::string_view> secrets_;
   std::set<std::size_t, std::greater<>> lengths_;
 };

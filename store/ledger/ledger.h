@@ -56,7 +56,8 @@ struct LedgerState {
   Voucher voucher;
   std::int64_t initial_stock = 0;
   std::vector<Order> orders = {};
-  std::string run_id = {};  // ties the ledger to its history
+  std::string run_id = {};           // ties the ledger to its history
+  std::int64_t orders_per_user = 1;  // More is a duplicate.
 };
 
 struct Decrement {

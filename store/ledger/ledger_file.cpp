@@ -1,5 +1,7 @@
 #include "store/ledger/ledger_file.h"
 
+#include <algorithm>
+
 #include "store/ledger/database.h"
 
 namespace seckill {
@@ -26,6 +28,9 @@ void create_ledger(const std::filesystem::path& path, const LedgerState& state, 
                                ledger_format, unique_index ? "UNIQUE" : "", voucher_id,
                                state.voucher.stock, state.voucher.begin_time,
                                state.voucher.end_time, state.initial_stock, state.run_id));
+  if (state.orders_per_user != 1)
+    database.execute(
+        fmt::format("CREATE TABLE tb_rule AS SELECT {} AS orders_per_user", state.orders_per_user));
   Statement insert(database, "INSERT INTO tb_voucher_order VALUES (?, ?, ?, ?, ?, ?)");
   for (const auto& order : state.orders) {
     const auto step =
@@ -62,6 +67,9 @@ LedgerState read_ledger(const std::filesystem::path& path) {
   LedgerState state{.voucher = {voucher.number(0), voucher.number(1), voucher.number(2)},
                     .initial_stock = voucher.number(3),
                     .run_id = voucher.text(4)};
+  if (Statement(database, "SELECT count(*) FROM sqlite_master WHERE name = 'tb_rule'").scalar() > 0)
+    state.orders_per_user = std::max<std::int64_t>(
+        1, Statement(database, "SELECT orders_per_user FROM tb_rule").scalar());
   state.orders.reserve(static_cast<std::size_t>(
       Statement(database, "SELECT count(*) FROM tb_voucher_order").scalar()));
   Statement rows(database,

@@ -1,4 +1,4 @@
-// A buyer has more than one order. Each order past their first counts.
+// A buyer has more orders than are allowed, which is usually one. Each of those counts.
 #include <algorithm>
 #include <span>
 
@@ -13,13 +13,18 @@ Evidence check_duplicate_order(const SaleFacts& facts) {
     const auto buyer = first->first;
     const auto last =
         std::find_if(first, index.end(), [&](const auto& row) { return row.first != buyer; });
-    if (last - first > 1) {
+    if (last - first > facts.ledger.orders_per_user) {
       std::vector<Order> rows;
       for (auto row = first; row != last; ++row) rows.push_back(facts.order(row->second));
       evidence.offending.insert(evidence.offending.end(), rows.begin(), rows.end());
       std::ranges::stable_sort(rows, {}, [&](const Order& row) { return facts.answered_at(row); });
-      for (const auto& surplus : std::span(rows).subspan(1))
-        evidence.add(facts.case_of(buyer, {rows.front(), surplus}));
+      const auto allowed = static_cast<std::size_t>(facts.ledger.orders_per_user);
+      for (const auto& surplus : std::span(rows).subspan(allowed)) {
+        auto one = facts.case_of(buyer, {rows[allowed - 1], surplus});
+        // A service's rows may know the buyer by another name than its requests do.
+        if (!one.requests.empty()) one.user = facts.digest.request(one.requests.back()).user;
+        evidence.add(std::move(one));
+      }
     }
     first = last;
   }

@@ -1,5 +1,6 @@
 // A buyer with no order was told "sold out", yet stock remains. Each such buyer counts once.
 #include <algorithm>
+#include <set>
 
 #include "sim/audit/sale_facts.h"
 
@@ -8,11 +9,17 @@ namespace seckill {
 Evidence check_undersold(const SaleFacts& facts) {
   Evidence evidence;
   if (facts.ledger.voucher.stock <= 0) return evidence;
+  // A service's rows may know the buyer by another name than its requests do.
+  std::set<int> told_ordered;
+  for (const auto& request : facts.digest.requests) {
+    if (request.outcome == Outcome::ordered && !facts.digest.sees_ledger)
+      told_ordered.insert(request.user);
+  }
   int last_counted = 0;  // A buyer's requests have neighbouring numbers.
   for (int number = 0; number < facts.digest.size(); ++number) {
     const auto& refused = facts.digest.request(number);
     if (refused.outcome != Outcome::sold_out || refused.user == last_counted ||
-        facts.has_order(refused.user))
+        facts.has_order(refused.user) || told_ordered.contains(refused.user))
       continue;
     last_counted = refused.user;
     evidence.add(facts.case_of(number));

@@ -18,6 +18,8 @@ void watch(int events, int descriptor) {
   epoll_ctl(events, EPOLL_CTL_ADD, descriptor, &wanted);
 }
 
+}  // namespace
+
 // One side of a link. Like Redis, it takes all that comes and keeps all that cannot yet go, since a
 // client may read only after it has sent everything.
 struct Endpoint {
@@ -39,13 +41,12 @@ struct Endpoint {
 
   void flush() {
     if (to_send.empty() || broken) return;
-    const auto sent = send(socket.get(), to_send.data(), to_send.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const auto sent =
+        send(socket.get(), to_send.data(), to_send.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0) to_send.erase(0, static_cast<std::size_t>(sent));
     broken = sent < 0 && errno != EAGAIN && errno != EINTR;
   }
 };
-
-}  // namespace
 
 struct Relay::Port {
   Descriptor socket;
@@ -59,7 +60,10 @@ struct Relay::Port {
 class Relay::Link {
  public:
   Link(Port& port, Descriptor client_socket, Descriptor server_socket)
-      : client{std::move(client_socket)}, server{std::move(server_socket)}, port_(port), protocol_(port.make_protocol()) {}
+      : client{std::move(client_socket)},
+        server{std::move(server_socket)},
+        port_(port),
+        protocol_(port.make_protocol()) {}
 
   bool is_following() const { return followed_ != nullptr; }
 
@@ -75,11 +79,14 @@ class Relay::Link {
       open = false;
     }
     const bool loses_reply = followed_ && followed_->result && followed_->lose_reply;
-    const bool client_gave_up = client.ended && followed_ && (followed_->hold_call || followed_->hold_reply);
+    const bool client_gave_up =
+        client.ended && followed_ && (followed_->hold_call || followed_->hold_reply);
     server.flush();
     client.flush();
-    if (client.ended && !followed_ && server.to_send.empty()) shutdown(server.socket.get(), SHUT_WR);
-    const bool server_is_done = server.ended && client.to_send.empty() && !(followed_ && followed_->result);
+    if (client.ended && !followed_ && server.to_send.empty())
+      shutdown(server.socket.get(), SHUT_WR);
+    const bool server_is_done =
+        server.ended && client.to_send.empty() && !(followed_ && followed_->result);
     if (open && !loses_reply && !client_gave_up && !server_is_done && !client.broken) return true;
     if (followed_) followed_->abandoned = true;
     port_.traffic.wanted_tls = port_.traffic.wanted_tls || protocol_->wants_tls();
@@ -109,7 +116,8 @@ class Relay::Link {
     if (!request.call || !request.has_reply) return;
     ++port_.traffic.calls;
     if (!observer) return;
-    auto call = std::make_shared<ProxiedCall>(port_.node, protocol_->session(), std::move(*request.call));
+    auto call =
+        std::make_shared<ProxiedCall>(port_.node, protocol_->session(), std::move(*request.call));
     if (!observer->arrives(call)) return;
     followed_ = std::move(call);
     awaited_.back() = true;
@@ -156,17 +164,21 @@ Relay::Relay() : events_(epoll_create1(EPOLL_CLOEXEC)) {}
 
 Relay::~Relay() = default;
 
-int Relay::listen(int node, std::string server_socket, std::function<std::unique_ptr<Protocol>()> make_protocol) {
+int Relay::listen(int node, std::string server_socket,
+                  std::function<std::unique_ptr<Protocol>()> make_protocol) {
   Descriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   const int descriptor = listener.get();
-  if (!listener || bind(descriptor, generic, size) != 0 || ::listen(descriptor, SOMAXCONN) != 0 || getsockname(descriptor, generic, &size) != 0)
-    throw EnvironmentError("cannot open a port on 127.0.0.1: {}. Is the loopback interface up?", errno_text());
+  if (!listener || bind(descriptor, generic, size) != 0 || ::listen(descriptor, SOMAXCONN) != 0 ||
+      getsockname(descriptor, generic, &size) != 0)
+    throw EnvironmentError("cannot open a port on 127.0.0.1: {}. Is the loopback interface up?",
+                           errno_text());
   watch(events_.get(), descriptor);
   const int number = ntohs(address.sin_port);
-  ports_[descriptor] = std::make_unique<Port>(std::move(listener), number, node, std::move(server_socket), std::move(make_protocol));
+  ports_[descriptor] = std::make_unique<Port>(std::move(listener), number, node,
+                                              std::move(server_socket), std::move(make_protocol));
   return number;
 }
 
@@ -187,7 +199,9 @@ void Relay::accept_on(Port& port) {
     Descriptor server(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     sockaddr_un address{AF_UNIX, {}};
     port.server_socket.copy(address.sun_path, sizeof address.sun_path - 1);
-    if (!server || connect(server.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) continue;
+    if (!server ||
+        connect(server.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0)
+      continue;
     const auto link = std::make_shared<Link>(port, std::move(client), std::move(server));
     for (const int descriptor : {link->client.socket.get(), link->server.socket.get()}) {
       links_[descriptor] = link;
@@ -207,7 +221,8 @@ void Relay::serve() {
     } else if (const auto found = links_.find(descriptor); found != links_.end()) {
       const auto& link = found->second;
       auto& side = descriptor == link->client.socket.get() ? link->client : link->server;
-      if (event.events != EPOLLOUT) side.receive((event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0);
+      if (event.events != EPOLLOUT)
+        side.receive((event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0);
       due[link->client.socket.get()] = link;
     }
   }

@@ -1,0 +1,50 @@
+#include <ranges>
+
+#include "cli/commands/commands.h"
+#include "cli/report/terminal.h"
+#include "store/base/embedded.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+// A starter is a folder in scenarios/starters. This gives the files of each, by its name.
+std::map<std::string, std::vector<EmbeddedFile>> starters() {
+  std::map<std::string, std::vector<EmbeddedFile>> found;
+  for (const auto& file : embedded_files()) {
+    const auto folder = std::filesystem::path(file.name).parent_path();
+    if (folder.parent_path() == "scenarios/starters") found[folder.filename()].push_back(file);
+  }
+  return found;
+}
+
+}  // namespace
+
+int init_command(const Invocation& invocation) {
+  namespace fs = std::filesystem;
+  const auto& operands = invocation.operands;
+  const auto all = starters();
+  if (operands.size() > 2)
+    throw UsageError("unexpected argument '{}'; see seckill-sim init --help", operands[2]);
+  if (!all.contains(operands.front()))
+    throw UsageError("unknown starter '{}'; choose from: {}", operands.front(),
+                     fmt::join(std::views::keys(all), ", "));
+  const fs::path folder = operands.size() > 1 ? operands[1] : "";
+  const auto path_of = [&](const EmbeddedFile& file) {
+    return folder / fs::path(file.name).filename();
+  };
+  for (const auto& file : all.at(operands.front())) {
+    if (std::error_code ignored; fs::exists(fs::symlink_status(path_of(file), ignored)))
+      throw UsageError("{} exists already, so nothing was written", path_of(file).string());
+  }
+  if (std::error_code failure;
+      !folder.empty() && !fs::create_directories(folder, failure) && failure)
+    throw UsageError("cannot use {} as a folder: {}", folder.string(), failure.message());
+  for (const auto& file : all.at(operands.front())) {
+    write_text_file(path_of(file), file.text);
+    print(say("init.wrote", {{"file", printable(path_of(file).string())}}) + "\n");
+  }
+  return exit_code::passed;
+}
+
+}  // namespace seckill

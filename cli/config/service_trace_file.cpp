@@ -1,0 +1,78 @@
+#include "cli/config/service_trace_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/config/json_file.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+// A trace may come from anyone, so it can set nothing that names a file or a program.
+constexpr std::array<const char*, 6> settings_of_trace{"nodes", "stock", "orders-per-user",
+                                                       "fault", "stall", "max-lockout"};
+
+ServiceTraceFile service_trace_in(const Json& json) {
+  if (json.at("format") != ServiceTraceFile::format)
+    throw UsageError("it has format version {}, and this release reads {}",
+                     json.at("format").dump(), ServiceTraceFile::format);
+  if (!json.contains("race"))
+    throw UsageError("it is a trace of `explore`; give it to `seckill-sim replay`");
+  ServiceTraceFile file{{choose(findings, json.at("finding").get<std::string>(), "finding").value,
+                         json.at("race"),
+                         {}},
+                        {}};
+  for (const auto& move : json.at("schedule").get_ref<const Json::array_t&>()) {
+    auto& read =
+        file.trace.moves.emplace_back(ServiceMove{move.at("request").get<int>(), move.at("at")});
+    if (read.request < 0 || read.request > 3) throw UsageError("a request must be from 0 to 3");
+    if (!move.contains("fault")) continue;
+    const auto fault = Fault::parse(move.at("fault").get<std::string>());
+    if (!row_of(fault.kind).in_service || !fault.step)
+      throw UsageError("a service cannot be given {}", fault.text());
+    read.fault = fault.kind;
+    read.step = *fault.step;
+  }
+  if (file.trace.moves.empty()) throw UsageError("its schedule is empty");
+  for (const auto* name : settings_of_trace) {
+    if (!json.at("config").contains(name)) continue;
+    const auto& value = json.at("config").at(name);
+    auto& given = file.config[name] = {{}, name};
+    for (const auto& item : value.is_array() ? value : Json::array({value}))
+      given.values.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+  }
+  return file;
+}
+
+}  // namespace
+
+ServiceTraceFile ServiceTraceFile::read(const std::filesystem::path& file) {
+  const auto text = read_text_file(file, 16 * megabyte);
+  const auto damaged = [&](const std::exception& cause) {
+    return UsageError("{}: cannot replay this trace: {}", file.string(), cause.what());
+  };
+  try {
+    return service_trace_in(parse_shallow(text));
+  } catch (const UsageError& cause) {
+    throw damaged(cause);
+  } catch (const Json::exception& cause) {
+    throw damaged(cause);
+  }
+}
+
+std::string ServiceTraceFile::text() const {
+  auto kept = config;
+  std::erase_if(
+      kept, [](const auto& row) { return std::ranges::count(settings_of_trace, row.first) == 0; });
+  auto json = stamped(format);
+  json["finding"] = name_of(trace.finding);
+  json["race"] = trace.race;
+  json["config"] = json_of(kept);
+  for (const auto& move : trace.moves) {
+    auto& written = json["schedule"].emplace_back(Json{{"request", move.request}, {"at", move.at}});
+    if (move.fault) written["fault"] = Fault{*move.fault, move.step}.text();
+  }
+  return text_of(json);
+}
+
+}  // namespace seckill

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "sim/history/history_writer.h"
+#include "sim/service/promises.h"
+#include "sim/service/schedule_log.h"
+#include "sim/service/service_state.h"
+#include "store/os/interrupt.h"
+
+namespace seckill {
+
+// The whole sale at once, with nothing held: each buyer's requests together, a few buyers at a
+// time.
+class Crowd {
+ public:
+  Crowd(RunningService& running, const Sale& sale, const ServiceListener& listener)
+      : running_(running), sale_(sale), listener_(listener) {}
+
+  // Counts a race's requests among the buyers' attempts, where state is not restored between them.
+  void count_in(const ScheduleLog& log);
+  // Sends the attempts that these buyers have left, and waits for the replies.
+  void send(int first_buyer, int last_buyer);
+
+  bool all_have_rows(const std::vector<OrderRow>& rows) const;
+  // Writes every request, and what it was told.
+  void write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids) const;
+  // Why these replies cannot support a pass, with the details for the reader.
+  void assess(std::vector<std::string>& doubts, std::vector<std::string>& notes) const;
+
+ private:
+  struct Sent {
+    Duration begin, end;
+    int node;
+    long status = 0;
+    JudgedReply reply = {};
+  };
+
+  Duration now() const;
+  void take_in(int request, const Response& response, const JudgedReply& reply);
+  void await_at_most(std::size_t in_flight);
+  std::vector<Promise> promises() const;
+
+  RunningService& running_;
+  const Sale& sale_;
+  const ServiceListener& listener_;
+  Duration start_ = steady_now();
+  std::map<int, Sent> sent_;      // by request
+  std::map<int, int> in_flight_;  // from a ticket to its request
+  int unanswered_ = 0, timeouts_ = 0, successes_ = 0, troubled_node_ = 1;
+  std::map<std::string, int> troubles_;
+  std::string last_refusal_;
+};
+
+}  // namespace seckill

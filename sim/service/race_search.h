@@ -1,0 +1,73 @@
+#pragma once
+
+#include "sim/service/serial_outcomes.h"
+
+namespace seckill {
+
+// Runs schedules of one race, judges each, and confirms what it finds by replaying it.
+class RaceSearch {
+ public:
+  // The stage must be prepared for the race whenever a method is called.
+  RaceSearch(ServiceContext& context, RaceStage& stage, const Race& race)
+      : context_(context), stage_(stage), race_(race), report_{race.name} {}
+
+  // Learns from a lone request's schedule which of its keys are locks.
+  void learn_locks(const ScheduleLog& lone);
+  // Judges what that lone request did with its locks, now that they are known.
+  void judge_locks_in(const ScheduleLog& lone) {
+    consider({lone, audit_of({lone}, {.max_lockout = context_.sale.max_lockout})},
+             Finding::stuck_lock, false);
+  }
+  // Starts comparing schedules with serial ones. Returns false if no request succeeds even alone.
+  bool compare_with_serial_runs();
+  // Whether the serial runs still give what they first gave.
+  bool state_is_restored();
+
+  // Runs every schedule with at most this many preemptions. Returns whether it could.
+  bool search(int bound);
+  // Runs the requests once, call by call in turn.
+  void run_in_lockstep();
+  // Stalls the first request before its unlock, ends its lease and lets a rival in. It judges only
+  // foreign-unlock. Returns whether the first request's unlock then ran under the rival's lock.
+  bool try_the_unlock();
+  // Injects the fault into the first request. Returns whether it fired.
+  bool inject(const Fault& fault);
+  // Nothing if the buyers have run out.
+  std::optional<Audit> replay(const ServiceTrace& trace);
+
+  const Race& race() const { return race_; }
+  const RaceReport& report() const { return report_; }
+  bool has_violation() const;
+  // Adds what it has found and learnt.
+  void hand_over(ServiceReport& report, RunSummary& summary) const;
+
+ private:
+  struct Judged {
+    ScheduleLog log;
+    Audit audit;
+    std::vector<std::string> details = {};
+    std::set<std::string> broken_invariants = {};
+  };
+
+  std::optional<Judged> attempt(Scheduler& scheduler, const std::vector<int>& requests);
+  void check_invariants(Judged& judged) const;
+  Audit audit_of(const RanSchedule& ran, const RunSummary& summary) const;
+  // Keeps each finding that is new or has a simpler schedule, once a replay has shown it again.
+  void consider(const Judged& judged, std::optional<Finding> only = {}, bool can_replay = true);
+  bool confirms(const Judged& judged, Finding finding);
+  std::vector<int> victim_and_rival() const;
+
+  ServiceContext& context_;
+  RaceStage& stage_;
+  const Race& race_;
+  RaceReport report_;
+  std::optional<SerialOutcomes> serial_;
+  std::map<Finding, Judged> best_;
+  std::set<Finding> unconfirmed_;
+  std::set<std::string> broken_invariants_;
+  std::vector<std::string> doubts_, notes_, faults_fired_;
+  SeenSet seen_;
+  Duration spent_{};
+};
+
+}  // namespace seckill

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "sim/service/crowd.h"
+#include "sim/service/schedule_runner.h"
+
+namespace seckill {
+
+// What the parts of the driver share.
+struct ServiceContext {
+  const Service& service;
+  const Sale& sale;
+  const ServiceOptions& options;
+  const ServiceListener& listener;
+  RunningService& running;
+  ServiceState& state;
+  LearntBehaviour learnt;
+  bool writes_late = false;   // A lone order's row came well after its reply.
+  bool keeps_memory = false;  // Its nodes remember something that a restore does not undo.
+  Duration restart_time{};    // which counts toward no time limit
+};
+
+// One schedule that has run, and the state that it left.
+struct RanSchedule {
+  ScheduleLog log;
+  // Of a sale's race.
+  std::int64_t stock_before = 0;
+  SaleRows rows = {};                   // only those of this race's buyers
+  std::vector<OrderRow> new_rows = {};  // those that the racing requests placed
+};
+
+// Gives each schedule of a race the same kind of state to start from.
+class RaceStage {
+ public:
+  explicit RaceStage(ServiceContext& context) : context_(context) {}
+  virtual ~RaceStage() = default;
+
+  // Returns why the race cannot be run; empty if it can.
+  virtual std::string prepare(const Race& race) = 0;
+  // Whether every schedule starts from the very same state.
+  virtual bool restores() const = 0;
+  // Runs these of the race's requests, each on its own node if there are enough. Nothing if the
+  // buyers or the stock have run out.
+  std::optional<RanSchedule> run(const Race& race, const std::vector<int>& requests,
+                                 Scheduler& scheduler, bool learns = false, int first_node = 1);
+
+  // Runs just after the state has been made ready, once.
+  std::function<void()> before_next_schedule;
+
+ protected:
+  // Makes the state ready. Returns what to add to each request's buyer, and the sale's rows so far.
+  struct Start {
+    int buyer_offset = 0;
+    SaleRows rows;                  // that were there before this race's buyers came
+    std::vector<OrderRow> earlier;  // those, and what `before` has placed
+  };
+  virtual std::optional<Start> start(const Race& race, const std::vector<int>& requests) = 0;
+  virtual void end(const Race& /*race*/, const RanSchedule& /*ran*/) {}
+
+  ServiceContext& context_;
+};
+
+// For a service whose state we can put back.
+class RestoringStage final : public RaceStage {
+ public:
+  using RaceStage::RaceStage;
+
+  std::string prepare(const Race& race) override;
+  bool restores() const override { return true; }
+
+ private:
+  std::optional<Start> start(const Race& race, const std::vector<int>& requests) override;
+
+  Start prepared_;
+};
+
+// For a sale whose database we cannot see. Each schedule takes buyers who have not come before.
+class FreshBuyerStage final : public RaceStage {
+ public:
+  FreshBuyerStage(ServiceContext& context, Crowd& crowd, std::int64_t stock)
+      : RaceStage(context), crowd_(crowd), rows_{{}, stock} {}
+
+  std::string prepare(const Race& /*race*/) override { return ""; }
+  bool restores() const override { return false; }
+
+  // Later schedules leave this many buyers, and this much stock, untouched.
+  void reserve(int buyers, std::int64_t stock);
+  // Lets the crowd buy until one unit is left, if it can do so and leave two buyers.
+  bool sell_down_to_last_unit();
+  // The next schedule's extra orders are our own doing, and are left out of the sale's rows.
+  void excuse_next_schedule() { excuses_next_ = true; }
+  // The sale's rows, as the audit is to see them.
+  SaleRows without_excused(SaleRows rows) const;
+
+ private:
+  std::optional<Start> start(const Race& race, const std::vector<int>& requests) override;
+  void end(const Race& race, const RanSchedule& ran) override;
+
+  Crowd& crowd_;
+  SaleRows rows_;  // as last read
+  int buyers_used_ = 0, reserved_buyers_ = 0;
+  std::int64_t reserved_stock_ = 0;
+  bool excuses_next_ = false;
+  std::vector<OrderRow> excused_;
+};
+
+// What each of its buyers was told.
+std::vector<Promise> promises_in(const ScheduleLog& log, const RunningService& running);
+// The numbers of all of a race's requests.
+std::vector<int> all_requests_of(const Race& race);
+
+}  // namespace seckill

@@ -1,0 +1,70 @@
+// What happened in one schedule of a service, before anything has been made of it.
+#pragma once
+
+#include <algorithm>
+#include <variant>
+
+#include "sim/service/proxy/protocol.h"
+#include "sim/service/replies.h"
+#include "sim/service/service_driver.h"
+
+namespace seckill {
+
+using RedisKey = std::pair<int, std::string>;  // with its database
+
+// One request of a race.
+struct Entrant {
+  const RequestSpec* spec;
+  int buyer;
+  int node;
+};
+
+struct KeyReading {
+  RedisKey key;
+  KeyChange change;
+};
+
+struct LoggedCall {
+  StoreCall call;
+  CallResult result = {};
+  std::vector<KeyReading> keys = {};
+  bool reply_was_lost = false;
+  bool by_background = false;  // It came from the request's node while the request itself was held.
+  std::optional<int> waits_for =
+      {};  // The call is blocked, by this request if it is not no_request.
+};
+
+struct LogEntry {
+  struct Replied {};
+  struct Died {};
+  struct LeaseCut {
+    KeyReading reading;
+  };
+
+  Duration at;
+  int request;
+  std::variant<Began, LoggedCall, Replied, Died, Struck, Resumed, LeaseCut> what;
+  std::optional<Step> step = {};
+};
+
+struct ScheduleLog {
+  std::vector<Entrant> entrants;
+  std::vector<LogEntry> entries = {};
+  std::vector<ServiceMove> moves = {};
+  std::vector<Response> responses = {};  // by request
+  std::vector<JudgedReply> replies = {};
+  int preemptions = 0;
+  bool diverged = false;     // The service did not do what the scheduler expected.
+  std::string trouble = {};  // why the schedule does not count, such as a request that gave up
+  std::string doubt = {};    // why its fault was not carried through
+
+  bool has_fault() const {
+    return std::ranges::any_of(moves,
+                               [](const ServiceMove& move) { return move.fault.has_value(); });
+  }
+  bool succeeded(std::size_t request) const {
+    return replies.at(request).outcome == Outcome::succeeded;
+  }
+};
+
+}  // namespace seckill

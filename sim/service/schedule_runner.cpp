@@ -1,0 +1,225 @@
+// Moving the requests, and waiting for them. schedule_calls.cpp follows their calls.
+#include "sim/service/schedule_runner.h"
+
+#include "store/os/interrupt.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto longest_schedule = 90s;  // The HTTP client gives up on each request sooner.
+constexpr std::size_t most_moves = 2000, most_entries = 5000;
+// Redis clients give up on a held command after 2 s or more.
+constexpr auto longest_patience = 1200ms;
+
+}  // namespace
+
+ScheduleRunner::ScheduleRunner(RunningService& running, ServiceState& state,
+                               LearntBehaviour& learnt, const Sale& sale,
+                               std::vector<Entrant> entrants, bool learns)
+    : running_(running),
+      state_(state),
+      learnt_(learnt),
+      sale_(sale),
+      learns_(learns),
+      log_{std::move(entrants)},
+      racers_(log_.entrants.size()),
+      progress_(log_.entrants.size()),
+      start_(steady_now()) {
+  log_.responses.resize(racers_.size(), {0, "it timed out", true});
+  running_.relay().observe(this);
+}
+
+// Never the same twice, so that entries keep their order.
+Duration ScheduleRunner::now() {
+  return clock_ = std::max(clock_ + Duration(1), steady_now() - start_);
+}
+
+void ScheduleRunner::log(int request, decltype(LogEntry::what) what, std::optional<Step> step) {
+  if (log_.entries.size() < most_entries || !std::holds_alternative<LoggedCall>(what))
+    log_.entries.push_back({now(), request, std::move(what), step});
+}
+
+ScheduleLog ScheduleRunner::run(Scheduler& scheduler) {
+  for (;;) {
+    settle(log_.diverged ? std::nullopt : scheduler.expected());
+    if (std::ranges::count(racers_, State::done, &Racer::state) == size()) break;
+    if (now() > longest_schedule || log_.moves.size() > most_moves) {
+      log_.trouble = "a schedule did not come to an end";
+      break;
+    }
+    if (move_unchosen()) continue;
+    const auto move = log_.diverged ? std::nullopt : scheduler.choose(racers_, last_);
+    log_.diverged = !move;
+    make(move ? *move : move_without_preemption(racers_, last_));
+  }
+  return finish();
+}
+
+// Where no request can make progress, those that are waiting try again, and time passes.
+bool ScheduleRunner::move_unchosen() {
+  if (std::ranges::any_of(racers_, &Racer::can_move)) return false;
+  bool moved = false;
+  for (int request = 0; request < size(); ++request) {
+    if (racer(request).state != State::waiting) continue;
+    step(request);
+    moved = true;
+  }
+  if (!moved) running_.let_pass(1ms);
+  return true;
+}
+
+void ScheduleRunner::make(const ServiceMove& move) {
+  const bool was_started =
+      last_ != no_request && !log_.moves.empty() && log_.moves.back().at != Racer{}.at;
+  if (was_started && move.request != last_ && racer(last_).can_move()) ++log_.preemptions;
+  log_.moves.push_back(move);
+  last_ = move.request;
+  for (int other = 0; other < size(); ++other) {
+    if (other != move.request) progress(other).repeats.clear();
+  }
+  if (move.fault) return strike(move.request, *move.fault, move.step);
+  resume(move.request);
+  step(move.request);
+}
+
+void ScheduleRunner::step(int request) {
+  auto& its = progress(request);
+  if (racer(request).state == State::unsent) {
+    log(request, Began{});
+    its.ticket =
+        running_.send(*entrant(request).spec, entrant(request).buyer, entrant(request).node);
+  } else if (its.call->result) {
+    std::exchange(its.call, nullptr)->hold_reply = false;
+  } else {
+    let_go(its.call);
+  }
+  racer(request).state = State::running;
+  its.last_heard = now();
+  its.next_probe = its.last_heard + 1500us;  // By then PostgreSQL has looked for a deadlock.
+}
+
+void ScheduleRunner::settle(std::optional<int> expected) {
+  const auto start = now();
+  const auto is_settled = [&] {
+    for (int request = 0; request < size(); ++request) look_at(request);
+    if (std::ranges::count(racers_, State::running, &Racer::state) > 0) return false;
+    // The last move may have freed a request that the database had blocked.
+    for (int request = 0; request < size(); ++request) {
+      if (racer(request).state == State::blocked && !progress(request).is_silent)
+        look_at_blocking(request);
+    }
+    if (std::ranges::count(racers_, State::running, &Racer::state) > 0) return false;
+    const bool is_late = expected && *expected < size() && racer(*expected).state == State::blocked;
+    return !is_late || now() - start > longest_patience;
+  };
+  running_.await(longest_schedule, is_settled, 1ms);
+  update_waiting();
+}
+
+void ScheduleRunner::look_at(int request) {
+  auto& its = progress(request);
+  auto& state = racer(request).state;
+  if (state == State::unsent || its.died) return;
+  if (auto response = its.replied ? std::nullopt : running_.take(its.ticket)) {
+    if (response->timed_out) log_.trouble = "a request timed out";
+    log_.responses.at(static_cast<std::size_t>(request)) = std::move(*response);
+    log(request, LogEntry::Replied{});
+    its.replied = its.last_heard = now();
+    if (state == State::blocked && !its.call) state = State::running;
+  }
+  if (its.call && its.call->abandoned) {
+    if (!its.call->lose_reply) log_.trouble = "a request gave up on a call that we were holding";
+    its.call = nullptr;
+    state = State::running;
+  }
+  if (state != State::running) return;
+  if (its.call) {
+    if (its.call->call.store == Store::sql && now() >= its.next_probe) look_at_blocking(request);
+  } else if (its.replied) {
+    if (!awaits_more_work(request)) state = State::done;
+  } else if (std::ranges::any_of(progress_,
+                                 [](const Progress& other) { return other.call != nullptr; })) {
+    // It may be waiting for a held request, on something that we cannot see.
+    const auto least = running_.database() ? longest_patience : 300ms;
+    its.is_silent = now() - its.last_heard >
+                    std::clamp<Duration>(20 * learnt_.longest_silence, least, longest_patience);
+    if (its.is_silent) state = State::blocked;
+  }
+}
+
+void ScheduleRunner::look_at_blocking(int request) {
+  auto& its = progress(request);
+  const bool is_blocked = its.call && running_.database()->admin().is_blocked(
+                                          its.call->session, its.call->call.named_lock);
+  racer(request).state = is_blocked ? State::blocked : State::running;
+  its.next_probe = now() + std::clamp<Duration>((now() - its.last_heard) / 2, 1ms, 50ms);
+  if (!is_blocked || std::exchange(its.said_to_wait, true)) return;
+  // With more than one other request under way, we do not know which is in its way.
+  std::vector<int> others;
+  for (int other = 0; other < size(); ++other) {
+    if (other != request && racer(other).state != State::unsent &&
+        racer(other).state != State::done)
+      others.push_back(other);
+  }
+  if (others.size() > 1)
+    std::erase_if(others, [&](int other) { return !progress(other).in_transaction; });
+  log(request, LoggedCall{.call = its.call->call,
+                          .waits_for = others.size() == 1 ? others.front() : no_request});
+}
+
+// An unlock, or other work, may trail the reply.
+bool ScheduleRunner::awaits_more_work(int request) const {
+  const auto index = static_cast<std::size_t>(request);
+  const auto& its = progress_[index];
+  const auto quiet_for = steady_now() - start_ - its.last_heard;
+  if (learns_) {
+    const bool has_named_key = std::ranges::any_of(
+        racers_[index].keys_made, [&](const RedisKey& key) { return learnt_.locks.is_named(key); });
+    return quiet_for < (has_named_key ? 5s : 250ms) && its.replied &&
+           steady_now() - start_ - *its.replied < 5s;
+  }
+  const auto found = learnt_.tails.find(entrant(request).spec->path);
+  const auto tail = found == learnt_.tails.end() ? LearntBehaviour::Tail{} : found->second;
+  if (!its.locks.empty() && learnt_.locks.any_is_released())
+    return quiet_for < (tail.calls > 0 ? 5s : 1s);
+  // A connection that is left in a transaction is often rolled back just after the reply.
+  if (its.in_transaction && tail.calls > 0) return quiet_for < 1s;
+  if (its.calls_after_reply >= tail.calls) return false;
+  return quiet_for < 2 * tail.lasts + 100ms &&
+         judge_reply(log_.responses[index], *entrant(request).spec).outcome == Outcome::succeeded;
+}
+
+// Without this, a loop that spins on a held lock would never let a schedule end.
+void ScheduleRunner::update_waiting() {
+  for (int request = 0; request < size(); ++request) {
+    auto& its = progress(request);
+    if (racer(request).state != State::ready && racer(request).state != State::waiting) continue;
+    const auto& call = its.call->call;
+    const bool retries_lock = std::ranges::any_of(call.keys, [&](const std::string& key) {
+      const auto refusal = its.refused_by.find({call.database, key});
+      return refusal != its.refused_by.end() && refusal->second == call.signature;
+    });
+    const bool polls = its.repeats[call.text] >= 2 && size() > 1;
+    racer(request).state =
+        !its.call->result && (retries_lock || polls) ? State::waiting : State::ready;
+  }
+}
+
+ScheduleLog ScheduleRunner::finish() {
+  running_.relay().observe(nullptr);
+  for (int request = 0; request < size(); ++request) {
+    auto& its = progress(request);
+    resume(request);
+    if (its.call) its.call->hold_call = its.call->hold_reply = false;
+    log_.replies.push_back(running_.judge(log_.responses.at(static_cast<std::size_t>(request)),
+                                          *entrant(request).spec, entrant(request).node));
+    if (learns_ && its.replied)
+      learnt_.tails[entrant(request).spec->path] = {its.calls_after_reply,
+                                                    its.last_heard - *its.replied};
+  }
+  return std::move(log_);
+}
+
+}  // namespace seckill

@@ -1,0 +1,95 @@
+// Who moves next in a race.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "sim/service/schedule_log.h"
+
+namespace seckill {
+
+// A request, as a scheduler sees it.
+struct Racer {
+  enum class State : std::uint8_t {
+    unsent,
+    running,
+    ready,    // One of its calls is held, or a reply to one.
+    waiting,  // Likewise, but the call only repeats a try that nothing has changed the answer to.
+    blocked,  // The database says so, or it has been silent for long.
+    done,
+  };
+
+  State state = State::unsent;
+  std::string at = "start";              // what it stands before, without values
+  std::vector<RedisKey> keys_made = {};  // that it created, and has not removed
+  bool has_lock = false;
+  bool at_work = false;  // It stands between its check and its write, as far as we can tell.
+  bool at_release = false;
+
+  bool can_move() const { return state == State::unsent || state == State::ready; }
+};
+
+class Scheduler {
+ public:
+  virtual ~Scheduler() = default;
+
+  // The request that it means to move next, if it knows. That one gets more time to be ready.
+  virtual std::optional<int> expected() const { return std::nullopt; }
+  // At least one racer can move. `last` is the one that moved last, or no_request. Nothing if the
+  // service has not done what the scheduler expected.
+  virtual std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) = 0;
+};
+
+// The one that moved last goes on if it can, and otherwise the first that can.
+ServiceMove move_without_preemption(std::span<const Racer> racers, int last);
+
+// Each request runs to its end before the next is sent.
+class SerialScheduler final : public Scheduler {
+ public:
+  std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) override {
+    return move_without_preemption(racers, last);
+  }
+};
+
+// The requests take turns, call by call.
+class LockstepScheduler final : public Scheduler {
+ public:
+  std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) override;
+};
+
+class ReplayScheduler final : public Scheduler {
+ public:
+  explicit ReplayScheduler(std::span<const ServiceMove> moves) : moves_(moves) {}
+
+  std::optional<int> expected() const override;
+  std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) override;
+  bool is_finished() const { return moves_.empty(); }
+
+ private:
+  std::span<const ServiceMove> moves_;  // those still to come
+};
+
+// The first request, the victim, runs until `stops_victim`, and is struck there if there is a
+// fault. The rival runs until `stops_rival`. Then the victim finishes, and then the rival.
+class VictimScheduler final : public Scheduler {
+ public:
+  using Stop = std::function<bool(const Racer&)>;
+  VictimScheduler(Stop stops_victim, Stop stops_rival, std::optional<FaultKind> fault = {},
+                  Step step = Step::commit)
+      : stops_victim_(std::move(stops_victim)),
+        stops_rival_(std::move(stops_rival)),
+        fault_(fault),
+        step_(step) {}
+
+  std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) override;
+
+ private:
+  enum class Phase : std::uint8_t { victim, rival, finish };
+
+  Stop stops_victim_, stops_rival_;
+  std::optional<FaultKind> fault_;
+  Step step_;
+  Phase phase_ = Phase::victim;
+};
+
+}  // namespace seckill

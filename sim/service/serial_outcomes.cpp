@@ -1,0 +1,182 @@
+#include "sim/service/serial_outcomes.h"
+
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+// Every order of every subset, the empty one included.
+void add_orders(std::vector<std::vector<int>>& orders, const std::vector<int>& start, int count) {
+  orders.push_back(start);
+  for (int request = 0; request < count; ++request) {
+    if (std::ranges::count(start, request) > 0) continue;
+    auto longer = start;
+    longer.push_back(request);
+    add_orders(orders, longer, count);
+  }
+}
+
+std::string lanes_of(const std::set<int>& requests) {
+  std::string names;
+  for (const int request : requests)
+    names += fmt::format("{}{}", names.empty() ? "" : " and ", static_cast<char>('A' + request));
+  return names.empty() ? "no request" : names;
+}
+
+}  // namespace
+
+SerialOutcomes::SerialOutcomes(ServiceContext& context, RaceStage& stage, const Race& race)
+    : context_(context), stage_(stage), race_(race) {
+  run_all();
+}
+
+void SerialOutcomes::run_all() {
+  std::vector<std::vector<int>> orders;
+  add_orders(orders, {}, static_cast<int>(race_.requests.size()));
+  for (const auto& order : orders) {
+    context_.listener.progress(std::ssize(serial_) % std::ssize(orders), std::ssize(orders),
+                               "serial runs of " + race_.name);
+    serial_.emplace_back(order, run(order));
+  }
+}
+
+SerialOutcomes::Outcome SerialOutcomes::run(const std::vector<int>& requests) {
+  SerialScheduler one_at_a_time;
+  const auto ran = requests.empty() ? std::nullopt : stage_.run(race_, requests, one_at_a_time);
+  if (!ran) return {};
+  for (const auto& entry : ran->log.entries) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    if (!logged || !logged->call.signature.starts_with("INCR") || logged->keys.empty()) continue;
+    const auto& key = logged->keys.front().key;
+    if (!context_.state.remembers_key(key.first, key.second)) counters_.insert(key);
+  }
+  return outcome_of(ran->log, requests);
+}
+
+SerialOutcomes::Outcome SerialOutcomes::outcome_of(const ScheduleLog& log,
+                                                   const std::vector<int>& requests) const {
+  Outcome outcome;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (log.succeeded(i)) outcome.successes.insert(requests[i]);
+  }
+  if (auto* snapshot = context_.state.remembered_tables())
+    outcome.tables = snapshot->changed_tables();
+  return outcome;
+}
+
+bool SerialOutcomes::any_succeeds() const {
+  return std::ranges::any_of(serial_,
+                             [](const auto& one) { return !one.second.successes.empty(); });
+}
+
+bool SerialOutcomes::still_holds() {
+  const auto all = all_requests_of(race_);
+  const auto first = std::ranges::find(serial_, all, [](const auto& one) { return one.first; });
+  const auto alone =
+      std::ranges::find(serial_, std::vector{0}, [](const auto& one) { return one.first; });
+  // What the first request does cannot depend on those that come after it.
+  return first->second.successes.contains(0) == alone->second.successes.contains(0) &&
+         run(all).successes == first->second.successes;
+}
+
+// Runs each serial order again, over a second later and with every counter moved on. A column that
+// then differs holds a time, a generated id, a reference to one, or something random.
+void SerialOutcomes::find_generated_columns() {
+  constexpr std::int64_t step = 1000;
+  context_.running.let_pass(first_run_ + std::chrono::milliseconds(1100) - steady_now());
+  for (const auto& [order, first] : std::vector(serial_)) {
+    if (order.empty()) continue;
+    // A counter in Redis may be a limit and not an id. Moving it on then changes who succeeds.
+    for (const bool moves_redis_counters : {true, false}) {
+      stage_.before_next_schedule = [&] {
+        if (auto* snapshot = context_.state.remembered_tables()) snapshot->advance_counters(step);
+        for (const auto& [database, key] :
+             moves_redis_counters ? counters_ : std::set<RedisKey>{}) {
+          context_.running.redis().demand({"SELECT", std::to_string(database)});
+          context_.running.redis().demand({"SET", key, std::to_string(step)});
+        }
+      };
+      const auto again = run(order);
+      if (again.successes != first.successes && moves_redis_counters) continue;
+      note_differences(first, again);
+      serial_.emplace_back(order, again);
+      break;
+    }
+  }
+}
+
+void SerialOutcomes::note_differences(const Outcome& one, const Outcome& other) {
+  for (const auto& [table, rows] : one.tables) {
+    const auto twin = other.tables.find(table);
+    if (twin == other.tables.end() || twin->second.rows.size() != rows.rows.size()) continue;
+    for (std::size_t column = 0; column < rows.columns.size(); ++column) {
+      const auto values_in = [&](const SqlRows& all) {
+        std::multiset<std::string> values;
+        for (const auto& row : all.rows) values.insert(row.at(column));
+        return values;
+      };
+      if (values_in(rows) != values_in(twin->second))
+        generated_.emplace(table, rows.columns[column].name);
+    }
+  }
+}
+
+bool SerialOutcomes::is_ignored(const std::string& table, const SqlRows::Column& column) const {
+  const auto is_named = [&](const std::string& name) {
+    return lower(name) == lower(table + "." + column.name);
+  };
+  return column.is_time || generated_.contains({table, column.name}) ||
+         (context_.service.database &&
+          std::ranges::any_of(context_.service.database->ignore, is_named));
+}
+
+SerialOutcomes::Rows SerialOutcomes::rows_in(const Outcome& outcome, const std::string& table) {
+  if (!outcome.tables.contains(table) && !original_.contains(table))
+    original_[table] = context_.state.remembered_tables()->original_rows(table);
+  const auto& all = outcome.tables.contains(table) ? outcome.tables.at(table) : original_.at(table);
+  Rows rows;
+  for (auto row : all.rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      if (is_ignored(table, all.columns[column])) row[column] = "*";
+    }
+    rows.insert(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<std::string> SerialOutcomes::differing_tables(const Outcome& one,
+                                                          const Outcome& other) {
+  std::set<std::string> changed;
+  for (const auto* outcome : {&one, &other}) {
+    for (const auto& [table, rows] : outcome->tables) changed.insert(table);
+  }
+  std::vector<std::string> differing;
+  for (const auto& table : changed) {
+    const bool is_left_out =
+        context_.service.database &&
+        std::ranges::count(context_.service.database->ignore, lower(table), lower) > 0;
+    if (!is_left_out && rows_in(one, table) != rows_in(other, table)) differing.push_back(table);
+  }
+  return differing;
+}
+
+std::optional<std::string> SerialOutcomes::compare(const Outcome& outcome) {
+  auto difference = fmt::format("{} succeeded, which no one-at-a-time order of the requests gives",
+                                lanes_of(outcome.successes));
+  for (const auto& [order, serial] : serial_) {
+    if (serial.successes != outcome.successes) continue;
+    const auto tables = differing_tables(outcome, serial);
+    if (tables.empty()) return std::nullopt;
+    difference = fmt::format(
+        "{} succeeded, and no one-at-a-time order with those successes leaves these rows in {}",
+        lanes_of(outcome.successes), fmt::join(tables, ", "));
+  }
+  return difference;
+}
+
+std::optional<std::string> SerialOutcomes::difference_of(const Outcome& outcome) {
+  if (compare(outcome) && !std::exchange(knows_generated_, true)) find_generated_columns();
+  return compare(outcome);
+}
+
+}  // namespace seckill

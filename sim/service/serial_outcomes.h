@@ -1,0 +1,54 @@
+#pragma once
+
+#include "sim/service/race_stage.h"
+
+namespace seckill {
+
+// The check that needs no rule from the user. A schedule is fine if some of its requests, run one
+// at a time in some order, give the same successes and the same rows. So a refusal such as "busy"
+// is no fault, provided that it left nothing behind.
+class SerialOutcomes {
+ public:
+  struct Outcome {
+    std::set<int> successes;
+    std::map<std::string, SqlRows> tables;  // those that have changed
+  };
+
+  // Runs every order of every subset. The stage must be prepared for the race, and restore its
+  // state.
+  SerialOutcomes(ServiceContext& context, RaceStage& stage, const Race& race);
+
+  bool any_succeeds() const;
+  // Whether all the requests, one after another, still succeed and fail as they first did.
+  bool still_holds();
+  // Of the schedule that has just run.
+  Outcome outcome_of(const ScheduleLog& log, const std::vector<int>& requests) const;
+  // Nothing if a serial run has this outcome; otherwise how it differs from the nearest. It may run
+  // more schedules, and so change the state.
+  std::optional<std::string> difference_of(const Outcome& outcome);
+
+ private:
+  using Columns = std::set<std::pair<std::string, std::string>>;  // a table and a column
+  using Rows = std::multiset<std::vector<std::string>>;
+
+  Outcome run(const std::vector<int>& requests);
+  void run_all();
+  void find_generated_columns();
+  void note_differences(const Outcome& one, const Outcome& other);
+  bool is_ignored(const std::string& table, const SqlRows::Column& column) const;
+  Rows rows_in(const Outcome& outcome, const std::string& table);
+  std::vector<std::string> differing_tables(const Outcome& one, const Outcome& other);
+  std::optional<std::string> compare(const Outcome& outcome);
+
+  ServiceContext& context_;
+  RaceStage& stage_;
+  const Race& race_;
+  std::vector<std::pair<std::vector<int>, Outcome>> serial_;
+  std::map<std::string, SqlRows> original_;  // by table, as they are needed
+  std::set<RedisKey> counters_;              // that the requests start from nothing
+  Columns generated_;
+  Duration first_run_ = steady_now();
+  bool knows_generated_ = false;
+};
+
+}  // namespace seckill

@@ -1,0 +1,88 @@
+#include "sim/service/warm_up.h"
+
+namespace seckill {
+namespace {
+
+// A wrong query would make a sound service look broken, or hide every duplicate.
+void check_order_row(const RunningService& running, const RanSchedule& ran,
+                     const std::optional<RanSchedule>& earlier) {
+  const std::string rule = "`orders` must give one row for each order: its id, and then its buyer";
+  if (ran.new_rows.size() != 1)
+    throw UsageError("one order was placed, and `orders` shows {} new rows. {}",
+                     ran.new_rows.size(), rule);
+  const auto& [id, buyer] = ran.new_rows.front();
+  const auto row = running.redact(fmt::format("({}, {})", id, buyer));
+  const auto& told = ran.log.replies.front().order_id;
+  const auto sent = running.name_of_buyer(ran.log.entrants.front().buyer);
+  if (!told.empty() && told != id)
+    throw UsageError("the service answered with the order id {}, and `orders` shows the row {}. {}",
+                     running.redact(told), row, rule);
+  if (!earlier || earlier->new_rows.empty() ||
+      earlier->log.entrants.front().buyer == ran.log.entrants.front().buyer)
+    return;
+  const auto earlier_sent = running.name_of_buyer(earlier->log.entrants.front().buyer);
+  const bool is_swapped =
+      id == sent && earlier->new_rows.front().first == earlier_sent && buyer != sent;
+  if (is_swapped || earlier->new_rows.front().second == buyer)
+    throw UsageError(
+        "two buyers placed an order each, and the second column of `orders` does not tell them "
+        "apart: the second's row is {}. {}",
+        row, rule);
+}
+
+void check_traffic(const RunningService& running, const std::set<int>& nodes, bool has_database,
+                   std::vector<std::string>& notes) {
+  const auto uses_redis = [&](int node) { return running.redis_traffic(node).connections > 0; };
+  const auto& service = running.service();
+  auto settings = service.start;
+  for (const auto& [name, value] : service.environment) settings += value;
+  for (const int node : nodes) {
+    if (has_database && running.sql_traffic(node).wanted_tls)
+      throw Inconclusive(fmt::format(
+          "Node {} requires TLS of its database, and ours has none. Turn that off in its settings.",
+          node));
+    if (has_database && running.sql_traffic(node).connections == 0)
+      throw Inconclusive(
+          fmt::format("Node {} served a request and never came to our database, so it may be using "
+                      "your own. Give it {{db_url}}, {{jdbc_url}} or {{db_port}}.",
+                      node));
+    if (uses_redis(node) ||
+        (settings.find("{redis_") == std::string::npos && service.lock_keys.empty()))
+      continue;
+    const auto remark = fmt::format(
+        "Node {} served a request and never came to our Redis, so it may be using your own. If it "
+        "needs one, give it {{redis_url}} or {{redis_port}}.",
+        node);
+    if (std::ranges::any_of(nodes, uses_redis)) throw Inconclusive(remark);
+    if (std::ranges::count(notes, remark) == 0) notes.push_back(remark);
+  }
+}
+
+}  // namespace
+
+std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, const Race& race,
+                                   std::vector<std::string>& notes) {
+  std::optional<ScheduleLog> first;
+  std::optional<RanSchedule> earlier;
+  std::set<int> served;
+  for (int turn = 0; turn < std::max(2, context.running.nodes()); ++turn) {
+    // The sale's buyers take turns, so that their rows can be compared.
+    auto lone = race;
+    if (race.stock && stage.restores())
+      lone.requests.front().user = std::min(turn % 2 + 1, context.sale.users);
+    if (!stage.restores() || race.stock) lone.before.clear();
+    SerialScheduler alone;
+    auto ran = stage.run(race.stock ? lone : race, {0}, alone, turn == 0, turn + 1);
+    if (!ran) break;
+    if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
+      served.insert(ran->log.entrants.front().node);
+    check_traffic(context.running, served, context.running.database() != nullptr, notes);
+    ran->log.entrants.front().spec = &race.requests.front();
+    if (race.stock && ran->log.succeeded(0)) check_order_row(context.running, *ran, earlier);
+    if (!first) first = ran->log;
+    earlier = std::move(ran);
+  }
+  return first;
+}
+
+}  // namespace seckill
