@@ -65,7 +65,8 @@ set_target_properties(seckill PROPERTIES UNITY_BUILD ${UNITY} UNITY_BUILD_MODE G
 foreach(file IN LISTS code)
   string(REGEX MATCH "^[a-z]+(/[a-z]+/)?" folder ${file})
   string(MAKE_C_IDENTIFIER ${folder} group)
-  set_property(SOURCE ${file} PROPERTY UNITY_GROUP ${group})
+  # Clang's analyser looks into included source files only if the unit has this word in its name.
+  set_property(SOURCE ${file} PROPERTY UNITY_GROUP UnifiedSource_${group})
 endforeach()
 
 if(UNITY)

@@ -135,7 +135,7 @@ void FreshBuyerStage::end(const Race& /*race*/, const RanSchedule& ran) {
   rows_.orders.insert(rows_.orders.end(), ran.rows.orders.begin(), ran.rows.orders.end());
   rows_.stock = ran.rows.stock;
   auto log = ran.log;
-  if (std::exchange(excuses_next_, false) && ran.new_rows.size() > 1) {
+  if (excuses_ && ran.new_rows.size() > 1) {
     excused_.insert(excused_.end(), ran.new_rows.begin() + 1, ran.new_rows.end());
     for (auto& reply : log.replies) reply = {Outcome::refused};
   }

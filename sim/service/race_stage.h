@@ -86,8 +86,8 @@ class FreshBuyerStage final : public RaceStage {
   void reserve(int buyers, std::int64_t stock);
   // Lets the crowd buy until one unit is left, if it can do so and leave two buyers.
   bool sell_down_to_last_unit();
-  // The next schedule's extra orders are our own doing, and are left out of the sale's rows.
-  void excuse_next_schedule() { excuses_next_ = true; }
+  // While this is on, a schedule's extra orders are our own doing, and are left out of the sale.
+  void excuse_extra_orders(bool excuses) { excuses_ = excuses; }
   // The sale's rows, as the audit is to see them.
   SaleRows without_excused(SaleRows rows) const;
 
@@ -99,7 +99,7 @@ class FreshBuyerStage final : public RaceStage {
   SaleRows rows_;  // as last read
   int buyers_used_ = 0, reserved_buyers_ = 0;
   std::int64_t reserved_stock_ = 0;
-  bool excuses_next_ = false;
+  bool excuses_ = false;
   std::vector<OrderRow> excused_;
 };
 

@@ -199,9 +199,17 @@ class ServiceRun {
                                      (opening_stock_ > 2 * faults || faults == 0);
     const int kept_buyers = faults + (races_for_last_unit ? 2 : 0);
     const int kept_stock = 2 * faults + (races_for_last_unit ? 1 : 0);
-    stage.reserve(kept_buyers, kept_stock);
+    // After the first lone request, a buyer and two units are kept for each of two trials: whether
+    // a key is a lock, which `lock-keys` can answer too, and whether the unlock is safe.
+    const auto keep_for_trials = [&](int trials) {
+      stage.reserve(kept_buyers + trials, kept_stock + 2 * trials);
+    };
+    keep_for_trials(0);
+    stage.before_next_schedule = [&] { keep_for_trials(2); };
     const auto lone = warm_up(context_, stage, same_buyer.race(), report_.record.notes);
+    stage.before_next_schedule = {};
     const bool sells = !lone || lone->succeeded(0);
+    keep_for_trials(service_.lock_keys.empty() ? 0 : 1);
     if (lone) same_buyer.learn_locks(*lone);
     if (lone) same_buyer.judge_locks_in(*lone);
     stage.reserve(0, 0);
@@ -212,8 +220,9 @@ class ServiceRun {
     } else if (sells) {
       stage.reserve(kept_buyers, kept_stock);
       if (context_.learnt.locks.any_is_released()) {
-        stage.excuse_next_schedule();
+        stage.excuse_extra_orders(true);
         unlock_was_tried_ = same_buyer.try_the_unlock();
+        stage.excuse_extra_orders(false);
       }
       search_while_buyers_last(searches, stage, kept_buyers, kept_stock);
       stage.reserve(0, 0);

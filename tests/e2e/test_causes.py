@@ -124,6 +124,24 @@ SERVICE_CASES = [
      "release-failed release-failed handle-release-error"),
     ("", "", {"MISTAKE": "wrong-owner"}, "not-released not-released release-on-every-path"),
 ]
+# test_service_sql.py runs these: a form of tests/services/market.py, and the race that shows it.
+SQL_CASES = [
+    ("check_then_insert", "same-buyer",
+     "duplicate-order no-shared-lock check-not-covered lock-or-constraint"),
+    ("check_before_lock", "same-buyer",
+     "duplicate-order checked-before-lock checked-before-lock check-under-lock"),
+    ("unlock_before_commit", "same-buyer",
+     "duplicate-order unlocked-before-commit unlocked-before-write unlock-after-commit"),
+    ("stale_snapshot", "same-buyer",
+     "duplicate-order stale-snapshot stale-snapshot lock-before-reading"),
+    ("lost_update", "two-buyers", "stock-surplus lost-update lost-update update-in-place"),
+    ("unguarded_last_unit", "last-unit",
+     "oversold unguarded-write write-without-condition condition-in-write"),
+    ("refusal_ignored", "last-unit", "oversold refusal-ignored no-row-changed check-rows-changed"),
+    ("decrement_not_undone", "same-buyer",
+     "stock-leak not-undone write-left-behind write-in-transaction"),
+]
+AUDITED_RACE = "duplicate-order unknown found-by-race replay-the-trace"
 
 
 def is_worded_as(text, table, key):
@@ -170,6 +188,7 @@ def test_no_cause_is_given_where_the_sql_cannot_be_seen(sim):
 def test_every_why_and_every_advice_is_asserted_above():
     words = [case[2].split()[2:] for case in CASES]
     words += [case[3].split()[1:] for case in SERVICE_CASES]
+    words += [case[2].split()[2:] for case in SQL_CASES] + [AUDITED_RACE.split()[2:]]
     assert {why for why, _ in words} == set(TEXTS["why"])
     assert {advice for _, advice in words} == set(TEXTS["advice"])
 

@@ -40,8 +40,8 @@ def test_redis_cli_cannot_tell_the_proxy_from_redis(proxied, protocol):
     assert talk("-p", port) == talk("-s", socket) != ""
     stand.terminate()
     assert stand.stdout.read().split("\n")[:7] == [
-        "SET false true", "SET true true", "EVAL true true", "EVALSHA true true",
-        "WATCH true true", "MULTI true false", "HSET false true"]
+        "SET lock:1", "SET lock:1", "EVAL lock:1", "EVALSHA lock:1", "WATCH lock:1",
+        "MULTI lock:1", "HSET lock:2"]
 
 
 def test_a_pipeline_of_large_and_lock_commands_keeps_its_order(proxied):

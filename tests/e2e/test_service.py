@@ -45,7 +45,7 @@ def test_a_fault_that_cannot_be_aimed_is_inconclusive(sim, shop, env, flags, cau
 def test_with_no_command_under_the_lock_a_pass_is_inconclusive(sim, shop):
     shop('cache.incr("icr:order")', "uuid.uuid4().int >> 97", "shop.py")
     done = sim("service shop.toml --users 5 --fault pause", env={"UNIQUE_INDEX": "1"}, code=3)
-    assert "together" in done.stdout
+    assert "never fired" in done.stdout
 
 
 def test_an_unlock_and_a_row_may_trail_the_reply(sim, shop):
@@ -90,7 +90,8 @@ def test_other_commands_do_not_draw_the_aim(sim, shop, old, new):
     shop(old, new, "shop.py")
     result = sim.json("service shop.toml --users 3 --fault pause", code=1)
     assert list(result["violations"]) == ["duplicate-order"]
-    assert "pause@commit held buyer 3's INCRBY icr:order" in result["notes"][1]
+    assert "pause@commit struck a request of the race same-buyer before: INCRBY icr" in (
+        result["notes"])
 
 
 def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
@@ -104,7 +105,7 @@ def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
 
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
     result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
-    assert "unlock was not tried" in result["notes"][0]
+    assert "foreign-unlock" in result["not_checked"]
     assert "a stock of 3" in sim("service shop.toml --stock 1 --fault pause", code=3).stdout
 
 

@@ -1,7 +1,8 @@
-#include "sim/service/proxy/command_filter.h"
 #include "sim/service/proxy/resp.h"
 #include "sim/service/replies.h"
+#include "sim/service/rows.h"
 #include "sim/service/tokens.h"
+#include "store/sql/sql_script.h"
 #include "tests/property.h"
 
 namespace seckill {
@@ -35,40 +36,17 @@ TEST_CASE("any bytes make progress or wait, and stay within the buffer") {
   });
 }
 
-TEST_CASE("the proxy's echo is taken out of a stream that comes in any pieces") {
-  for_all(300, [] {
-    const std::string echo = "$3\r\nxyz\r\n";
-    const auto before = any_text("$3\r\nxy", 12);
-    const auto after = any_text("$3\r\nxy", 12);
-    std::string passed;
-    std::string bytes;
-    bool waiting = true;
-    for (const char byte : fmt::format("{}{}{}", before, echo, after)) {
-      bytes += byte;
-      waiting = waiting && !remove_echo(bytes, echo);
-      const auto free = bytes.size() - (waiting ? start_of_echo_at_end(bytes, echo) : 0);
-      passed += bytes.substr(0, free);
-      bytes.erase(0, free);
-    }
-    expect_same(passed, before + after);
-  });
-}
-
-TEST_CASE("a transaction's lock keys are probed at its EXEC, in the selected database") {
-  const std::string glob = "lock:*";
-  CommandFilter client(1, glob);
-  const auto hear = [&](const std::vector<std::string_view>& words) {
-    return client.hear(words, false);
-  };
-  CHECK_FALSE(hear({"select", "3"}));
-  CHECK_FALSE(hear({"SUBSCRIBE", "lock:1"}));
-  CHECK_FALSE(hear({"multi"}));
-  CHECK_FALSE(hear({"DEL", "lock:1", "other"}));
-  const auto proxied = hear({"exec"});
-  REQUIRE(proxied);
-  CHECK(proxied->keys == std::vector<std::string>{"lock:1"});
-  CHECK(proxied->database == 3);
-  CHECK_FALSE(hear({"GET", "other"}));
+TEST_CASE("a file of SQL is split only at semicolons that end statements") {
+  const auto postgres = statements_in(
+      "-- a; comment\r\nselect ';';\r\n\r\ndo $x$ begin; end $x$;\r\nselect \"库;存\"",
+      SqlDialect::postgres);
+  REQUIRE(postgres.size() == 3);
+  CHECK(postgres[1].line == 4);
+  CHECK(postgres[1].text == "do $x$ begin; end $x$");
+  const auto mysql =
+      statements_in("select 'a\\';';\nDELIMITER //\nbegin a; b; end//\n", SqlDialect::mysql);
+  REQUIRE(mysql.size() == 2);
+  CHECK(mysql[1].text == "begin a; b; end");
 }
 
 TEST_CASE("rows are the same however they are printed") {
@@ -85,13 +63,13 @@ TEST_CASE("rows are the same however they are printed") {
       text += fmt::format("{0}{1}{0}{2}{3}{4}", quote, order.id, separator, order.user, newline);
     }
     Ids ids;
-    expect(parse_orders(text, ids) == orders, text);
+    expect(orders_of(parse_orders(text), ids) == orders, text);
   });
 }
 
 TEST_CASE("ids that are not numbers stay apart, and so do rows with one id") {
   Ids ids;
-  const auto orders = parse_orders("a1,007\nb2,7\n5,x1\n5,x1\n", ids);
+  const auto orders = orders_of(parse_orders("a1,007\nb2,7\n5,x1\n5,x1\n"), ids);
   std::set<std::int64_t> order_ids, users;
   for (const auto& order : orders) order_ids.insert(order.id), users.insert(order.user);
   CHECK(order_ids.size() == 4);
@@ -99,10 +77,9 @@ TEST_CASE("ids that are not numbers stay apart, and so do rows with one id") {
 }
 
 TEST_CASE("what is not a row, or not a stock, is refused") {
-  Ids ids;
   for (const auto* text :
        {"17\n", "Error: no such table\n", "1|2\n3\n", "1|\n", "1|2\n(2 rows, 5 ms)\n"}) {
-    CHECK_THROWS_AS(parse_orders(text, ids), UsageError);
+    CHECK_THROWS_AS(parse_orders(text), UsageError);
   }
   for (const auto* text : {"", "stock", "1\n2", "1.5", "99999999999999999999"})
     CHECK_THROWS_AS(parse_stock(text), UsageError);
@@ -110,15 +87,14 @@ TEST_CASE("what is not a row, or not a stock, is refused") {
 }
 
 TEST_CASE("a reply is an order, a refusal, an error or unknown") {
-  Service service;
-  service.success = "/success";
-  service.order_id = "/data";
-  Ids ids;
+  RequestSpec spec;
+  spec.success = "/success";
+  spec.order_id = "/data";
   const auto told = [&](long status, const char* body) {
-    return reply_in({0, status, body}, service, ids);
+    return judge_reply({status, body}, spec);
   };
-  CHECK(told(200, R"({"success":true,"data":9007199254740993})").order_id == 9007199254740993);
-  CHECK(told(200, R"({"success":true,"data":"9007199254740993"})").order_id == 9007199254740993);
+  CHECK(told(200, R"({"success":true,"data":9007199254740993})").order_id == "9007199254740993");
+  CHECK(told(200, R"({"success":true,"data":"9007199254740993"})").order_id == "9007199254740993");
   CHECK(told(200, R"({"success":false})").outcome == Outcome::refused);
   CHECK(told(400, R"({"success":false})").outcome == Outcome::refused);
   CHECK(told(401, R"({"success":false})").outcome == Outcome::error);
@@ -127,6 +103,27 @@ TEST_CASE("a reply is an order, a refusal, an error or unknown") {
   CHECK_THROWS_AS(told(200, R"({"ok":true})"), UsageError);
   CHECK_THROWS_AS(told(200, R"({"success":true})"), UsageError);
   CHECK_THROWS_AS(told(200, "<html>"), UsageError);
+}
+
+TEST_CASE("a reply is judged by the file's rules, and otherwise by its status") {
+  RequestSpec spec;
+  const auto told = [&](long status, const char* body) {
+    return judge_reply({status, body}, spec).outcome;
+  };
+  CHECK(told(201, "") == Outcome::succeeded);
+  CHECK(told(409, "") == Outcome::refused);
+  CHECK(told(503, "") == Outcome::error);
+  spec.ok = ReplyRule{{}, "/code", "0", {}};
+  spec.sold_out = ReplyRule{{}, {}, "", "售罄"};
+  CHECK(told(200, R"({"code":0})") == Outcome::succeeded);
+  CHECK(told(200, R"({"code":7})") == Outcome::refused);
+  CHECK(told(200, R"({"code":7,"message":"售罄"})") == Outcome::sold_out);
+}
+
+TEST_CASE("the tables that psql and mysql draw are read") {
+  const std::vector<OrderRow> rows{{"7", "1"}};
+  CHECK(parse_orders(" id | user_id\n----+---------\n  7 |       1\n(1 row)\n") == rows);
+  CHECK(parse_orders("+----+---+\n| id | user |\n+----+---+\n|  7 | 1 |\n+----+---+\n") == rows);
 }
 
 TEST_CASE("tokens are lines, and are redacted wherever they appear") {

@@ -1,0 +1,108 @@
+"""A service on real PostgreSQL and MariaDB, whose races nothing but our search brings out."""
+
+import shutil
+
+import pytest
+
+from harness import ROOT
+from test_causes import AUDITED_RACE, SQL_CASES, check_wording
+
+KINDS = ["postgres", "mysql"]
+SMALL = "service market.toml --users 6 --stock 4"
+
+
+def set_up(sim, kind, extra=""):
+    shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
+    text = (sim.folder / "market.toml").read_text()
+    sim.write("market.toml", text.replace('"postgres"', f'"{kind}"') + extra)
+
+
+@pytest.mark.parametrize("kind, form, race, words", [
+    (kind, *case) for case in SQL_CASES for kind in KINDS
+    if (kind, case[0]) != ("postgres", "stale_snapshot")])
+def test_a_bug_is_found_with_its_cause(sim, kind, form, race, words):
+    set_up(sim, kind)
+    result = sim.json(f"{SMALL} --race {race} --preemptions 1", env={"FORM": form}, code=1)
+    also = ["stock-surplus"] if form == "refusal_ignored" else []
+    assert sorted(result["violations"]) == words.split()[:1] + also
+    check_wording(result, *words.split())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("form", [
+    "lock_that_refuses", "lock_that_waits", "for_update", "advisory_lock", "serializable",
+    "unique_index", "version_column", "deadlock_and_retry"])
+def test_a_correct_form_is_clean(sim, kind, form):
+    set_up(sim, kind)
+    result = sim.json(f"{SMALL} --preemptions 1", env={"FORM": form}, code=0)
+    assert (result["verdict"], result["orders"]) == ("clean", 4)
+    assert [race["name"] for race in result["races"]] == ["same-buyer", "two-buyers", "last-unit"]
+    assert all(race["schedules"] > 2 for race in result["races"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("guarded", ["", "yes"])
+def test_a_users_own_races_are_judged_by_invariants_and_serial_runs(sim, kind, guarded):
+    set_up(sim, kind, (ROOT / "tests/services/races.toml").read_text())
+    names = ["cancel twice", "spend twice", "redeem twice"]
+    result = sim.json(SMALL, *(f"--race={name}" for name in names), env={"GUARDED": guarded},
+                      code=int(not guarded))
+    assert {race["name"]: "invariant" in race["violations"] for race in result["races"]} == (
+        dict.fromkeys(names, not guarded))
+
+
+def test_a_kept_schedule_is_replayed_against_the_service_as_it_is_now(sim):
+    set_up(sim, "postgres")
+    sim(f"{SMALL} --race same-buyer --out kept", env={"FORM": "check_then_insert"}, code=1)
+    replay = f"{SMALL} --replay kept/duplicate-order.trace.json"
+    again = sim.json(replay, env={"FORM": "check_then_insert"}, code=1)
+    assert list(again["violations"]) == ["duplicate-order"]
+    sim(replay, env={"FORM": "lock_that_refuses"}, code=3)
+    check_wording(sim.json("audit kept/ledger.sqlite", code=1), *AUDITED_RACE.split())
+
+
+def test_with_no_rule_a_result_that_no_serial_run_gives_is_a_violation(sim):
+    set_up(sim, "postgres", """
+[[race]]
+name = "spend twice"
+requests = [{ path = "/spend" }, { path = "/spend" }]
+""")
+    lines = (sim.folder / "market.toml").read_text().splitlines()
+    sim.write("market.toml", "\n".join(line for line in lines if "select " not in line))
+    assert list(sim.json("service market.toml", code=1)["violations"]) == ["not-serial"]
+    sim("service market.toml", env={"GUARDED": "yes"}, code=0)
+
+
+@pytest.mark.parametrize("name, old, new, code, words", [
+    ("schema.sql", "CREATE TABLE buyers", "CREATE TABEL buyers", 2, "schema.sql:3"),
+    ("market.toml", "update product", "update nowhere", 2, "market.toml:8"),
+    ("market.toml", "select id, user_id", "select user_id, id", 2, "`orders` must give"),
+    ("market.toml", '"postgres"', '"oracle"', 2, "market.toml:6"),
+    ("market.py", "import json", "import no_such_driver", 4, "no_such_driver"),
+])
+def test_a_wrong_set_up_is_named_and_accuses_nobody(sim, name, old, new, code, words):
+    set_up(sim, "postgres")
+    sim.write(name, (sim.folder / name).read_text().replace(old, new))
+    assert words in sim(SMALL, code=code).stderr
+
+
+def test_a_missing_server_names_its_package(sim):
+    set_up(sim, "mysql")
+    assert "mariadb-server" in sim(f"{SMALL} --db-server /nowhere", code=4).stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("mistake, violations", [("", []), ("early-unlock", ["duplicate-order"])])
+def test_the_example_is_right_until_its_mistake_is_switched_on(sim, kind, mistake, violations):
+    result = sim.json("service --users 6 --stock 4 --preemptions 1",
+                      ROOT / f"scenarios/services/{kind}.toml", env={"MISTAKE": mistake},
+                      code=len(violations))
+    assert list(result["violations"]) == violations
+
+
+def test_the_starter_is_a_service_file_and_overwrites_nothing(sim):
+    sim("init service", code=0)
+    assert "my-service" in sim("service service.toml", code=4).stderr
+    sim.write("service.toml", "mine")
+    sim("init service", code=2)
+    assert (sim.folder / "service.toml").read_text() == "mine"
