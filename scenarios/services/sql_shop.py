@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
 
-import psycopg  # type: ignore[import]
+import psycopg
 import pymysql  # type: ignore[import]
 import redis  # type: ignore[import]
 from redis.exceptions import LockError  # type: ignore[import]
