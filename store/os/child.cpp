@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "store/base/error.h"
-#include "store/os/descriptor.h"
 #include "store/base/text.h"
+#include "store/os/descriptor.h"
 
 namespace seckill {
 namespace {
@@ -79,7 +79,8 @@ Child Child::spawn(const Program& program) {
     (void)std::signal(SIGPIPE, SIG_DFL);
     if (program.inherited >= 0) fcntl(program.inherited, F_SETFD, 0);
     if (const auto& user = program.run_as) {
-      if (setgroups(0, nullptr) != 0 || setgid(user->second) != 0 || setuid(user->first) != 0) return 127;
+      if (setgroups(0, nullptr) != 0 || setgid(user->second) != 0 || setuid(user->first) != 0)
+        return 127;
     }
     prctl(PR_SET_PDEATHSIG, program.parting_signal);  // A change of user has cleared it.
     if (getppid() != parent) return 1;
@@ -132,7 +133,8 @@ void Child::kill() {
   pid_ = 0;
 }
 
-std::optional<std::filesystem::path> find_program(const std::string& name, std::vector<std::filesystem::path> folders) {
+std::optional<std::filesystem::path> find_program(const std::string& name,
+                                                  std::vector<std::filesystem::path> folders) {
   if (name.find('/') != std::string::npos) {
     folders = {"."};
   } else if (const char* path = std::getenv("PATH")) {

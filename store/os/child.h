@@ -2,13 +2,13 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+#include <csignal>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
-#include <chrono>
-#include <csignal>
 
 namespace seckill {
 
@@ -17,10 +17,10 @@ struct Program {
   std::filesystem::path folder;
   std::filesystem::path output;  // appended to
   std::filesystem::path errors;
-  std::vector<std::string> environment = {};  // NAME=value, over our own
+  std::vector<std::string> environment = {};           // NAME=value, over our own
   std::optional<std::pair<uid_t, gid_t>> run_as = {};  // Only root may ask for this.
-  int inherited = -1;                                   // a descriptor that stays open in it
-  int parting_signal = SIGKILL;                         // what it gets if we die
+  int inherited = -1;                                  // a descriptor that stays open in it
+  int parting_signal = SIGKILL;                        // what it gets if we die
 };
 
 // Owns a child process, which leads a process group of its own. The group is killed with this
@@ -56,7 +56,8 @@ class Child {
 };
 
 // The first of these folders, and then of those on PATH, that has a program of this name.
-std::optional<std::filesystem::path> find_program(const std::string& name, std::vector<std::filesystem::path> folders = {});
+std::optional<std::filesystem::path> find_program(const std::string& name,
+                                                  std::vector<std::filesystem::path> folders = {});
 
 // A TCP port on 127.0.0.1 that was free a moment ago.
 int free_loopback_port();

@@ -1,6 +1,5 @@
 #include "store/redis/server.h"
 
-
 #include "store/base/error.h"
 #include "store/base/text.h"
 #include "store/os/interrupt.h"
@@ -16,7 +15,7 @@ constexpr std::chrono::seconds patience{20};
 std::filesystem::path find_redis_server(const std::string& wanted) {
   const std::string name = wanted.empty() ? "redis-server" : wanted;
   if (const auto program = find_program(name)) return *program;
-throw EnvironmentError(
+  throw EnvironmentError(
       "cannot find {}. Install it (apt install redis-server), name it with --redis-server PATH, "
       "or use a running one with --redis URL",
       name);

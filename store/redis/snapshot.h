@@ -13,7 +13,9 @@ class RedisSnapshot {
   explicit RedisSnapshot(RedisConnection& redis);
 
   void restore(RedisConnection& redis) const;
-  bool has(int database, const std::string& key) const { return entries_.contains({database, key}); }
+  bool has(int database, const std::string& key) const {
+    return entries_.contains({database, key});
+  }
 
  private:
   struct Entry {

@@ -1,19 +1,20 @@
 // Our own connection to a private PostgreSQL, MariaDB or MySQL.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <vector>
-#include <array>
 
 #include "store/base/names.h"
 
 namespace seckill {
 
 enum class SqlDialect : std::uint8_t { postgres, mysql };
-inline constexpr auto sql_dialects = std::to_array<Named<SqlDialect>>({{SqlDialect::postgres, "postgres"}, {SqlDialect::mysql, "mysql"}});
+inline constexpr auto sql_dialects = std::to_array<Named<SqlDialect>>(
+    {{SqlDialect::postgres, "postgres"}, {SqlDialect::mysql, "mysql"}});
 
 // The server refused a statement. The text is the server's own.
 class SqlError : public std::runtime_error {
@@ -56,7 +57,8 @@ class SqlClient {
   // For each table, a text that changes when its rows do.
   virtual std::vector<std::string> fingerprints(const std::vector<SqlTable>& tables) = 0;
   // Replaces a table's rows by those of another, whatever its foreign keys say.
-  virtual void replace_rows(const std::vector<std::pair<SqlTable, std::string>>& tables_and_copies) = 0;
+  virtual void replace_rows(
+      const std::vector<std::pair<SqlTable, std::string>>& tables_and_copies) = 0;
   // From each sequence or auto-increment column to the next number that it gives.
   virtual std::map<std::string, std::int64_t> counters() = 0;
   virtual void set_counter(const std::string& name, std::int64_t next) = 0;
@@ -64,7 +66,9 @@ class SqlClient {
 
 // `socket` is the folder of PostgreSQL's socket, and the path of MySQL's. Null if the server does
 // not answer yet.
-std::unique_ptr<SqlClient> connect_to_postgres(const std::string& socket, const std::string& user, const std::string& database);
-std::unique_ptr<SqlClient> connect_to_mysql(const std::string& socket, const std::string& user, const std::string& database);
+std::unique_ptr<SqlClient> connect_to_postgres(const std::string& socket, const std::string& user,
+                                               const std::string& database);
+std::unique_ptr<SqlClient> connect_to_mysql(const std::string& socket, const std::string& user,
+                                            const std::string& database);
 
 }  // namespace seckill

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds longest_server_start{120};
 
-// Debian keeps PostgreSQL's programs off PATH, in a folder for each version. The newest comes first.
+// Debian keeps PostgreSQL's programs off PATH, in a folder for each version. The newest comes
+// first.
 std::vector<fs::path> postgres_folders() {
   std::map<int, fs::path, std::greater<>> by_version;
   std::error_code ignored;
@@ -30,13 +31,19 @@ std::vector<fs::path> postgres_folders() {
 }
 
 [[noreturn]] void refuse_missing_server(std::string_view name, std::string_view package) {
-  throw EnvironmentError("cannot find {}. Install it (apt install {}), or name it with --db-server PATH", name, package);
+  throw EnvironmentError(
+      "cannot find {}. Install it (apt install {}), or name it with --db-server PATH", name,
+      package);
 }
 
 }  // namespace
 
-SqlServer::SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace, std::string database)
-    : dialect_(dialect), database_(std::move(database)), log_(workspace.path() / "database.log"), folder_(workspace.path() / "database") {
+SqlServer::SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace,
+                     std::string database)
+    : dialect_(dialect),
+      database_(std::move(database)),
+      log_(workspace.path() / "database.log"),
+      folder_(workspace.path() / "database") {
   fs::create_directory(folder_);
   folder_handle_ = Descriptor(open(folder_.c_str(), O_DIRECTORY | O_CLOEXEC));
   short_folder_ = fmt::format("/proc/self/fd/{}", folder_handle_.get());
@@ -49,10 +56,13 @@ SqlServer::SqlServer(SqlDialect dialect, const std::string& program, const Works
 
 SqlServer::~SqlServer() {
   // Killed outright, PostgreSQL would leave a segment of shared memory behind.
-  if (process_ && dialect_ == SqlDialect::postgres) process_->ask_to_end(SIGQUIT, std::chrono::seconds(10));
+  if (process_ && dialect_ == SqlDialect::postgres)
+    process_->ask_to_end(SIGQUIT, std::chrono::seconds(10));
 }
 
-std::string SqlServer::socket() const { return short_folder_ + (dialect_ == SqlDialect::postgres ? "/.s.PGSQL.5432" : "/mysql.sock"); }
+std::string SqlServer::socket() const {
+  return short_folder_ + (dialect_ == SqlDialect::postgres ? "/.s.PGSQL.5432" : "/mysql.sock");
+}
 
 void SqlServer::start_postgres(const std::string& wanted) {
   const auto server = find_program(wanted.empty() ? "postgres" : wanted, postgres_folders());
@@ -60,15 +70,21 @@ void SqlServer::start_postgres(const std::string& wanted) {
   if (geteuid() == 0) {  // It refuses to run as root.
     const auto* account = getpwnam("postgres") ? getpwnam("postgres") : getpwnam("nobody");
     if (!account || chown(folder_.c_str(), account->pw_uid, account->pw_gid) != 0)
-      throw EnvironmentError("PostgreSQL cannot run as root, and there is no user postgres or nobody to run it as");
+      throw EnvironmentError(
+          "PostgreSQL cannot run as root, and there is no user postgres or nobody to run it as");
     server_user_ = {account->pw_uid, account->pw_gid};
   }
   const auto data = short_folder_ + "/data";
-  run_to_end(program_for({fs::canonical(*server).replace_filename("initdb"), "--pgdata", data, "--username", "postgres", "--auth", "trust", "--no-sync", "--encoding", "UTF8", "--locale", "C"}));
+  run_to_end(program_for({fs::canonical(*server).replace_filename("initdb"), "--pgdata", data,
+                          "--username", "postgres", "--auth", "trust", "--no-sync", "--encoding",
+                          "UTF8", "--locale", "C"}));
   auto start = program_for({*server, "-D", data, "-k", short_folder_, "-p", "5432"});
-  // Deadlocks are found at once, so that the last request to wait is always the one that is refused.
-  for (const char* setting : {"listen_addresses=", "fsync=off", "synchronous_commit=off", "full_page_writes=off", "deadlock_timeout=1ms", "max_connections=600", "shared_buffers=32MB",
-                              "dynamic_shared_memory_type=mmap", "autovacuum_naptime=5s", "jit=off", "log_min_messages=fatal"}) {
+  // Deadlocks are found at once, so that the last request to wait is always the one that is
+  // refused.
+  for (const char* setting : {"listen_addresses=", "fsync=off", "synchronous_commit=off",
+                              "full_page_writes=off", "deadlock_timeout=1ms", "max_connections=600",
+                              "shared_buffers=32MB", "dynamic_shared_memory_type=mmap",
+                              "autovacuum_naptime=5s", "jit=off", "log_min_messages=fatal"}) {
     start.words.insert(start.words.end(), {"-c", setting});
   }
   start.parting_signal = SIGQUIT;
@@ -78,17 +94,24 @@ void SqlServer::start_postgres(const std::string& wanted) {
   admin_->query(fmt::format(R"(drop database if exists "{}")", database_));
   admin_->query(fmt::format(R"(create database "{}" owner {})", database_, user));
   admin_ = await_connection("postgres", database_);
-  version_ = "PostgreSQL " + std::string(split(admin_->query("show server_version").rows.at(0).at(0), " ").front());
+  version_ = "PostgreSQL " +
+             std::string(split(admin_->query("show server_version").rows.at(0).at(0), " ").front());
 }
 
 void SqlServer::start_mysql(const std::string& wanted) {
   auto server = find_program(wanted.empty() ? "mariadbd" : wanted, {"/usr/sbin"});
   if (!server && wanted.empty()) server = find_program("mysqld", {"/usr/sbin"});
-  if (!server) refuse_missing_server(wanted.empty() ? "mariadbd or mysqld" : wanted, "mariadb-server");
+  if (!server)
+    refuse_missing_server(wanted.empty() ? "mariadbd or mysqld" : wanted, "mariadb-server");
   run_to_end(program_for({*server, "--no-defaults", "--version"}));
   const bool is_mariadb = read_text_file(log_).find("MariaDB") != std::string::npos;
-  std::vector<std::string> settings{"--no-defaults", "--datadir=" + short_folder_ + "/data", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0", "--innodb-flush-method=nosync",
-                                    is_mariadb ? "--innodb-log-file-size=16M" : "--innodb-redo-log-capacity=16M"};
+  std::vector<std::string> settings{
+      "--no-defaults",
+      "--datadir=" + short_folder_ + "/data",
+      "--innodb-flush-log-at-trx-commit=0",
+      "--innodb-doublewrite=0",
+      "--innodb-flush-method=nosync",
+      is_mariadb ? "--innodb-log-file-size=16M" : "--innodb-redo-log-capacity=16M"};
   const auto with_settings = [&](const fs::path& first, std::initializer_list<std::string> more) {
     auto program = program_for({first});
     program.words.insert(program.words.end(), settings.begin(), settings.end());
@@ -99,37 +122,56 @@ void SqlServer::start_mysql(const std::string& wanted) {
   if (geteuid() == 0) settings.emplace_back("--user=root");
   if (is_mariadb) {
     const auto beside = server->parent_path();
-    const auto installer = find_program("mariadb-install-db", {beside, beside / "../bin", beside / "../scripts"});
+    const auto installer =
+        find_program("mariadb-install-db", {beside, beside / "../bin", beside / "../scripts"});
     if (!installer) refuse_missing_server("mariadb-install-db", "mariadb-server");
-    run_to_end(with_settings(*installer, {"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"}));
+    run_to_end(with_settings(*installer, {"--auth-root-authentication-method=normal",
+                                          "--skip-test-db", "--skip-name-resolve"}));
   } else {
     run_to_end(with_settings(*server, {"--initialize-insecure"}));
     settings.insert(settings.end(), {"--mysqlx=off", "--skip-log-bin"});
   }
-  process_ = Child::spawn(with_settings(*server, {"--skip-networking", "--socket=" + socket(), "--pid-file=server.pid", "--max-connections=600", "--local-infile=0", "--character-set-server=utf8mb4", "--max-allowed-packet=256M"}));
+  process_ = Child::spawn(
+      with_settings(*server, {"--skip-networking", "--socket=" + socket(), "--pid-file=server.pid",
+                              "--max-connections=600", "--local-infile=0",
+                              "--character-set-server=utf8mb4", "--max-allowed-packet=256M"}));
   admin_ = await_connection("root", "");
-  admin_->query(fmt::format("create database `{0}`; create user {1}@localhost; grant all on `{0}`.* to {1}@localhost; use `{0}`", database_, user));
-  version_ = fmt::format("{} {}", is_mariadb ? "MariaDB" : "MySQL", split(admin_->query("select version()").rows.at(0).at(0), "-").front());
+  admin_->query(
+      fmt::format("create database `{0}`; create user {1}@localhost; grant all on `{0}`.* to "
+                  "{1}@localhost; use `{0}`",
+                  database_, user));
+  version_ = fmt::format("{} {}", is_mariadb ? "MariaDB" : "MySQL",
+                         split(admin_->query("select version()").rows.at(0).at(0), "-").front());
 }
 
 Program SqlServer::program_for(std::vector<std::string> words) const {
-  return {.words = std::move(words), .folder = "/", .output = log_, .errors = log_, .run_as = server_user_, .inherited = folder_handle_.get()};
+  return {.words = std::move(words),
+          .folder = "/",
+          .output = log_,
+          .errors = log_,
+          .run_as = server_user_,
+          .inherited = folder_handle_.get()};
 }
 
 void SqlServer::run_to_end(const Program& program) const {
   const auto child = Child::spawn(program);
   poll_until(longest_server_start, [&] { return child.ending().has_value(); });
   if (child.succeeded()) return;
-  throw EnvironmentError("{} failed ({}). Its last output:{}", program.words.front(), child.ending().value_or("no end in time"), tail_of(log_));
+  throw EnvironmentError("{} failed ({}). Its last output:{}", program.words.front(),
+                         child.ending().value_or("no end in time"), tail_of(log_));
 }
 
-std::unique_ptr<SqlClient> SqlServer::await_connection(const std::string& as_user, const std::string& to_database) {
+std::unique_ptr<SqlClient> SqlServer::await_connection(const std::string& as_user,
+                                                       const std::string& to_database) {
   std::unique_ptr<SqlClient> client;
   poll_until(longest_server_start, [&] {
-    client = dialect_ == SqlDialect::postgres ? connect_to_postgres(short_folder_, as_user, to_database) : connect_to_mysql(socket(), as_user, to_database);
+    client = dialect_ == SqlDialect::postgres
+                 ? connect_to_postgres(short_folder_, as_user, to_database)
+                 : connect_to_mysql(socket(), as_user, to_database);
     return client || !process_ || process_->ending();
   });
-  if (!client) throw EnvironmentError("the private database did not start. Its last output:{}", tail_of(log_));
+  if (!client)
+    throw EnvironmentError("the private database did not start. Its last output:{}", tail_of(log_));
   return client;
 }
 

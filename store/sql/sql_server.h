@@ -14,7 +14,8 @@ class SqlServer {
 
   // `program` may be empty, for the server that the machine has. EnvironmentError, naming the
   // package, if there is none.
-  SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace, std::string database);
+  SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace,
+            std::string database);
   SqlServer(const SqlServer&) = delete;
   ~SqlServer();
 
@@ -26,7 +27,8 @@ class SqlServer {
   // With every right. It is reached only through the socket, in a folder that is ours alone.
   SqlClient& admin() { return *admin_; }
 
-  // Runs a file of SQL, such as a dump. UsageError with the file, the line and the server's message.
+  // Runs a file of SQL, such as a dump. UsageError with the file, the line and the server's
+  // message.
   void run_file(const std::filesystem::path& file);
 
  private:
@@ -34,13 +36,14 @@ class SqlServer {
   void start_mysql(const std::string& wanted);
   Program program_for(std::vector<std::string> words) const;
   void run_to_end(const Program& program) const;
-  std::unique_ptr<SqlClient> await_connection(const std::string& as_user, const std::string& to_database);
+  std::unique_ptr<SqlClient> await_connection(const std::string& as_user,
+                                              const std::string& to_database);
 
   SqlDialect dialect_;
   std::string database_, version_;
   std::filesystem::path log_, folder_;
-  // The folder as /proc/self/fd/N, in us and in the server. That is short enough for a socket, and a
-  // server that runs as another user can reach it without passing through our own folders.
+  // The folder as /proc/self/fd/N, in us and in the server. That is short enough for a socket, and
+  // a server that runs as another user can reach it without passing through our own folders.
   Descriptor folder_handle_;
   std::string short_folder_;
   std::optional<std::pair<uid_t, gid_t>> server_user_;

@@ -5,12 +5,18 @@
 namespace seckill {
 
 SqlSnapshot::SqlSnapshot(SqlClient& client, SqlDialect dialect, const std::string& name)
-    : client_(client), schema_("seckill_sim_" + name), tables_(client.tables()), fingerprints_(client.fingerprints(tables_)), counters_(client.counters()) {
+    : client_(client),
+      schema_("seckill_sim_" + name),
+      tables_(client.tables()),
+      fingerprints_(client.fingerprints(tables_)),
+      counters_(client.counters()) {
   const bool is_postgres = dialect == SqlDialect::postgres;
   triggers_fire_ = !is_postgres && !client.query("show triggers").rows.empty();
-  client.query(fmt::format("drop schema if exists {0} {1}; create schema {0}", schema_, is_postgres ? "cascade" : ""));
+  client.query(fmt::format("drop schema if exists {0} {1}; create schema {0}", schema_,
+                           is_postgres ? "cascade" : ""));
   for (std::size_t i = 0; i < tables_.size(); ++i)
-    client.query(fmt::format("create table {} as select * from {}{}", copy_of(i), is_postgres ? "only " : "", tables_[i].quoted));
+    client.query(fmt::format("create table {} as select * from {}{}", copy_of(i),
+                             is_postgres ? "only " : "", tables_[i].quoted));
 }
 
 std::vector<std::size_t> SqlSnapshot::changed() {
@@ -27,7 +33,8 @@ void SqlSnapshot::restore() {
   auto places = changed();
   // MySQL's triggers cannot be switched off, so restoring one table may change another.
   for (int round = 0; !places.empty(); ++round) {
-    if (round == most_rounds) throw SqlError("its triggers keep changing the table " + tables_[places.front()].name);
+    if (round == most_rounds)
+      throw SqlError("its triggers keep changing the table " + tables_[places.front()].name);
     std::vector<std::pair<SqlTable, std::string>> work;
     work.reserve(places.size());
     for (const auto place : places) work.emplace_back(tables_[place], copy_of(place));
@@ -37,7 +44,8 @@ void SqlSnapshot::restore() {
   if (!sets_counters_) return;
   try {
     for (const auto& [name, next] : client_.counters()) {
-      if (counters_.contains(name) && counters_.at(name) != next) client_.set_counter(name, counters_.at(name));
+      if (counters_.contains(name) && counters_.at(name) != next)
+        client_.set_counter(name, counters_.at(name));
     }
   } catch (const SqlError&) {
     // In MySQL this waits for every open transaction, and an idle connection may keep one for good.
@@ -53,13 +61,15 @@ void SqlSnapshot::advance_counters(std::int64_t step) {
 
 std::map<std::string, SqlRows> SqlSnapshot::changed_tables() {
   std::map<std::string, SqlRows> found;
-  for (const auto place : changed()) found[tables_[place].name] = client_.query("select * from " + tables_[place].quoted);
+  for (const auto place : changed())
+    found[tables_[place].name] = client_.query("select * from " + tables_[place].quoted);
   return found;
 }
 
 SqlRows SqlSnapshot::original_rows(const std::string& table) {
   const auto found = std::ranges::find(tables_, table, &SqlTable::name);
-  return client_.query("select * from " + copy_of(static_cast<std::size_t>(found - tables_.begin())));
+  return client_.query("select * from " +
+                       copy_of(static_cast<std::size_t>(found - tables_.begin())));
 }
 
 }  // namespace seckill

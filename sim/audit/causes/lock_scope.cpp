@@ -8,8 +8,10 @@ std::optional<Cause> no_shared_lock(const Incident& incident) {
   std::vector<int> mutex_nodes;
   for (const int request : requests) {
     // Without its ledger calls we cannot know what a request locked: it may be a row.
-    if (!incident.first_operation(request, &Operation::reads_stock) || incident.first_operation(request, &Operation::reserves)) return std::nullopt;
- const auto* lock = incident.first_operation(
+    if (!incident.first_operation(request, &Operation::reads_stock) ||
+        incident.first_operation(request, &Operation::reserves))
+      return std::nullopt;
+    const auto* lock = incident.first_operation(
         request, [](const Operation& one) { return one.access == Access::lock; });
     if (lock && operation_in(lock).store != Store::node) return std::nullopt;
     if (lock) mutex_nodes.push_back(lock->actor.node);

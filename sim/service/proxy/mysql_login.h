@@ -15,6 +15,7 @@ struct MysqlGreeting {
 MysqlGreeting rewrite_greeting(std::string_view payload);
 // Whether the client's first packet asks for TLS, although the greeting did not offer it.
 bool asks_for_tls(std::string_view payload);
-std::string rewrite_login(std::string_view payload, const std::string& user, const std::string& database, const std::string& plugin);
+std::string rewrite_login(std::string_view payload, const std::string& user,
+                          const std::string& database, const std::string& plugin);
 
 }  // namespace seckill

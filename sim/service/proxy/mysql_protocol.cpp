@@ -13,8 +13,16 @@ constexpr std::size_t header_size = 4;
 constexpr std::size_t longest_payload = 0xffffff;
 
 enum MysqlCommand : std::uint8_t {
-  com_quit = 0x01, com_query = 0x03, com_field_list = 0x04, com_change_user = 0x11, com_prepare = 0x16, com_execute = 0x17,
-  com_long_data = 0x18, com_close = 0x19, com_fetch = 0x1c, com_reset_connection = 0x1f,
+  com_quit = 0x01,
+  com_query = 0x03,
+  com_field_list = 0x04,
+  com_change_user = 0x11,
+  com_prepare = 0x16,
+  com_execute = 0x17,
+  com_long_data = 0x18,
+  com_close = 0x19,
+  com_fetch = 0x1c,
+  com_reset_connection = 0x1f,
 };
 
 struct MysqlPacket {
@@ -35,13 +43,18 @@ std::optional<MysqlPacket> take_packet(std::string_view& bytes) {
   return MysqlPacket{whole, whole.substr(header_size, longest_payload), whole[3]};
 }
 
-std::string packet_of(std::string_view payload, char sequence) { return little_endian_bytes(payload.size(), 3) + sequence + std::string(payload); }
+std::string packet_of(std::string_view payload, char sequence) {
+  return little_endian_bytes(payload.size(), 3) + sequence + std::string(payload);
+}
 
-bool bit_at(std::string_view bitmap, std::size_t place) { return ((static_cast<unsigned char>(bitmap[place / 8]) >> (place % 8)) & 1) != 0; }
+bool bit_at(std::string_view bitmap, std::size_t place) {
+  return ((static_cast<unsigned char>(bitmap[place / 8]) >> (place % 8)) & 1) != 0;
+}
 
 class MysqlProtocol final : public Protocol {
  public:
-  MysqlProtocol(std::string user, std::string database) : user_(std::move(user)), database_(std::move(database)) {}
+  MysqlProtocol(std::string user, std::string database)
+      : user_(std::move(user)), database_(std::move(database)) {}
 
   std::optional<Request> from_client(std::string_view& bytes) override {
     if (!greeted_) return std::nullopt;
@@ -50,17 +63,24 @@ class MysqlProtocol final : public Protocol {
     if (!std::exchange(logged_in_, true)) {
       wants_tls_ = asks_for_tls(packet->payload);
       if (wants_tls_) throw ProtocolError("the client requires TLS");
-      return Request{packet_of(rewrite_login(packet->payload, user_, database_, plugin_), packet->sequence)};
+      return Request{
+          packet_of(rewrite_login(packet->payload, user_, database_, plugin_), packet->sequence)};
     }
     ByteReader in(packet->payload);
     const auto command = in.little_endian(1);
-    Request request{std::string(packet->whole), {}, command != com_quit && command != com_long_data && command != com_close};
-    if (request.has_reply) awaited_.push_back({command, command == com_prepare ? std::string(in.rest()) : ""});
-    if (command == com_query) request.call = sql_call(in.rest(), SqlDialect::mysql, in_transaction_);
-    if (command == com_execute) request.call = sql_call(executed_text(in), SqlDialect::mysql, in_transaction_);
+    Request request{std::string(packet->whole),
+                    {},
+                    command != com_quit && command != com_long_data && command != com_close};
+    if (request.has_reply)
+      awaited_.push_back({command, command == com_prepare ? std::string(in.rest()) : ""});
+    if (command == com_query)
+      request.call = sql_call(in.rest(), SqlDialect::mysql, in_transaction_);
+    if (command == com_execute)
+      request.call = sql_call(executed_text(in), SqlDialect::mysql, in_transaction_);
     if (command == com_close) statements_.erase(in.little_endian(4));
     // It could log in as root. A reset is all that a pool wants of it.
-    if (command == com_change_user) request.to_server = packet_of(std::string(1, com_reset_connection), 0);
+    if (command == com_change_user)
+      request.to_server = packet_of(std::string(1, com_reset_connection), 0);
     return request;
   }
 
@@ -109,7 +129,8 @@ class MysqlProtocol final : public Protocol {
       if (!types.empty() && in.little_endian(1) == 1) {
         for (auto& type : types) type = in.little_endian(2);
       }
-      for (std::size_t i = 0; i < types.size(); ++i) values.push_back(bit_at(nulls, i) ? "NULL" : sql_literal(mysql_binary_value(in, types[i])));
+      for (std::size_t i = 0; i < types.size(); ++i)
+        values.push_back(bit_at(nulls, i) ? "NULL" : sql_literal(mysql_binary_value(in, types[i])));
     } catch (const ProtocolError&) {
       values.clear();  // A long value was sent ahead, so the others cannot be told apart.
     }
@@ -138,7 +159,8 @@ class MysqlProtocol final : public Protocol {
       return had_columns ? (status & cursor_open) != 0 : (status & more_results) == 0;
     }
     if (stage_ == Stage::columns) note_column(payload);
-    if (stage_ == Stage::rows && result_.rows++ == 0 && payload.size() < longest_payload) note_row(in, command == com_execute);
+    if (stage_ == Stage::rows && result_.rows++ == 0 && payload.size() < longest_payload)
+      note_row(in, command == com_execute);
     return false;
   }
 
@@ -147,7 +169,8 @@ class MysqlProtocol final : public Protocol {
     const auto id = in.little_endian(4);
     const auto columns = in.little_endian(2);
     const auto parameters = in.little_endian(2);
-    statements_[id] = {std::move(awaited_.front().prepared_sql), std::vector<std::uint64_t>(parameters)};
+    statements_[id] = {std::move(awaited_.front().prepared_sql),
+                       std::vector<std::uint64_t>(parameters)};
     // Each list of definitions ends with an EOF packet.
     definitions_left_ = columns + parameters + (columns > 0 ? 1 : 0) + (parameters > 0 ? 1 : 0);
     stage_ = Stage::definitions;
@@ -157,7 +180,8 @@ class MysqlProtocol final : public Protocol {
   bool starts_result(std::uint64_t lead, std::uint64_t command, ByteReader& in) {
     if (lead == 0) {  // OK
       in.bytes(1);
-      result_.rows = static_cast<std::int64_t>(static_cast<std::uint64_t>(result_.rows) + mysql_number(in));
+      result_.rows =
+          static_cast<std::int64_t>(static_cast<std::uint64_t>(result_.rows) + mysql_number(in));
       mysql_number(in);  // the last id
       return (note_status(in) & more_results) == 0;
     }
@@ -184,7 +208,8 @@ class MysqlProtocol final : public Protocol {
   void note_row(ByteReader& in, bool is_binary) {
     // A binary row starts with a zero, and a bitmap of nulls whose first two bits are unused.
     const auto nulls = is_binary ? in.bytes(1 + (column_types_.size() + 9) / 8).substr(1) : "";
-    for (std::size_t i = 0; i < column_types_.size() && result_.reply.size() < longest_shown_text; ++i) {
+    for (std::size_t i = 0; i < column_types_.size() && result_.reply.size() < longest_shown_text;
+         ++i) {
       if (i > 0) result_.reply += ", ";
       if (is_binary) {
         result_.reply += bit_at(nulls, i + 2) ? "NULL" : mysql_binary_value(in, column_types_[i]);

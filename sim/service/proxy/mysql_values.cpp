@@ -6,8 +6,19 @@ namespace seckill {
 namespace {
 
 enum MysqlType : std::uint8_t {
-  type_tiny = 1, type_short = 2, type_long = 3, type_float = 4, type_double = 5, type_null = 6, type_timestamp = 7,
-  type_longlong = 8, type_int24 = 9, type_date = 10, type_time = 11, type_datetime = 12, type_year = 13,
+  type_tiny = 1,
+  type_short = 2,
+  type_long = 3,
+  type_float = 4,
+  type_double = 5,
+  type_null = 6,
+  type_timestamp = 7,
+  type_longlong = 8,
+  type_int24 = 9,
+  type_date = 10,
+  type_time = 11,
+  type_datetime = 12,
+  type_year = 13,
 };
 
 std::string mysql_date(std::string_view bytes, bool has_date) {
@@ -22,7 +33,8 @@ std::string mysql_date(std::string_view bytes, bool has_date) {
   } else {
     in.bytes(5);  // a sign, and days
   }
-  for (int part = 0; part < 3; ++part) text += fmt::format("{}{:02}", part > 0 ? ":" : "", in.little_endian(1));
+  for (int part = 0; part < 3; ++part)
+    text += fmt::format("{}{:02}", part > 0 ? ":" : "", in.little_endian(1));
   return text;
 }
 
@@ -60,7 +72,8 @@ std::string mysql_binary_value(ByteReader& in, std::uint64_t type) {
     case type_longlong:
       return integer(8);
     case type_float:
-      return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(in.little_endian(4))));
+      return fmt::format("{}",
+                         std::bit_cast<float>(static_cast<std::uint32_t>(in.little_endian(4))));
     case type_double:
       return fmt::format("{}", std::bit_cast<double>(in.little_endian(8)));
     case type_date:

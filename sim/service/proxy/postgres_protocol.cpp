@@ -9,7 +9,8 @@
 namespace seckill {
 namespace {
 
-constexpr std::uint64_t longest_postgres_message = std::uint64_t{1} << 30;  // the server's own limit
+constexpr std::uint64_t longest_postgres_message = std::uint64_t{1}
+                                                   << 30;  // the server's own limit
 constexpr std::uint64_t null_length = 0xffffffff;
 
 // Four digits to a group, after a count of groups, a weight, a sign and a scale.
@@ -20,24 +21,32 @@ std::optional<std::string> binary_numeric(std::string_view bytes) {
   const auto weight = with_sign(in.big_endian(2), 2);
   const auto sign = in.big_endian(2);
   const auto scale = in.big_endian(2);
-  if (std::ssize(in.rest()) != 2 * groups || (sign != 0 && sign != 0x4000) || std::abs(weight) > 20 || scale > 80) return std::nullopt;
-  std::string whole, fraction(static_cast<std::size_t>(4 * std::max<std::int64_t>(0, -weight - 1)), '0');
-  for (std::int64_t i = 0; i < std::max(groups, weight + 1); ++i) (i <= weight ? whole : fraction) += fmt::format("{:04}", i < groups ? in.big_endian(2) : 0);
+  if (std::ssize(in.rest()) != 2 * groups || (sign != 0 && sign != 0x4000) ||
+      std::abs(weight) > 20 || scale > 80)
+    return std::nullopt;
+  std::string whole,
+      fraction(static_cast<std::size_t>(4 * std::max<std::int64_t>(0, -weight - 1)), '0');
+  for (std::int64_t i = 0; i < std::max(groups, weight + 1); ++i)
+    (i <= weight ? whole : fraction) += fmt::format("{:04}", i < groups ? in.big_endian(2) : 0);
   whole.erase(0, whole.find_first_not_of('0'));
   fraction.resize(scale, '0');
-  return fmt::format("{}{}{}{}", sign != 0 ? "-" : "", whole.empty() ? "0" : whole, scale > 0 ? "." : "", fraction);
+  return fmt::format("{}{}{}{}", sign != 0 ? "-" : "", whole.empty() ? "0" : whole,
+                     scale > 0 ? "." : "", fraction);
 }
 
 // Drivers name a value's type only when they first prepare a statement, so a binary value is known
 // by its form. This is for display only. A float or a time shows as the integer with its bytes.
 std::string postgres_value(std::string_view bytes) {
-  const bool is_text = std::ranges::none_of(bytes, [](unsigned char c) { return (c < ' ' && std::isspace(c) == 0) || c == 0xff; });
+  const bool is_text = std::ranges::none_of(
+      bytes, [](unsigned char c) { return (c < ' ' && std::isspace(c) == 0) || c == 0xff; });
   if (is_text) return std::string(bytes.substr(0, longest_shown_text));
   const auto size = bytes.size();
-  if (size == 1 || size == 2 || size == 4 || size == 8) return std::to_string(with_sign(ByteReader(bytes).big_endian(size), size));
+  if (size == 1 || size == 2 || size == 4 || size == 8)
+    return std::to_string(with_sign(ByteReader(bytes).big_endian(size), size));
   if (auto numeric = binary_numeric(bytes)) return *numeric;
   std::string hex;
-  for (const char byte : bytes.substr(0, 32)) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  for (const char byte : bytes.substr(0, 32))
+    hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   return hex;
 }
 
@@ -53,7 +62,8 @@ std::vector<std::string> postgres_values(ByteReader& in, bool as_literals) {
 
 class PostgresProtocol final : public Protocol {
  public:
-  PostgresProtocol(std::string user, std::string database) : user_(std::move(user)), database_(std::move(database)) {}
+  PostgresProtocol(std::string user, std::string database)
+      : user_(std::move(user)), database_(std::move(database)) {}
 
   std::optional<Request> from_client(std::string_view& bytes) override {
     if (!started_) return startup(bytes);
@@ -92,7 +102,8 @@ class PostgresProtocol final : public Protocol {
     note_result(type, in);
     auto& executes_left = awaited_.front();
     const bool ends_execute = type == 'C' || type == 's' || type == 'I';
-    const bool ends = executes_left == 0 ? type == 'Z' : type == 'E' || (ends_execute && executes_left == 1);
+    const bool ends =
+        executes_left == 0 ? type == 'Z' : type == 'E' || (ends_execute && executes_left == 1);
     if (!ends) {
       if (ends_execute && executes_left > 1) --executes_left;
       return piece;
@@ -111,7 +122,8 @@ class PostgresProtocol final : public Protocol {
   static std::optional<std::string_view> take_message(std::string_view& bytes, std::size_t lead) {
     if (bytes.size() < lead + 4) return std::nullopt;
     const auto length = ByteReader(bytes.substr(lead)).big_endian(4);
-    if (length < 4 || length > longest_postgres_message) throw ProtocolError("a message has an impossible length");
+    if (length < 4 || length > longest_postgres_message)
+      throw ProtocolError("a message has an impossible length");
     if (bytes.size() < lead + length) return std::nullopt;
     const auto message = bytes.substr(0, lead + length);
     bytes.remove_prefix(message.size());
@@ -128,7 +140,9 @@ class PostgresProtocol final : public Protocol {
     refused_tls_ = refused_tls_ || code == tls;
     if (code == tls || code == gssapi) return Request{{}, "N"};
     std::string body(in.bytes(4));
-    const auto add = [&](std::string_view name, std::string_view value) { body += fmt::format("{0}{2}{1}{2}", name, value, '\0'); };
+    const auto add = [&](std::string_view name, std::string_view value) {
+      body += fmt::format("{0}{2}{1}{2}", name, value, '\0');
+    };
     for (auto name = in.text(); !name.empty(); name = in.text()) {
       const auto value = in.text();
       if (name != "user" && name != "database" && name != "replication") add(name, value);
@@ -149,7 +163,8 @@ class PostgresProtocol final : public Protocol {
       const std::string portal(in.text());
       const std::string name(in.text());
       in.bytes(2 * in.big_endian(2));  // the values' formats
-      portals_[portal] = with_values(statements_[name], SqlDialect::postgres, postgres_values(in, true));
+      portals_[portal] =
+          with_values(statements_[name], SqlDialect::postgres, postgres_values(in, true));
     } else if (type == 'E') {
       const auto portal = portals_.extract(std::string(in.text()));
       if (portal && sql_.size() < megabyte) sql_ += portal.mapped() + "\n;";
@@ -161,7 +176,8 @@ class PostgresProtocol final : public Protocol {
 
   void note_result(char type, ByteReader& in) {
     if (type == 'D' && result_.rows++ == 0) {
-      for (const auto& value : postgres_values(in, false)) result_.reply += (result_.reply.empty() ? "" : ", ") + value;
+      for (const auto& value : postgres_values(in, false))
+        result_.reply += (result_.reply.empty() ? "" : ", ") + value;
     } else if (type == 'C') {
       const auto tag = in.text();  // such as "UPDATE 1"
       if (const auto rows = to_number(tag.substr(tag.rfind(' ') + 1))) result_.rows = *rows;
@@ -179,7 +195,8 @@ class PostgresProtocol final : public Protocol {
   std::map<std::string, std::string> statements_, portals_;
   std::string batch_, sql_;
   int executes_ = 0;
-  std::deque<int> awaited_;  // For each reply: 0 if ReadyForQuery ends it, or else how many Executes it has.
+  std::deque<int>
+      awaited_;  // For each reply: 0 if ReadyForQuery ends it, or else how many Executes it has.
   CallResult result_;
 };
 

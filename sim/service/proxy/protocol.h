@@ -42,8 +42,8 @@ class Protocol {
  public:
   struct Request {
     std::string to_server = {};
-    std::string to_client = {};  // what we answer ourselves
-    bool has_reply = false;      // Replies end in the order of such requests.
+    std::string to_client = {};          // what we answer ourselves
+    bool has_reply = false;              // Replies end in the order of such requests.
     std::optional<StoreCall> call = {};  // nothing for a handshake, a ping or a prepare
   };
   struct ReplyPiece {

@@ -17,25 +17,35 @@ constexpr std::size_t most_keys_followed = 8;
 // Commands that are no part of a request's work, or that may not answer for a long time.
 bool is_aside(const std::string& name) {
   static const std::set<std::string> names{
-      "AUTH", "BLMOVE", "BLMPOP", "BLPOP", "BRPOP", "BRPOPLPUSH", "BZMPOP", "BZPOPMAX", "BZPOPMIN", "CLIENT", "CLUSTER", "COMMAND", "CONFIG", "ECHO", "FUNCTION", "HELLO",
-      "INFO", "KEYS", "MONITOR", "PING", "PUBLISH", "PUBSUB", "QUIT", "RESET", "SCAN", "SCRIPT", "SELECT", "SHUTDOWN", "TIME", "UNWATCH", "WAIT", "XREAD", "XREADGROUP"};
+      "AUTH",     "BLMOVE",   "BLMPOP", "BLPOP",   "BRPOP",     "BRPOPLPUSH", "BZMPOP",
+      "BZPOPMAX", "BZPOPMIN", "CLIENT", "CLUSTER", "COMMAND",   "CONFIG",     "ECHO",
+      "FUNCTION", "HELLO",    "INFO",   "KEYS",    "MONITOR",   "PING",       "PUBLISH",
+      "PUBSUB",   "QUIT",     "RESET",  "SCAN",    "SCRIPT",    "SELECT",     "SHUTDOWN",
+      "TIME",     "UNWATCH",  "WAIT",   "XREAD",   "XREADGROUP"};
   return names.contains(name);
 }
 
 bool only_reads(const std::string& name) {
-  static const std::set<std::string> names{"EXISTS", "GET", "HEXISTS", "HGET", "HGETALL", "HMGET", "LLEN", "MGET", "PTTL", "SCARD", "SISMEMBER", "TTL", "WATCH", "ZCARD", "ZSCORE"};
+  static const std::set<std::string> names{"EXISTS",    "GET",  "HEXISTS", "HGET",  "HGETALL",
+                                           "HMGET",     "LLEN", "MGET",    "PTTL",  "SCARD",
+                                           "SISMEMBER", "TTL",  "WATCH",   "ZCARD", "ZSCORE"};
   return names.contains(name);
 }
 
-bool runs_script(const std::string& name) { return name.starts_with("EVAL") || name.starts_with("FCALL"); }
+bool runs_script(const std::string& name) {
+  return name.starts_with("EVAL") || name.starts_with("FCALL");
+}
 
 RedisWords keys_in(const std::string& name, RedisWords words) {
   if (runs_script(name)) {
     if (words.size() < 3) return {};
-    return words.subspan(3).first(std::min(words.size() - 3, to_number<std::size_t>(words[2]).value_or(0)));
+    return words.subspan(3).first(
+        std::min(words.size() - 3, to_number<std::size_t>(words[2]).value_or(0)));
   }
-  const bool takes_many = name == "DEL" || name == "UNLINK" || name == "EXISTS" || name == "WATCH" || name == "MGET";
-  return words.subspan(1).first(takes_many ? words.size() - 1 : std::min<std::size_t>(1, words.size() - 1));
+  const bool takes_many =
+      name == "DEL" || name == "UNLINK" || name == "EXISTS" || name == "WATCH" || name == "MGET";
+  return words.subspan(1).first(takes_many ? words.size() - 1
+                                           : std::min<std::size_t>(1, words.size() - 1));
 }
 
 std::string encoded(RedisWords words) {
@@ -57,7 +67,8 @@ class RedisProtocol final : public Protocol {
     subscribed_ = subscribed_ || name.ends_with("SUBSCRIBE");
     request.has_reply = !name.ends_with("SUBSCRIBE");
     if (name == "AUTH" || name == "HELLO") request.to_server = without_password(name);
-    if (name == "SELECT" && words_.size() == 2) database_ = to_number<int>(words_[1]).value_or(database_);
+    if (name == "SELECT" && words_.size() == 2)
+      database_ = to_number<int>(words_[1]).value_or(database_);
     if (name == "RESET") database_ = 0;
     if (request.has_reply) request.call = call_for(name);
     return request;
@@ -110,7 +121,9 @@ class RedisProtocol final : public Protocol {
   // A transaction is one call, at its EXEC.
   std::optional<StoreCall> call_for(const std::string& name) {
     if (name == "MULTI" || name == "DISCARD" || name == "RESET") {
-      if (name != "MULTI" || !transaction_) transaction_ = name == "MULTI" ? std::optional(StoreCall{.text = name, .signature = name}) : std::nullopt;
+      if (name != "MULTI" || !transaction_)
+        transaction_ = name == "MULTI" ? std::optional(StoreCall{.text = name, .signature = name})
+                                       : std::nullopt;
       return std::nullopt;
     }
     if (is_aside(name)) return std::nullopt;
@@ -124,16 +137,23 @@ class RedisProtocol final : public Protocol {
   void add_command(StoreCall& call, const std::string& name) const {
     call.database = database_;
     for (const auto key : keys_in(name, words_)) {
-      if (call.keys.size() < most_keys_followed && std::ranges::count(call.keys, key) == 0) call.keys.emplace_back(key);
+      if (call.keys.size() < most_keys_followed && std::ranges::count(call.keys, key) == 0)
+        call.keys.emplace_back(key);
     }
     if (call.text.size() >= longest_shown_text) return;
     // EVAL and EVALSHA of one script are the same call.
     const bool has_script = runs_script(name) && words_.size() > 1;
-    const auto script = has_script ? "<" + (name == "EVAL" || name == "EVAL_RO" ? sha1_hex(words_[1]) : lower(words_[1])).substr(0, 7) + ">" : "";
+    const auto script = has_script ? "<" +
+                                         (name == "EVAL" || name == "EVAL_RO" ? sha1_hex(words_[1])
+                                                                              : lower(words_[1]))
+                                             .substr(0, 7) +
+                                         ">"
+                                   : "";
     call.signature += (call.signature.empty() ? "" : " ") + (has_script ? script : name);
     call.text += (call.text.empty() ? "" : "; ") + name;
     for (std::size_t i = 1; i < words_.size() && call.text.size() < longest_shown_text; ++i)
-      call.text.append(" ").append(i == 1 && has_script ? script : words_[i].substr(0, longest_shown_text));
+      call.text.append(" ").append(i == 1 && has_script ? script
+                                                        : words_[i].substr(0, longest_shown_text));
   }
 
   std::vector<std::string_view> words_;

@@ -27,7 +27,8 @@ class Relay {
   class Observer {
    public:
     virtual ~Observer() = default;
-    // Returns whether it wants to follow the call. If so, later calls of its connection wait for it.
+    // Returns whether it wants to follow the call. If so, later calls of its connection wait for
+    // it.
     virtual bool arrives(const std::shared_ptr<ProxiedCall>& call) = 0;
     // The server has answered a call that is followed. The client has yet to hear of it.
     virtual void answered(const std::shared_ptr<ProxiedCall>& call) = 0;
@@ -44,7 +45,8 @@ class Relay {
   ~Relay();
 
   // Opens a port, whose calls are taken to be this node's, and returns its number.
-  int listen(int node, std::string server_socket, std::function<std::unique_ptr<Protocol>()> make_protocol);
+  int listen(int node, std::string server_socket,
+             std::function<std::unique_ptr<Protocol>()> make_protocol);
   const Traffic& traffic(int port) const;
   // Null for none.
   void observe(Observer* observer) { observer_ = observer; }
@@ -62,8 +64,8 @@ class Relay {
 
   Descriptor events_;
   Observer* observer_ = nullptr;
-  std::map<int, std::unique_ptr<Port>> ports_;     // by descriptor
-  std::map<int, std::shared_ptr<Link>> links_;     // by each of their two descriptors
+  std::map<int, std::unique_ptr<Port>> ports_;      // by descriptor
+  std::map<int, std::shared_ptr<Link>> links_;      // by each of their two descriptors
   std::map<int, std::shared_ptr<Link>> following_;  // those with a followed call, by the client's
 };
 

@@ -68,7 +68,8 @@ std::optional<std::size_t> read_item(std::string_view bytes, std::int64_t& items
   const auto end = bytes.find("\r\n");
   if (end == none) return std::nullopt;
   const char type = bytes.front();
-  const auto number = end == 0 ? -1 : std::min(to_number(bytes.substr(1, end - 1)).value_or(-1), longest_string);
+  const auto number =
+      end == 0 ? -1 : std::min(to_number(bytes.substr(1, end - 1)).value_or(-1), longest_string);
   if (number < 0) return end + 2;
   if (type == '$' || type == '=' || type == '!') {
     const auto size = end + 2 + static_cast<std::size_t>(number) + 2;

@@ -1,11 +1,11 @@
 // As much of Redis's wire protocol as the proxy must understand. It serves RESP2 and RESP3 alike.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <cstdint>
 
 namespace seckill {
 

@@ -17,23 +17,34 @@ struct SqlWord {
 };
 using SqlWords = std::span<const SqlWord>;
 
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '@' || (c & 0x80) != 0; }
-bool is_number(std::string_view text) { return !text.empty() && text.find_first_not_of("-.0123456789") == std::string_view::npos && text.back() != '-'; }
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '@' ||
+         (c & 0x80) != 0;
+}
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("-.0123456789") == std::string_view::npos &&
+         text.back() != '-';
+}
 
 std::vector<SqlWord> words_in(std::string_view sql, SqlDialect dialect) {
   std::vector<SqlWord> words;
   while (!sql.empty()) {
     const auto quoted = quoted_length(sql, dialect);
-    const auto name = static_cast<std::size_t>(std::ranges::find_if_not(sql, is_name_character) - sql.begin());
+    const auto name =
+        static_cast<std::size_t>(std::ranges::find_if_not(sql, is_name_character) - sql.begin());
     const auto piece = sql.substr(0, quoted > 0 ? quoted : std::max<std::size_t>(name, 1));
     sql.remove_prefix(piece.size());
     const char first = piece.front();
-    if (std::isspace(static_cast<unsigned char>(first)) != 0 || (quoted > 0 && (first == '-' || first == '/' || first == '#'))) continue;
+    if (std::isspace(static_cast<unsigned char>(first)) != 0 ||
+        (quoted > 0 && (first == '-' || first == '/' || first == '#')))
+      continue;
     const bool is_quoted_name = first == '`' || (first == '"' && dialect == SqlDialect::postgres);
     if (is_quoted_name) {
       words.push_back({lower(piece.substr(1, piece.size() - 2)), piece});
     } else {
-      words.push_back({quoted > 0 || std::isdigit(static_cast<unsigned char>(first)) != 0 ? "?" : lower(piece), piece});
+      words.push_back(
+          {quoted > 0 || std::isdigit(static_cast<unsigned char>(first)) != 0 ? "?" : lower(piece),
+           piece});
     }
   }
   return words;
@@ -44,15 +55,25 @@ SqlWords after(SqlWords words, std::string_view wanted) {
   const auto found = std::ranges::find(words, wanted, &SqlWord::text);
   return {found == words.end() ? found : found + 1, words.end()};
 }
-SqlWords before(SqlWords words, std::string_view wanted) { return {words.begin(), std::ranges::find(words, wanted, &SqlWord::text)}; }
-bool has(SqlWords words, std::string_view wanted) { return before(words, wanted).size() < words.size(); }
-std::string_view source_of(SqlWords words) { return words.empty() ? "" : std::string_view(words.front().source.begin(), words.back().source.end()); }
+SqlWords before(SqlWords words, std::string_view wanted) {
+  return {words.begin(), std::ranges::find(words, wanted, &SqlWord::text)};
+}
+bool has(SqlWords words, std::string_view wanted) {
+  return before(words, wanted).size() < words.size();
+}
+std::string_view source_of(SqlWords words) {
+  return words.empty() ? ""
+                       : std::string_view(words.front().source.begin(), words.back().source.end());
+}
 
 // The name that the words start with, without its schema.
 std::string name_at(SqlWords words) {
-  while (words.size() > 1 && (words[0].text == "only" || words[0].text == "ignore")) words = words.subspan(1);
+  while (words.size() > 1 && (words[0].text == "only" || words[0].text == "ignore"))
+    words = words.subspan(1);
   while (words.size() > 2 && words[1].text == ".") words = words.subspan(2);
-  return words.empty() || words[0].text.empty() || !is_name_character(words[0].text.front()) ? "" : words[0].text;
+  return words.empty() || words[0].text.empty() || !is_name_character(words[0].text.front())
+             ? ""
+             : words[0].text;
 }
 
 // The words up to the first comma, or closing bracket, that is in no bracket of their own.
@@ -77,7 +98,8 @@ SqlEffect::Update update_in(SqlWords words) {
     if (has(condition, column)) return SqlEffect::Update::guarded;
     if (update != SqlEffect::Update::other) continue;
     if (has(value, column)) update = SqlEffect::Update::relative;
-    if (is_number(replace_all(std::string(source_of(before(value, ":"))), "'", ""))) update = SqlEffect::Update::number;
+    if (is_number(replace_all(std::string(source_of(before(value, ":"))), "'", "")))
+      update = SqlEffect::Update::number;
   }
   return update;
 }
@@ -85,12 +107,16 @@ SqlEffect::Update update_in(SqlWords words) {
 // GET_LOCK, pg_advisory_lock and their kin. Returns whether it is one of them.
 bool label_named_lock(SqlWords words, StoreCall& call) {
   const auto function = std::ranges::find_if(words, [](const SqlWord& word) {
-    return word.text == "get_lock" || word.text == "release_lock" || (word.text.starts_with("pg_") && word.text.find("advisory") != std::string::npos);
+    return word.text == "get_lock" || word.text == "release_lock" ||
+           (word.text.starts_with("pg_") && word.text.find("advisory") != std::string::npos);
   });
   if (function == words.end()) return false;
   const auto arguments = after({function, words.end()}, "(");
   const bool is_mysql = !function->text.starts_with("pg_");
-  call.access = function->text == "release_lock" || function->text.find("unlock") != std::string::npos ? Access::unlock : Access::lock;
+  call.access =
+      function->text == "release_lock" || function->text.find("unlock") != std::string::npos
+          ? Access::unlock
+          : Access::lock;
   call.effect.lock = source_of(is_mysql ? first_item(arguments) : before(arguments, ")"));
   if (function->text == "get_lock") call.named_lock = call.effect.lock;
   return true;
@@ -102,14 +128,18 @@ bool label_select(SqlWords words, StoreCall& call) {
   if (label_named_lock(words, call)) return true;
   if (const auto locking = after(words, "for"); has(locking, "update")) {
     call.access = Access::lock;
-    call.effect.lock = call.effect.table + " " + std::string(source_of(before(after(words, "where"), "for")));
+    call.effect.lock =
+        call.effect.table + " " + std::string(source_of(before(after(words, "where"), "for")));
   }
   const bool reads_catalogue = std::ranges::any_of(words, [](const SqlWord& word) {
     return word.text == "pg_catalog" || word.text == "information_schema" || word.text == "pg_type";
   });
   if (has(words, "from") && call.effect.table != "dual") return !reads_catalogue;
   // Without a table it can do something only through a function, such as a stored one.
-  static const std::set<std::string> harmless{"version", "database", "current_database", "current_schema", "current_setting", "set_config", "now", "user", "connection_id", "pg_backend_pid", "timediff", "convert_tz", "cast"};
+  static const std::set<std::string> harmless{
+      "version", "database", "current_database", "current_schema", "current_setting", "set_config",
+      "now",     "user",     "connection_id",    "pg_backend_pid", "timediff",        "convert_tz",
+      "cast"};
   const auto name = before(words, "(");
   call.access = Access::write;
   return name.size() < words.size() && !harmless.contains(name.back().text);
@@ -117,18 +147,24 @@ bool label_select(SqlWords words, StoreCall& call) {
 
 // Returns false for a statement that is no part of a request's work.
 bool label(SqlWords words, bool in_transaction, StoreCall& call) {
-  static const std::set<std::string> housekeeping{"set", "show", "use", "reset", "discard", "deallocate", "close", "listen", "unlisten", "prepare", "do"};
+  static const std::set<std::string> housekeeping{"set",      "show",       "use",   "reset",
+                                                  "discard",  "deallocate", "close", "listen",
+                                                  "unlisten", "prepare",    "do"};
   while (!words.empty() && words.front().text == "(") words = words.subspan(1);
   if (words.empty()) return false;
   const auto& verb = words.front().text;
-  const bool sets_autocommit = verb == "set" && words.size() > 2 && (words[1].text == "autocommit" || words[1].text == "@@autocommit");
-  const bool turns_off = sets_autocommit && (words.back().source == "0" || words.back().text == "off" || words.back().text == "false");
+  const bool sets_autocommit = verb == "set" && words.size() > 2 &&
+                               (words[1].text == "autocommit" || words[1].text == "@@autocommit");
+  const bool turns_off =
+      sets_autocommit &&
+      (words.back().source == "0" || words.back().text == "off" || words.back().text == "false");
   if (verb == "begin" || verb == "start" || turns_off) {
     call.access = Access::begin;
     call.is_choice = has(words, "snapshot");
     return true;
   }
-  if (verb == "commit" || verb == "end" || verb == "rollback" || verb == "abort" || sets_autocommit) {
+  if (verb == "commit" || verb == "end" || verb == "rollback" || verb == "abort" ||
+      sets_autocommit) {
     call.access = verb == "rollback" || verb == "abort" ? Access::rollback : Access::commit;
     return in_transaction;
   }
@@ -138,7 +174,9 @@ bool label(SqlWords words, bool in_transaction, StoreCall& call) {
     return true;
   }
   if (verb == "do" && label_named_lock(words, call)) return true;
-  if (housekeeping.contains(verb) && (verb != "do" || words.size() < 2 || !words[1].source.starts_with('$'))) return false;
+  if (housekeeping.contains(verb) &&
+      (verb != "do" || words.size() < 2 || !words[1].source.starts_with('$')))
+    return false;
   const bool with = verb == "with";
   if (verb == "update" || (with && has(words, "update") && has(words, "set"))) {
     call.effect.table = name_at(after(words, "update"));
@@ -165,10 +203,12 @@ std::string text_of(SqlWords words) {
 
 }  // namespace
 
-std::string with_values(std::string_view sql, SqlDialect dialect, std::span<const std::string> values) {
+std::string with_values(std::string_view sql, SqlDialect dialect,
+                        std::span<const std::string> values) {
   std::string text;
   std::size_t next = 0;
-  for (sql = sql.substr(0, longest_read_statement); !sql.empty() && text.size() < longest_read_statement;) {
+  for (sql = sql.substr(0, longest_read_statement);
+       !sql.empty() && text.size() < longest_read_statement;) {
     auto size = std::max<std::size_t>(1, quoted_length(sql, dialect));
     auto place = values.size();
     if (dialect == SqlDialect::mysql && sql.front() == '?') place = next++;
@@ -184,7 +224,8 @@ std::string with_values(std::string_view sql, SqlDialect dialect, std::span<cons
 
 std::string sql_literal(std::string_view value) {
   const std::string start(value.substr(0, longest_shown_text));
-  return is_number(start) ? start : "'" + replace_all(replace_all(start, "\\", "\\\\"), "'", "''") + "'";
+  return is_number(start) ? start
+                          : "'" + replace_all(replace_all(start, "\\", "\\\\"), "'", "''") + "'";
 }
 
 std::optional<StoreCall> sql_call(std::string_view sql, SqlDialect dialect, bool in_transaction) {
@@ -192,7 +233,9 @@ std::optional<StoreCall> sql_call(std::string_view sql, SqlDialect dialect, bool
   std::optional<StoreCall> found;
   // Of statements that come together, as BEGIN does with the first of its transaction, the one
   // that does most gives the label.
-  const auto weight = [](const StoreCall& call) { return call.access == Access::write ? 2 : static_cast<int>(call.is_choice); };
+  const auto weight = [](const StoreCall& call) {
+    return call.access == Access::write ? 2 : static_cast<int>(call.is_choice);
+  };
   std::string text;
   for (SqlWords rest = all; !rest.empty(); rest = after(rest, ";")) {
     const auto words = before(rest, ";");
@@ -201,7 +244,8 @@ std::optional<StoreCall> sql_call(std::string_view sql, SqlDialect dialect, bool
     in_transaction = in_transaction || call.access == Access::begin;
     text += (text.empty() ? "" : "; ") + text_of(words);
     for (const auto& word : words.first(std::min<std::size_t>(words.size(), 60))) {
-      if (word.text != "-" && (word.text != "?" || !call.signature.ends_with("? "))) call.signature += word.text + " ";
+      if (word.text != "-" && (word.text != "?" || !call.signature.ends_with("? ")))
+        call.signature += word.text + " ";
     }
     if (!found || weight(call) > weight(*found)) found = std::move(call);
   }
@@ -210,6 +254,8 @@ std::optional<StoreCall> sql_call(std::string_view sql, SqlDialect dialect, bool
   return found;
 }
 
-std::string table_in(std::string_view sql, SqlDialect dialect) { return name_at(after(words_in(sql, dialect), "from")); }
+std::string table_in(std::string_view sql, SqlDialect dialect) {
+  return name_at(after(words_in(sql, dialect), "from"));
+}
 
 }  // namespace seckill

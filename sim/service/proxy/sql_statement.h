@@ -9,7 +9,8 @@
 namespace seckill {
 
 // The statement with values in place of its ? or $1.
-std::string with_values(std::string_view sql, SqlDialect dialect, std::span<const std::string> values);
+std::string with_values(std::string_view sql, SqlDialect dialect,
+                        std::span<const std::string> values);
 // A value as a statement would have it: a number as it is, and anything else in quotes.
 std::string sql_literal(std::string_view value);
 // Nothing for what drivers and pools send by themselves, such as SELECT 1 or SET NAMES.
