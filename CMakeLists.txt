@@ -69,6 +69,14 @@ foreach(file IN LISTS code)
   set_property(SOURCE ${file} PROPERTY UNITY_GROUP UnifiedSource_${group})
 endforeach()
 
+# These mostly wait for people or for other processes, and -O1 compiles them a quarter faster.
+foreach(group cli_commands_ cli_config_ cli_report_ cli_story_ sim_service_ store_sql_)
+  set(unit ${PROJECT_BINARY_DIR}/CMakeFiles/seckill.dir/Unity/unity_UnifiedSource_${group}_cxx.cxx)
+  set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+endforeach()
+# GCC would otherwise spend 7% of its time collecting garbage.
+target_compile_options(seckill PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
+
 if(UNITY)
   target_precompile_headers(seckill PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional>
                             <map> <memory> <optional> <set> <span> <variant> <vector>

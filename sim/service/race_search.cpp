@@ -145,7 +145,11 @@ bool RaceSearch::search(int bound) {
         report_.schedules, 0,
         fmt::format("schedules of {}, at up to {} preemptions", race_.name, bound));
     const auto judged = attempt(scheduler, all_requests_of(race_));
-    if (!judged) return false;
+    if (!judged && !stage_.restores()) return false;
+    if (!judged) {
+      obstacle = "its `before` failed when it was run again";
+      break;
+    }
     ++report_.schedules;
     if (judged->log.trouble.empty()) consider(*judged);
     if (!stage_.restores() && has_violation()) return false;
@@ -177,10 +181,10 @@ bool RaceSearch::search(int bound) {
 
 void RaceSearch::run_in_lockstep() {
   LockstepScheduler scheduler;
-  if (const auto judged = attempt(scheduler, all_requests_of(race_))) {
-    ++report_.schedules;
-    consider(*judged, {}, false);
-  }
+  const auto judged = attempt(scheduler, all_requests_of(race_));
+  if (!judged || !judged->log.trouble.empty()) return;
+  ++report_.schedules;
+  consider(*judged, {}, false);
 }
 
 bool RaceSearch::try_the_unlock() {

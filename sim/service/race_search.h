@@ -22,6 +22,9 @@ class RaceSearch {
   bool compare_with_serial_runs();
   // Whether the serial runs still give what they first gave.
   bool state_is_restored();
+  std::optional<std::string> broken_request() const {
+    return serial_ ? serial_->broken_request() : std::nullopt;
+  }
 
   // Runs every schedule with at most this many preemptions. Returns whether it could.
   bool search(int bound);

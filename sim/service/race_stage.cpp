@@ -31,9 +31,10 @@ std::vector<int> all_requests_of(const Race& race) {
 
 std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<int>& requests,
                                           Scheduler& scheduler, bool learns, int first_node) {
+  const auto hook = std::exchange(before_next_schedule, {});
   const auto from = start(race, requests);
   if (!from) return std::nullopt;
-  if (const auto hook = std::exchange(before_next_schedule, {})) hook();
+  if (hook) hook();
   std::vector<Entrant> entrants;
   for (const int request : requests) {
     const auto& spec = race.requests.at(static_cast<std::size_t>(request));
@@ -53,8 +54,15 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
              std::ssize(rows.orders) + rows.stock ==
                  std::ssize(from->rows.orders) + from->rows.stock;
     };
-    ran.rows = context_.state.settle(is_complete, learns || context_.writes_late ? 5s : 400ms);
-    if (learns && readings > 1 && is_complete(ran.rows)) context_.writes_late = true;
+    // Rows get the full time to come, until a schedule has shown that waiting does not mend them.
+    const bool is_patient = context_.writes_late || !context_.rows_stayed_wrong;
+    ran.rows = context_.state.settle(is_complete, is_patient ? 5s : 400ms);
+    const bool were_late = readings > 1;
+    if (!is_complete(ran.rows)) {
+      context_.rows_stayed_wrong = true;
+    } else if (were_late) {
+      context_.writes_late = true;
+    }
     ran.new_rows = rows_added(ran.rows.orders, from->earlier);
     ran.rows.orders = rows_added(ran.rows.orders, from->rows.orders);
   }

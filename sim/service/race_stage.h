@@ -14,9 +14,10 @@ struct ServiceContext {
   RunningService& running;
   ServiceState& state;
   LearntBehaviour learnt;
-  bool writes_late = false;   // A lone order's row came well after its reply.
-  bool keeps_memory = false;  // Its nodes remember something that a restore does not undo.
-  Duration restart_time{};    // which counts toward no time limit
+  bool writes_late = false;        // An order's row came well after its reply.
+  bool rows_stayed_wrong = false;  // A schedule's rows did not add up, however long we waited.
+  bool keeps_memory = false;       // Its nodes remember something that a restore does not undo.
+  Duration restart_time{};         // which counts toward no time limit
 };
 
 // One schedule that has run, and the state that it left.

@@ -44,6 +44,15 @@ SerialOutcomes::Outcome SerialOutcomes::run(const std::vector<int>& requests) {
   SerialScheduler one_at_a_time;
   const auto ran = requests.empty() ? std::nullopt : stage_.run(race_, requests, one_at_a_time);
   if (!ran) return {};
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const auto& response = ran->log.responses[i];
+    const bool has_no_route = response.status == 404 || response.status == 405;
+    if (ran->log.succeeded(i) || (is_answer(ran->log.replies[i].outcome) && !has_no_route)) {
+      answered_.insert(requests[i]);
+    } else {
+      failures_[requests[i]] = response;
+    }
+  }
   for (const auto& entry : ran->log.entries) {
     const auto* logged = std::get_if<LoggedCall>(&entry.what);
     if (!logged || !logged->call.signature.starts_with("INCR") || logged->keys.empty()) continue;
@@ -67,6 +76,16 @@ SerialOutcomes::Outcome SerialOutcomes::outcome_of(const ScheduleLog& log,
 bool SerialOutcomes::any_succeeds() const {
   return std::ranges::any_of(serial_,
                              [](const auto& one) { return !one.second.successes.empty(); });
+}
+
+std::optional<std::string> SerialOutcomes::broken_request() const {
+  for (const auto& [request, response] : failures_) {
+    if (!answered_.contains(request))
+      return fmt::format("its request {} to {} always gets {}", request + 1,
+                         race_.requests.at(static_cast<std::size_t>(request)).path,
+                         context_.running.describe(response));
+  }
+  return std::nullopt;
 }
 
 bool SerialOutcomes::still_holds() {

@@ -19,6 +19,8 @@ class SerialOutcomes {
   SerialOutcomes(ServiceContext& context, RaceStage& stage, const Race& race);
 
   bool any_succeeds() const;
+  // Describes a request that never reached the service's work, as with a slip in its path.
+  std::optional<std::string> broken_request() const;
   // Whether all the requests, one after another, still succeed and fail as they first did.
   bool still_holds();
   // Of the schedule that has just run.
@@ -46,6 +48,8 @@ class SerialOutcomes {
   std::vector<std::pair<std::vector<int>, Outcome>> serial_;
   std::map<std::string, SqlRows> original_;  // by table, as they are needed
   std::set<RedisKey> counters_;              // that the requests start from nothing
+  std::set<int> answered_;            // requests that have succeeded, or been properly refused
+  std::map<int, Response> failures_;  // each request's last other response
   Columns generated_;
   Duration first_run_ = steady_now();
   bool knows_generated_ = false;

@@ -65,6 +65,7 @@ class ServiceRun {
     if (replays_last_unit) running_.set_stock(1);
     state_.open();
     context_.learnt.idle_calls = listen_while_idle(running_);
+    if (running_.database() || !service_.races.empty()) state_.remember_start();
     try {
       if (service_.is_sale() && !running_.database())
         sell_without_restoring(replays_last_unit ? 1 : sale_.stock);
@@ -109,7 +110,9 @@ class ServiceRun {
       return;
     const auto began = steady_now();
     std::optional<RaceSearch> search;
+    const auto known_before = std::pair(sale_is_warm_, context_.learnt.locks);
     while (!try_race(race, search.emplace(context_, restoring_, race))) {
+      std::tie(sale_is_warm_, context_.learnt.locks) = known_before;
       context_.keeps_memory = true;
       report_.record.notes.emplace_back(
           "The service keeps something in memory that changes its answers, so from the race " +
@@ -147,6 +150,7 @@ class ServiceRun {
     }
     if (!search.state_is_restored())
       return context_.keeps_memory && doubt("the same serial run gave two results");
+    if (const auto broken = search.broken_request()) return doubt(running_.redact(*broken));
     if (options_.replay) {
       report_.replayed = search.replay(*options_.replay);
       return true;
@@ -193,6 +197,8 @@ class ServiceRun {
     for (const auto& race : sale_races_) searches.emplace_back(context_, stage, race);
     auto& same_buyer = searches[0];
     auto& last_unit = searches[2];
+    if (std::ranges::count(options_.races, "three-requests") > 0)
+      summary_.doubts.emplace_back("The race three-requests was not run: it needs a [database].");
     const int faults = static_cast<int>(sale_.faults.size());
     const bool races_for_last_unit = is_wanted(last_unit.race()) && can_search(last_unit.race()) &&
                                      opening_stock_ >= 1 && opening_stock_ < sale_.users &&
@@ -207,7 +213,7 @@ class ServiceRun {
     keep_for_trials(0);
     stage.before_next_schedule = [&] { keep_for_trials(2); };
     const auto lone = warm_up(context_, stage, same_buyer.race(), report_.record.notes);
-    stage.before_next_schedule = {};
+
     const bool sells = !lone || lone->succeeded(0);
     keep_for_trials(service_.lock_keys.empty() ? 0 : 1);
     if (lone) same_buyer.learn_locks(*lone);

@@ -58,8 +58,7 @@ bool ServiceState::can_set_stock() const {
 }
 
 void ServiceState::reset(std::int64_t stock, const SqlText& races_own) {
-  if (!started_) started_ = take_snapshot("started");
-  restore(*started_);
+  if (started_) restore(*started_);
   running_.set_stock(stock);
   running_.forget_sessions();
   if (service_.database) query(service_.database->reset);
@@ -79,6 +78,8 @@ ServiceState::Snapshot ServiceState::take_snapshot(const std::string& name) {
     throw EnvironmentError("cannot copy the database: {}", error.what());
   }
 }
+
+void ServiceState::remember_start() { started_ = take_snapshot("started"); }
 
 void ServiceState::remember() { remembered_ = take_snapshot("race"); }
 

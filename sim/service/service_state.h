@@ -20,6 +20,8 @@ class ServiceState {
 
   // Loads or resets what the nodes need in order to start, and starts them.
   void open();
+  // Keeps the state that the started nodes have left, which each reset begins from.
+  void remember_start();
   // Whether `reset` says what the stock is to be.
   bool can_set_stock() const;
   // Goes back to the state that the started nodes left, and runs the resets and seed-redis. Without

@@ -78,9 +78,25 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
       served.insert(ran->log.entrants.front().node);
     check_traffic(context.running, served, context.running.database() != nullptr, notes);
     ran->log.entrants.front().spec = &race.requests.front();
-    if (race.stock && ran->log.succeeded(0)) check_order_row(context.running, *ran, earlier);
+    if (race.stock && ran->log.succeeded(0)) {
+      // A file without [database] may expect lost-order, so there the audit judges a missing row.
+      if (!ran->new_rows.empty() || context.running.database()) {
+        check_order_row(context.running, *ran, earlier);
+      } else if (turn == 0) {
+        notes.emplace_back(
+            "Even a lone order left no row. If the service did write one, `orders` is wrong.");
+      }
+    }
     if (!first) first = ran->log;
     earlier = std::move(ran);
+  }
+  // The race's other requests may go on working after their replies, too.
+  for (int request = 1; !race.stock && request < std::ssize(race.requests); ++request) {
+    if (context.learnt.tails.contains(race.requests[static_cast<std::size_t>(request)].path))
+      continue;
+    SerialScheduler in_turn;
+    const auto ran = stage.run(race, {request}, in_turn, true);
+    if (ran && !ran->log.succeeded(0)) stage.run(race, {0, request}, in_turn, true);
   }
   return first;
 }

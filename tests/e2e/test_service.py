@@ -114,6 +114,11 @@ def test_a_promised_order_without_a_row_is_lost(sim, shop):
     assert sim.json("service shop.toml --users 5", code=1)["violations"]["lost-order"] == 1
 
 
+def test_a_service_that_never_writes_its_orders_loses_them(sim, shop):
+    shop('db.execute("INSERT INTO orders VALUES (?, ?)", (order_id, user))', "pass", "shop.py")
+    assert "lost-order" in sim.json("service shop.toml --users 2", code=1)["violations"]
+
+
 def test_tokens_log_buyers_in_and_stay_out_of_reports(sim, shop):
     tokens = ["s3cret-one", "s3cret $(touch hacked)", "s3cret-{port}"]
     sim.write("my tokens.txt", "token\r\n\r\n" + "\r\n".join(tokens) + "\r\n")

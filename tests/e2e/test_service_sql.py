@@ -106,3 +106,33 @@ def test_the_starter_is_a_service_file_and_overwrites_nothing(sim):
     sim.write("service.toml", "mine")
     sim("init service", code=2)
     assert (sim.folder / "service.toml").read_text() == "mine"
+
+
+def test_a_race_with_a_request_that_never_works_is_inconclusive(sim):
+    set_up(sim, "postgres", """
+[[race]]
+name = "slip"
+requests = [{ path = "/spend" }, { path = "/cancle" }]
+""")
+    assert "/cancle always gets HTTP 404" in sim.json(f"{SMALL} --race slip", code=3)["doubts"][0]
+
+
+def test_work_after_the_reply_of_any_request_is_waited_for(sim):
+    set_up(sim, "postgres", """
+[[race]]
+name = "late"
+requests = [{ path = "/spend" }, { path = "/refund" }]
+
+[[invariant]]
+name = "the refund arrives"
+sql = "select balance from wallet where user_id = 2"
+equals = 100
+""")
+    sim(f"{SMALL} --race late --preemptions 1", code=0)
+
+
+def test_the_unlock_is_still_tried_when_nodes_must_be_restarted(sim):
+    set_up(sim, "postgres")
+    result = sim.json(f"{SMALL} --race same-buyer", env={"FORM": "remembers_and_deletes"}, code=1)
+    assert list(result["violations"]) == ["foreign-unlock"]
+    assert any("restarted" in note for note in result["notes"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import uuid
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -237,14 +238,34 @@ def redeem(db, user):
     db.run("UPDATE wallet SET balance = balance + 5 WHERE user_id = %s", user)
 
 
+def refund_later(db, user):
+    def give_back():
+        with closing(Database()) as own:
+            own.run("UPDATE wallet SET balance = balance + 7 WHERE user_id = 2")
+    db.run("UPDATE wallet SET balance = balance - 7 WHERE user_id = 2")
+    threading.Timer(0.05, give_back).start()
+
+
+def remembers_and_deletes(db, user, buyers=set()):
+    if user in buyers or not cache.set(f"lock:{user}", 1, nx=True, ex=30):
+        raise Refusal
+    try:
+        check_then_insert(db, user)
+        buyers.add(user)
+    finally:
+        cache.delete(f"lock:{user}")
+
+
 GUARD = " FOR UPDATE" if os.environ.get("GUARDED") else ""
 ROUTES = {"/orders": globals()[os.environ.get("FORM", "lock_that_refuses")],
-          "/cancel": cancel, "/spend": spend, "/redeem": redeem,
+          "/cancel": cancel, "/spend": spend, "/redeem": redeem, "/refund": refund_later,
           "/coupon": lambda db, user: cache.set("coupon", 1)}
 
 
 class Market(BaseHTTPRequestHandler):
     def do_POST(self):
+        if self.path not in ROUTES:
+            return self.send_error(404)
         try:
             with closing(Database()) as db:
                 ROUTES[self.path](db, int(self.headers["X-User-Id"]))

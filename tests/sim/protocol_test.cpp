@@ -95,13 +95,13 @@ TEST_CASE("PostgreSQL's protocol reads the same however its bytes are split") {
   const auto ready = message("Z", "I");
   check_protocol([] { return postgres_protocol("owner", "shop"); },
                  {{message("", "\0\3\0\0user\0me\0\0"s), message("R", "\0\0\0\0"s) + ready},
-                  {message("Q", "select 1\0"s),
+                  {message("Q", "select a from t\0"s),
                    message("D", "\0\1\0\0\0\1"s + "1") + message("C", "SELECT 1\0"s) + ready},
                   {message("P", "\0delete from t where id = $1\0\0\0"s) +
                        message("B", "\0\0\0\0\0\1\0\0\0\2"s + "42" + "\0\0"s) +
                        message("E", "\0\0\0\0\0"s) + message("S", ""),
                    message("1", "") + message("2", "") + message("C", "DELETE 1\0"s) + ready}},
-                 "select 1 -> 1\ndelete from t where id = 42");
+                 "select a from t -> 1\ndelete from t where id = 42");
 }
 
 TEST_CASE("MySQL's protocol reads the same however its bytes are split") {
@@ -115,8 +115,8 @@ TEST_CASE("MySQL's protocol reads the same however its bytes are split") {
                  {{"", packet(0, greeting)},
                   {packet(1, login), packet(2, ok)},
                   {packet(0, "\3update t set a = 1"), packet(1, ok)},
-                  {packet(0, "\3select b"), packet(1, "\xff\x1e\4#42S22Unknown column")}},
-                 "select b -> Unknown column");
+                  {packet(0, "\3select b from t"), packet(1, "\xff\x1e\4#42S22Unknown column")}},
+                 "select b from t -> Unknown column");
 }
 
 }  // namespace

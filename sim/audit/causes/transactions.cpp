@@ -164,7 +164,7 @@ std::optional<Cause> cause_under_lock(const Collision& both, const ActorEvent* c
 
 std::optional<Cause> cause_without_lock(Finding finding, const Operation& write) {
   const std::vector<Message::Argument> table{{"table", write.effect.table}};
-  const Cause no_lock{
+  Cause no_lock{
       "no-shared-lock", {"why.check-not-covered", table}, {{{"advice.lock-or-constraint"}}}};
   const bool is_about_stock = finding == Finding::oversold || finding == Finding::stock_surplus;
   if (finding == Finding::duplicate_order) return no_lock;
