@@ -43,6 +43,23 @@ bool RaceSearch::compare_with_serial_runs() {
 
 bool RaceSearch::state_is_restored() { return !serial_ || serial_->still_holds(); }
 
+void RaceSearch::note_limits() {
+  if (!error_met_.empty())
+    notes_.push_back(
+        fmt::format("In some schedules of the race {} a request failed with {}. A deadlock that is "
+                    "not retried does that; --out keeps the nodes' logs.",
+                    race_.name, error_met_));
+  if (!serial_ || !has_no_rule(context_.service) || serial_->varying_columns().empty()) return;
+  const auto left_out =
+      fmt::format("In the race {}, not-serial left out what differs from run to run: {}.",
+                  race_.name, fmt::join(serial_->varying_columns(), ", "));
+  if (serial_->compares_no_change()) {
+    doubts_.push_back(left_out + " The requests wrote nothing else, so give an [[invariant]].");
+  } else {
+    notes_.push_back(left_out);
+  }
+}
+
 std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
                                                       const std::vector<int>& requests) {
   const auto ran = stage_.run(race_, requests, scheduler);
@@ -58,7 +75,7 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
                                             [](const auto& row) { return is_warning(row.first); });
   if (!serial_ || !is_clean || ran->log.has_fault() || !ran->log.trouble.empty()) return judged;
   if (const auto difference = serial_->difference_of(serial_->outcome_of(ran->log, requests))) {
-    judged.details = {*difference};
+    judged.details = {*difference, "If a table is only a log of attempts, name it in `ignore`."};
     summary.found_by_driver["not-serial"] = 1;
     judged.audit = audit_of(*ran, summary);
   }
@@ -152,6 +169,10 @@ bool RaceSearch::search(int bound) {
     }
     ++report_.schedules;
     if (judged->log.trouble.empty()) consider(*judged);
+    for (std::size_t i = 0; i < judged->log.replies.size() && error_met_.empty(); ++i) {
+      if (judged->log.replies[i].outcome == Outcome::error)
+        error_met_ = context_.running.describe(judged->log.responses[i]);
+    }
     if (!stage_.restores() && has_violation()) return false;
     const bool was_run =
         judged->log.trouble.empty() && !judged->log.diverged && scheduler.was_followed();

@@ -22,6 +22,8 @@ class RaceSearch {
   bool compare_with_serial_runs();
   // Whether the serial runs still give what they first gave.
   bool state_is_restored();
+  // After the search: notes what not-serial could not compare, and an error that a request met.
+  void note_limits();
   std::optional<std::string> broken_request() const {
     return serial_ ? serial_->broken_request() : std::nullopt;
   }
@@ -71,6 +73,7 @@ class RaceSearch {
   std::vector<std::string> doubts_, notes_, faults_fired_;
   SeenSet seen_;
   Duration spent_{};
+  std::string error_met_;  // the first, in a schedule of the search
 };
 
 }  // namespace seckill

@@ -88,6 +88,19 @@ std::optional<std::string> SerialOutcomes::broken_request() const {
   return std::nullopt;
 }
 
+std::vector<std::string> SerialOutcomes::varying_columns() const {
+  std::vector<std::string> names;
+  names.reserve(generated_.size());
+  for (const auto& [table, column] : generated_)
+    names.push_back(fmt::format("{}.{}", table, column));
+  return names;
+}
+
+bool SerialOutcomes::compares_no_change() {
+  return std::ranges::all_of(
+      serial_, [&](const auto& one) { return differing_tables(one.second, {}).empty(); });
+}
+
 bool SerialOutcomes::still_holds() {
   const auto all = all_requests_of(race_);
   const auto first = std::ranges::find(serial_, all, [](const auto& one) { return one.first; });

@@ -23,6 +23,10 @@ class SerialOutcomes {
   std::optional<std::string> broken_request() const;
   // Whether all the requests, one after another, still succeed and fail as they first did.
   bool still_holds();
+  // The columns, as table.column, that were left out since they differ from run to run.
+  std::vector<std::string> varying_columns() const;
+  // Whether the requests changed nothing but columns that are left out.
+  bool compares_no_change();
   // Of the schedule that has just run.
   Outcome outcome_of(const ScheduleLog& log, const std::vector<int>& requests) const;
   // Nothing if a serial run has this outcome; otherwise how it differs from the nearest. It may run

@@ -163,6 +163,7 @@ class ServiceRun {
       ++bound;
     if (!search.state_is_restored())
       return context_.keeps_memory && doubt("the same serial run gave two results");
+    search.note_limits();
     if (lone) try_unlock_and_faults(search);
     return true;
   }

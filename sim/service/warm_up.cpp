@@ -31,7 +31,7 @@ void check_order_row(const RunningService& running, const RanSchedule& ran,
 }
 
 void check_traffic(const RunningService& running, const std::set<int>& nodes, bool has_database,
-                   std::vector<std::string>& notes) {
+                   bool needs_redis, std::vector<std::string>& notes) {
   const auto uses_redis = [&](int node) { return running.redis_traffic(node).connections > 0; };
   const auto& service = running.service();
   auto settings = service.start;
@@ -53,7 +53,7 @@ void check_traffic(const RunningService& running, const std::set<int>& nodes, bo
         "Node {} served a request and never came to our Redis, so it may be using your own. If it "
         "needs one, give it {{redis_url}} or {{redis_port}}.",
         node);
-    if (std::ranges::any_of(nodes, uses_redis)) throw Inconclusive(remark);
+    if (needs_redis) throw Inconclusive(remark);
     if (std::ranges::count(notes, remark) == 0) notes.push_back(remark);
   }
 }
@@ -65,6 +65,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
   std::optional<ScheduleLog> first;
   std::optional<RanSchedule> earlier;
   std::set<int> served;
+  bool needs_redis = false;  // This same request has used our Redis on some node.
   for (int turn = 0; turn < std::max(2, context.running.nodes()); ++turn) {
     // The sale's buyers take turns, so that their rows can be compared.
     auto lone = race;
@@ -76,7 +77,12 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
     if (!ran) break;
     if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
       served.insert(ran->log.entrants.front().node);
-    check_traffic(context.running, served, context.running.database() != nullptr, notes);
+    needs_redis = needs_redis || std::ranges::any_of(ran->log.entries, [](const LogEntry& entry) {
+                    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+                    return logged && logged->call.store == Store::redis;
+                  });
+    check_traffic(context.running, served, context.running.database() != nullptr, needs_redis,
+                  notes);
     ran->log.entrants.front().spec = &race.requests.front();
     if (race.stock && ran->log.succeeded(0)) {
       // A file without [database] may expect lost-order, so there the audit judges a missing row.

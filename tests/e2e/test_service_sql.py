@@ -53,7 +53,8 @@ def test_a_users_own_races_are_judged_by_invariants_and_serial_runs(sim, kind, g
 
 def test_a_kept_schedule_is_replayed_against_the_service_as_it_is_now(sim):
     set_up(sim, "postgres")
-    sim(f"{SMALL} --race same-buyer --out kept", env={"FORM": "check_then_insert"}, code=1)
+    sim(f"{SMALL} --attempts 1 --preemptions 1 --out kept", env={"FORM": "check_then_insert"},
+        code=1)
     replay = f"{SMALL} --replay kept/duplicate-order.trace.json"
     again = sim.json(replay, env={"FORM": "check_then_insert"}, code=1)
     assert list(again["violations"]) == ["duplicate-order"]
@@ -61,16 +62,32 @@ def test_a_kept_schedule_is_replayed_against_the_service_as_it_is_now(sim):
     check_wording(sim.json("audit kept/ledger.sqlite", code=1), *AUDITED_RACE.split())
 
 
-def test_with_no_rule_a_result_that_no_serial_run_gives_is_a_violation(sim):
-    set_up(sim, "postgres", """
-[[race]]
-name = "spend twice"
-requests = [{ path = "/spend" }, { path = "/spend" }]
-""")
+def set_up_race_without_a_sale(sim, path, extra=""):
+    set_up(sim, "postgres")
     lines = (sim.folder / "market.toml").read_text().splitlines()
-    sim.write("market.toml", "\n".join(line for line in lines if "select " not in line))
+    sim.write("market.toml", "\n".join(line for line in lines if "select " not in line) + f"""
+[[race]]
+name = "twice"
+requests = [{{ path = "{path}" }}, {{ path = "{path}" }}]
+{extra}""")
+
+
+def test_with_no_rule_a_result_that_no_serial_run_gives_is_a_violation(sim):
+    set_up_race_without_a_sale(sim, "/spend")
     assert list(sim.json("service market.toml", code=1)["violations"]) == ["not-serial"]
     sim("service market.toml", env={"GUARDED": "yes"}, code=0)
+
+
+def test_a_race_that_writes_only_random_values_needs_an_invariant(sim):
+    set_up_race_without_a_sale(sim, "/append")
+    assert "diary.words" in sim.json("service market.toml", code=3)["doubts"][0]
+    set_up_race_without_a_sale(sim, "/append", """
+[[invariant]]
+name = "both are kept"
+sql = "select length(words) from diary"
+equals = 74
+""")
+    assert sim.json("service market.toml", code=1)["causes"] == {"invariant": "lost-update"}
 
 
 @pytest.mark.parametrize("name, old, new, code, words", [

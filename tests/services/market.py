@@ -172,11 +172,12 @@ def for_update(db, user):
 
 
 def advisory_lock(db, user):
-    db.run("SELECT pg_advisory_lock(%s)" if POSTGRES else "SELECT GET_LOCK(%s, 20)", user)
+    name = user if POSTGRES else f"buyer {user}"
+    db.run("SELECT pg_advisory_lock(%s)" if POSTGRES else "SELECT GET_LOCK(%s, 20)", name)
     try:
         check_then_insert(db, user)
     finally:
-        db.run("SELECT pg_advisory_unlock(%s)" if POSTGRES else "SELECT RELEASE_LOCK(%s)", user)
+        db.run("SELECT pg_advisory_unlock(%s)" if POSTGRES else "SELECT RELEASE_LOCK(%s)", name)
 
 
 def serializable(db, user):
@@ -238,6 +239,11 @@ def redeem(db, user):
     db.run("UPDATE wallet SET balance = balance + 5 WHERE user_id = %s", user)
 
 
+def append(db, user):
+    words = db.one("SELECT words FROM diary")
+    db.run("UPDATE diary SET words = %s", f"{words} {uuid.uuid4()}")
+
+
 def refund_later(db, user):
     def give_back():
         with closing(Database()) as own:
@@ -259,6 +265,7 @@ def remembers_and_deletes(db, user, buyers=set()):
 GUARD = " FOR UPDATE" if os.environ.get("GUARDED") else ""
 ROUTES = {"/orders": globals()[os.environ.get("FORM", "lock_that_refuses")],
           "/cancel": cancel, "/spend": spend, "/redeem": redeem, "/refund": refund_later,
+          "/append": append,
           "/coupon": lambda db, user: cache.set("coupon", 1)}
 
 

@@ -162,18 +162,23 @@ std::optional<Cause> cause_under_lock(const Collision& both, const ActorEvent* c
   return Cause{"stale-snapshot", {"why.stale-snapshot", table}, {{{"advice.lock-before-reading"}}}};
 }
 
-std::optional<Cause> cause_without_lock(Finding finding, const Operation& write) {
+std::optional<Cause> cause_without_lock(Finding finding, const Operation& earlier,
+                                        const Operation& write) {
   const std::vector<Message::Argument> table{{"table", write.effect.table}};
   Cause no_lock{
       "no-shared-lock", {"why.check-not-covered", table}, {{{"advice.lock-or-constraint"}}}};
   const bool is_about_stock = finding == Finding::oversold || finding == Finding::stock_surplus;
   if (finding == Finding::duplicate_order) return no_lock;
+  // MySQL counts no row if an update writes the value that is already there.
+  const bool writes_own_value = write.effect.update == SqlEffect::Update::number ||
+                                (write.effect.update == SqlEffect::Update::other &&
+                                 write.number > 0 && write.command != earlier.command);
+  if (writes_own_value)
+    return Cause{"lost-update", {"why.lost-update", table}, {{{"advice.update-in-place"}}}};
   if (write.number == 0 && write.store == Store::sql)
     return Cause{
         "refusal-ignored", {"why.no-row-changed", table}, {{{"advice.check-rows-changed"}}}};
   switch (write.effect.update) {
-    case SqlEffect::Update::number:
-      return Cause{"lost-update", {"why.lost-update", table}, {{{"advice.update-in-place"}}}};
     case SqlEffect::Update::relative:
     case SqlEffect::Update::other:
       if (finding == Finding::stock_surplus) return std::nullopt;
@@ -182,6 +187,7 @@ std::optional<Cause> cause_without_lock(Finding finding, const Operation& write)
                    {{{"advice.condition-in-write"}}}};
     case SqlEffect::Update::none:
       return is_about_stock ? std::nullopt : std::optional(no_lock);
+    case SqlEffect::Update::number:
     case SqlEffect::Update::guarded:
       break;
   }
@@ -205,7 +211,7 @@ std::optional<Cause> cause_of_collision(Finding finding, const Collision& both) 
       return cause_under_lock(both, check, firsts_locks.at(name), second_took);
   }
   if (check > both.first.commit_of(both.first_write)) return std::nullopt;
-  return cause_without_lock(finding, write);
+  return cause_without_lock(finding, operation_in(both.first_write), write);
 }
 
 std::vector<RequestWork> work_in(const Incident& incident) {
