@@ -36,7 +36,7 @@ void read_database(const TomlTable& table, const std::filesystem::path& folder, 
   table.allow_only({"kind", "name", "init", "reset", "orders", "stock", "ignore"});
   auto& database = service.database.emplace();
   const auto* dialect = find_named(sql_dialects, table.text("kind"));
-  if (!dialect) table.refuse("kind", "must be \"postgres\", or \"mysql\" for MySQL and MariaDB");
+  if (!dialect) table.refuse("kind", R"(must be "postgres", or "mysql" for MySQL and MariaDB)");
   database.dialect = dialect->value;
   if (table.has("name"))
     database.name =

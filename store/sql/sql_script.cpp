@@ -22,8 +22,8 @@ std::size_t length_of_quote(std::string_view sql, std::size_t opening, bool has_
 
 // PostgreSQL's $$text$$ or $tag$text$tag$.
 std::size_t length_of_dollar_quote(std::string_view sql) {
-  const auto end = std::find_if(sql.begin() + 1, sql.end(),
-                                [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; });
+  const auto* const end = std::find_if(
+      sql.begin() + 1, sql.end(), [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; });
   if (end == sql.end() || *end != '$') return 0;
   const std::string_view tag(sql.begin(), end + 1);
   return length_through(sql, tag, tag.size());
@@ -53,8 +53,9 @@ class ScriptReader {
   // A whole word is one piece, so that an E or a $ within it starts no quote.
   std::size_t length_of_piece(std::size_t at) const {
     if (const auto quoted = quoted_length(rest_.substr(at), dialect_)) return quoted;
-    const auto end = std::find_if(rest_.begin() + at, rest_.end(),
-                                  [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
+    const auto* const end = std::find_if(rest_.begin() + at, rest_.end(), [](unsigned char c) {
+      return std::isalnum(c) == 0 && c != '_';
+    });
     return std::max<std::size_t>(1, static_cast<std::size_t>(end - rest_.begin()) - at);
   }
 
