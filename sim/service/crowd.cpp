@@ -101,7 +101,7 @@ void Crowd::assess(std::vector<std::string>& doubts, std::vector<std::string>& n
   const auto before = doubts.size();
   if (std::ssize(sent_) < sale_.requests())
     doubts.emplace_back("The service stopped answering, so the sale was cut short.");
-  if (2 * unanswered_ > std::ssize(sent_) &&
+  if (2 * std::int64_t{unanswered_} > std::ssize(sent_) &&
       successes_ < std::min<std::int64_t>(sale_.stock, sale_.users)) {
     doubts.push_back(fmt::format("{} of {} requests ended in an error or got no reply.",
                                  unanswered_, sent_.size()));

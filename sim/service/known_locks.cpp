@@ -39,7 +39,7 @@ std::string family_of(std::string_view key) {
     family.erase(at, java_string.size() + 2);
   const auto long_id = family.find_first_of("0123456789");
   if (key.find(':') == std::string_view::npos)
-    family.erase(std::min(family.size(), std::min(long_id, family.find_last_of("-_./"))));
+    family.erase(std::min({family.size(), long_id, family.find_last_of("-_./")}));
   std::erase_if(family, [](char c) { return c >= '0' && c <= '9'; });
   return family;
 }

@@ -160,8 +160,9 @@ bool FreshBuyerStage::sell_down_to_last_unit() {
        rows_.stock > 1 && rows_.stock < before && buyers_used_ < spare_buyers;) {
     before = rows_.stock;
     // Half of what is left, so that a service which sells too much still stops short of the end.
-    const auto wave = static_cast<int>(std::min<std::int64_t>(
-        (rows_.stock - 1) / (2 * context_.sale.attempts), spare_buyers - buyers_used_));
+    const auto wave = static_cast<int>(
+        std::min<std::int64_t>((rows_.stock - 1) / (2 * std::int64_t{context_.sale.attempts}),
+                               spare_buyers - buyers_used_));
     if (wave == 0) {
       SerialScheduler alone;
       run(lone, {0}, alone);

@@ -181,9 +181,10 @@ void ScheduleRunner::follow_keys(int request, const StoreCall& call,
 
 void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   const auto found = watched_.extract(call);
-  if (!found || !call->result) return;
+  const auto& answer = call->result;
+  if (!found || !answer) return;
   const auto& watched = found.mapped();
-  const auto& result = *call->result;
+  const auto& result = *answer;
   const int request = watched.request;
   const auto readings = readings_after(call->call, watched);
   log(request, LoggedCall{call->call, result, readings, call->lose_reply, watched.by_background});

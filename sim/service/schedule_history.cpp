@@ -14,7 +14,8 @@ class ScheduleEvents {
         standings_(log.entrants.size()) {
     for (const auto& entry : log.entries) {
       const auto* logged = std::get_if<LoggedCall>(&entry.what);
-      for (const auto& reading : logged ? std::span(logged->keys) : std::span<const KeyReading>()) {
+      if (!logged) continue;
+      for (const auto& reading : logged->keys) {
         if (reading.change.took_key() && locks.is_acquire(logged->call, reading.key))
           numbers_.try_emplace(reading.key, first_lock_number + std::ssize(numbers_));
       }

@@ -29,7 +29,7 @@ std::optional<int> ReplayScheduler::expected() const {
 
 std::optional<ServiceMove> ReplayScheduler::choose(std::span<const Racer> racers, int /*last*/) {
   if (moves_.empty() || moves_.front().request >= std::ssize(racers)) return std::nullopt;
-  const auto move = moves_.front();
+  auto move = moves_.front();
   const auto& racer = racer_at(racers, move.request);
   if (!racer.can_move() || racer.at != move.at) return std::nullopt;
   moves_ = moves_.subspan(1);

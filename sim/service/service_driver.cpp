@@ -203,7 +203,7 @@ class ServiceRun {
     const int faults = static_cast<int>(sale_.faults.size());
     const bool races_for_last_unit = is_wanted(last_unit.race()) && can_search(last_unit.race()) &&
                                      opening_stock_ >= 1 && opening_stock_ < sale_.users &&
-                                     (opening_stock_ > 2 * faults || faults == 0);
+                                     (opening_stock_ > 2 * std::int64_t{faults} || faults == 0);
     const int kept_buyers = faults + (races_for_last_unit ? 2 : 0);
     const int kept_stock = 2 * faults + (races_for_last_unit ? 1 : 0);
     // After the first lone request, a buyer and two units are kept for each of two trials: whether

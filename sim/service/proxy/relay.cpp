@@ -104,7 +104,9 @@ class Relay::Link {
       if (!next_) next_ = protocol_->from_client(bytes);
       // A call waits until the replies before it have come, so that it runs alone.
       if (!next_ || (next_->call && observer && (followed_ || !awaited_.empty()))) break;
-      start(*std::exchange(next_, std::nullopt), observer);
+      auto request = std::move(*next_);
+      next_.reset();
+      start(std::move(request), observer);
     }
     client.received.erase(0, client.received.size() - bytes.size());
   }
