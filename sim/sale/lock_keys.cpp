@@ -45,16 +45,16 @@ LockKeys LockKeys::discover(Redis& redis, const Sale& sale) {
 void LockKeys::try_each_buyer(ScriptTrial& trial, int buyers) {
   pattern_.clear();
   std::map<std::string, int> first_with_key;
-  for (int buyer = 1; buyer <= buyers; ++buyer) {
-    auto& names = by_buyer_.emplace_back(trial.keys_of(buyer));
+  for (int next = 1; next <= buyers; ++next) {
+    auto& names = by_buyer_.emplace_back(trial.keys_of(next));
     int first =
-        names.empty() ? buyer : first_with_key.try_emplace(names.front(), buyer).first->second;
-    if (first != buyer && trial.holds_both_locks(first, buyer)) {
+        names.empty() ? next : first_with_key.try_emplace(names.front(), next).first->second;
+    if (first != next && trial.holds_both_locks(first, next)) {
       names.clear();
       by_buyer_.at(static_cast<std::size_t>(first - 1)).clear();
-      first = buyer;
+      first = next;
     }
-    shared_ = shared_ || first != buyer;
+    shared_ = shared_ || first != next;
     lock_numbers_.push_back(first);
   }
 }

@@ -77,7 +77,7 @@ LockTiming ScriptTrial::timing_of(const std::string& key) {
 
 // Time cannot be skipped in a real Redis, so this trial runs in the explorer's.
 Duration ScriptTrial::hidden_expiry(std::int64_t ttl) const {
-  constexpr std::int64_t a_week_in_ms = 7 * 86'400'000;
+  constexpr std::int64_t a_week_in_ms = std::int64_t{7} * 86'400'000;
   Keyspace keyspace;
   LuaEngine lua;
   MemoryRedis redis(keyspace, lua);
