@@ -14,7 +14,7 @@ class FencedLock final : public Lock {
     host_.step(Step::acquire);
     const auto reply =
         host_.redis().eval(script, {key_, host_.key("fence:order")}, {owner_, lease_ms_});
-    if (reply.lost()) return Acquired::unknown;
+    if (reply.type != Reply::Type::integer) return acquired(reply);
     fence_.number = reply.number;
     return reply.is(0) ? Acquired::held_by_other : Acquired::yes;
   }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "lockimpl/step.h"
 #include "store/base/clock.h"
@@ -46,7 +47,11 @@ class Host : public Clock {
   void step(Step step);
   // Resends a command whose reply was lost, up to --retries times, each as a step of its own.
   Redis& redis(int master = 0) { return clients_.at(static_cast<std::size_t>(master)); }
-  virtual Ledger& ledger() = 0;
+  Ledger& ledger() { return ledger_; }
+  // Once a request has its answer: lets the calls that it gave up on arrive after all. A late
+  // unlock matters only when the lease has ended, so it waits for that. Returns whether there were
+  // any.
+  bool land_late_calls(Duration lease);
   virtual void note(Note note) = 0;
   // In an asynchronous flow: says which order this thread now works on.
   virtual void note_order(std::int64_t id) = 0;
@@ -73,6 +78,7 @@ class Host : public Clock {
   Step current_step() const { return step_; }
   virtual void reach(Step step) = 0;
   virtual Reply send(int master, const Command& command) = 0;
+  virtual LedgerAnswer send(const LedgerCall& call) = 0;
 
  private:
   class Client final : public Redis {
@@ -85,10 +91,28 @@ class Host : public Clock {
     int master_;
   };
 
+  class LedgerClient final : public Ledger {
+   public:
+    explicit LedgerClient(Host& host) : host_(host) {}
+    LedgerAnswer execute(const LedgerCall& call) override;
+
+   private:
+    Host& host_;
+  };
+
+  struct LateCall {
+    Step step;
+    std::function<void()> send;
+  };
+
+  Reply send_once(int master, const Command& command);
+
   Identity identity_;
   int retries_;
   Step step_ = Step::read_sale;
   std::array<Client, most_masters> clients_;
+  LedgerClient ledger_{*this};
+  std::vector<LateCall> late_calls_;
 };
 
 }  // namespace seckill

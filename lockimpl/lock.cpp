@@ -14,14 +14,15 @@ Lock::Lock(Host& host, const LockSettings& settings, std::int64_t user)
 
 Acquired Lock::acquired(const Reply& reply) {
   if (reply.lost()) return Acquired::unknown;
+  if (reply.is_busy()) return Acquired::failed;
   return reply.is_yes() ? Acquired::yes : Acquired::held_by_other;
 }
 
-void Lock::keep_renewing(const Script& renew) {
+void Lock::keep_renewing(std::function<bool(Redis&)> renew) {
   const std::chrono::milliseconds period(std::max<std::int64_t>(1, in_ms(settings_.lease) / 3));
-  host_.start_timer(period, [this, &renew](Host& timer) {
+  host_.start_timer(period, [renew = std::move(renew)](Host& timer) {
     timer.step(Step::renew);
-    return !timer.redis().eval(renew, {key_}, {owner_, lease_ms_}).is(0);
+    return renew(timer.redis());
   });
 }
 

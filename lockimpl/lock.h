@@ -11,6 +11,7 @@ enum class [[nodiscard]] Acquired : std::uint8_t {
   yes,
   held_by_other,
   unknown,  // The reply was lost: the lock may be ours all the same.
+  failed,   // The store answered with an error.
   no_lock,  // There is nothing to acquire.
 };
 
@@ -39,8 +40,8 @@ class Lock {
  protected:
   // `yes` for a reply of 1 or OK.
   static Acquired acquired(const Reply& reply);
-  // Runs `renew` on the node's timer every third of the lease, until it answers 0.
-  void keep_renewing(const Script& renew);
+  // Runs `renew` on the node's timer every third of the lease, for as long as it returns true.
+  void keep_renewing(std::function<bool(Redis&)> renew);
 
   Host& host_;
   const LockSettings& settings_;

@@ -13,7 +13,10 @@ class ScriptLock final : public Lock {
     const auto result = acquired(
         settings_.acquire ? run(*settings_.acquire)
                           : host_.redis().call({"SET", key_, owner_, "NX", "PX", lease_ms_}));
-    if (result == Acquired::yes && settings_.renew) keep_renewing(*settings_.renew);
+    if (result == Acquired::yes && settings_.renew)
+      keep_renewing([this](Redis& redis) {
+        return !redis.eval(*settings_.renew, {key_}, {owner_, lease_ms_}).is(0);
+      });
     return result;
   }
 

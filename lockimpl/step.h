@@ -23,9 +23,10 @@ enum class Step : std::uint8_t {
   take,
   ack,
   renew,
+  land,
 };
 
-inline constexpr std::array<Named<Step>, 13> steps{{
+inline constexpr std::array<Named<Step>, 14> steps{{
     {Step::read_sale, "read-sale", "read the voucher's stock and times"},
     {Step::take_stock, "take-stock", "decrement the stock early (stock-first, no-return)"},
     {Step::acquire, "acquire", "take the buyer's lock"},
@@ -38,7 +39,8 @@ inline constexpr std::array<Named<Step>, 13> steps{{
     {Step::reserve, "reserve", "check stock and buyer in Redis (queue, stream)"},
     {Step::take, "take", "a consumer takes an accepted order (queue, stream)"},
     {Step::ack, "ack", "a consumer acknowledges it (stream)"},
-    {Step::renew, "renew", "a timer renews the lease; faults cannot aim here"},
+    {Step::renew, "renew", "a timer renews the lease (watchdog, --renew)"},
+    {Step::land, "land", "a late call arrives; faults cannot aim here"},
 }};
 
 inline std::string_view name_of(Step step) { return row_of(steps, step).name; }

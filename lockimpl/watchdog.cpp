@@ -1,5 +1,5 @@
-// Redisson's design: a hash from owner to hold count, which the node renews while the holder works.
-// A pause of the whole node stops the renewals too.
+// Redisson's older design: a hash from owner to hold count, which the node renews while the holder
+// works. A pause of the whole node stops the renewals too.
 #include "lockimpl/lock.h"
 
 namespace seckill {
@@ -14,7 +14,10 @@ class WatchdogLock final : public Lock {
     static const auto renew = Script::built_in("lockimpl/lua/renew.lua");
     host_.step(Step::acquire);
     const auto result = acquired(host_.redis().eval(enter, {key_}, {owner_, lease_ms_}));
-    if (result == Acquired::yes) keep_renewing(renew);
+    if (result != Acquired::yes) return result;
+    // Broken on purpose: one renewal that fails is the last, though the lock is still ours.
+    keep_renewing(
+        [this](Redis& redis) { return redis.eval(renew, {key_}, {owner_, lease_ms_}).is(1); });
     return result;
   }
 
@@ -31,7 +34,7 @@ class WatchdogLock final : public Lock {
 LockKind watchdog_lock() {
   return {"watchdog",
           "reentrant; the node renews the lease",
-          {Step::acquire, Step::release},
+          {Step::acquire, Step::renew, Step::release},
           1,
           make_lock<WatchdogLock>};
 }

@@ -17,9 +17,11 @@ namespace {
 constexpr unsigned most_workers = 4;  // Each search may take 1 GB.
 
 bool applies(const Sale& sale, const Fault& fault) {
-  const bool needs_redis = strikes_redis(fault.kind) || strikes_reply(fault.kind);
+  const bool needs_redis =
+      strikes_redis(fault.kind) || (strikes_call(fault.kind) && fault.step != Step::commit);
   if (needs_redis && sale.lock->masters == 0 && !sale.asynchronous()) return false;
-  return !fault.step || sale.can_strike(fault.kind, *fault.step);
+  return std::ranges::any_of(steps,
+                             [&](const auto& step) { return sale.searches_at(fault, step.value); });
 }
 
 std::vector<Plan> plans_for(Settings settings) {

@@ -73,21 +73,32 @@ void read_faults(const SettingReader& in, Engine engine, Sale& sale) {
     const auto& fault = sale.faults.emplace_back(Fault::parse(text));
     if (std::ssize(sale.faults) > most_faults) throw UsageError("at most {} faults", most_faults);
     // A search tries every step, and every flow has one that suits each fault.
-    if (engine == Engine::live || (engine == Engine::explorer && fault.step)) sale.check(fault);
+    if (engine == Engine::live ||
+        (engine == Engine::explorer && (fault.step || strikes_key(fault.kind))))
+      sale.check(fault);
   });
 }
 
 void read_times(const SettingReader& in, Engine engine, Sale& sale) {
   const bool stalled = sale.has_fault_that(stalls);
-  const Duration usual = stalled || sale.has_fault_that(kills_node) ? 300ms : 10s;
+  const bool waits_for_renewal = std::ranges::any_of(
+      sale.faults, [&](const Fault& fault) { return sale.searches_at(fault, Step::renew); });
+  const bool needs_time = stalled || waits_for_renewal || sale.has(FaultKind::late_request);
+  const Duration usual = needs_time || sale.has_fault_that(kills_node) ? 300ms : 10s;
   // Redis counts a lease in whole milliseconds.
   sale.lock_settings.lease =
       std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
   if (in.find("stall"))
     sale.stall = in.duration("stall", {}, 1ms, engine == Engine::explorer ? a_week : 30s);
-  if (engine == Engine::live && stalled && !sale.stall && sale.lease() > 30s) {
+  if (engine == Engine::live &&
+      (stalled ||
+       (waits_for_renewal &&
+        std::ranges::any_of(
+            sale.faults, [&](const Fault& fault) { return sale.aim_of(fault) == Step::renew; }))) &&
+      !sale.stall && sale.lease() > 30s) {
     in.refuse("lease",
-              "slow and pause outlast the lease for real, so it must be at most 30s; `explore` "
+              "slow, pause and faults at renew outlast the lease for real, so it must be at most "
+              "30s; `explore` "
               "takes any");
   }
   sale.wait = in.duration("wait", {}, {}, 1h);

@@ -33,7 +33,7 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"unique-index", flag, "", for_sale, "Give the ledger a unique (user, voucher) index"},
     {"window", text, "NAME", for_sale, "The sale's times: open (default), upcoming or ended"},
     {"lease", duration, "TIME", for_sale,
-     "The lock's time to live (default 10s; 300ms with slow, pause or crash)"},
+     "The lock's time to live (default 10s; 300ms with a fault that waits for it)"},
     {"stall", duration, "TIME", for_any_sale,
      "How long slow and pause last (default: until the lock's key has expired)"},
     {"wait", duration, "TIME", for_sale, "How long to keep trying for a Redis lock (default 0)"},

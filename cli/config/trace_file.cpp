@@ -41,7 +41,7 @@ Move move_in(const Json& json, const Sale& sale) {
   }
   move.role = named(roles, "role");
   const bool can_move = move.role == Role::request ||
-                        (move.role == Role::timer && move.kind == Move::Kind::step) ||
+                        (move.role == Role::timer && sale.has_step(Step::renew)) ||
                         (move.role == Role::consumer && sale.asynchronous());
   if (!can_move) throw UsageError("this sale has no such role to move");
   move.index = move.role == Role::consumer ? within(json, "index", 1, sale.nodes)
@@ -51,7 +51,9 @@ Move move_in(const Json& json, const Sale& sale) {
   move.step = named(steps, "step");
   if (move.kind == Move::Kind::fault) {
     move.fault = named(fault_kinds, "fault");
-    if (!sale.has(move.fault)) throw UsageError("its config has no fault {}", name_of(move.fault));
+    const bool lingers = move.fault == FaultKind::slow && sale.has_step(Step::renew);
+    if (!sale.has(move.fault) && !lingers)
+      throw UsageError("its config has no fault {}", name_of(move.fault));
     sale.check({move.fault, move.step});
   }
   if (move.kind == Move::Kind::cut && !sale.has_fault_that(needs_replica))

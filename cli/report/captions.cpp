@@ -45,11 +45,12 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
   if (const auto* ended = event.as<Ended>())
     return "=> " + say(fmt::format("outcome.{}", name_of(ended->told.outcome)));
   if (const auto* struck = event.as<Struck>()) {
-    return say(fmt::format("fault.{}", name_of(struck->fault)),
-               {{"who", who},
-                {"node", frame.actor.node},
-                {"step", event.step ? name_of(*event.step) : "?"},
-                {"master", struck->place.master + 1}});
+    return say(
+        fmt::format("fault.{}", name_of(struck->fault)),
+        {{"who", who},
+         {"node", frame.actor.node},
+         {"step", event.step ? std::string(name_of(*event.step)) : say("timeline.next-call")},
+         {"master", struck->place.master + 1}});
   }
   if (const auto* cut = event.as<ReplicaCut>())
     return say("timeline.replica-cut", {{"master", cut->place.master + 1}});

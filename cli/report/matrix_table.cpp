@@ -1,6 +1,7 @@
 #include "cli/report/matrix_table.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/report/captions.h"
 #include "cli/report/coverage_text.h"
@@ -33,6 +34,27 @@ std::string letters_in(const MatrixCell* cell) {
   if (!verdict.doubts.empty()) text += "?";
   if (cell->confirmed == false) text += "!";
   return text.empty() ? "." : text;
+}
+
+constexpr int width_of_names = 14;
+
+int width_of_column(std::string_view fault) { return std::max(7, width_of(fault) + 2); }
+
+std::string table_of(const Matrix& matrix, const std::vector<std::string_view>& faults) {
+  auto line = padded("", width_of_names);
+  for (const auto fault : faults) line += padded(std::string(fault), width_of_column(fault));
+  const auto trimmed = [&] { return line.erase(line.find_last_not_of(' ') + 1); };
+  auto text = coloured(Colour::bold, trimmed()) + "\n";
+  for (const auto lock : distinct(matrix, &MatrixCell::lock)) {
+    line = padded(std::string(lock), width_of_names);
+    for (const auto fault : faults) {
+      const auto letters = letters_in(cell_at(matrix, lock, fault));
+      line += coloured(letters == "." ? Colour::green : Colour::red,
+                       padded(letters + " ", width_of_column(fault)));
+    }
+    text += trimmed() + "\n";
+  }
+  return text;
 }
 
 // What limits the table: each doubt and note once, and what no cell checked.
@@ -102,23 +124,19 @@ std::string legend_of(const Matrix& matrix) {
 }  // namespace
 
 std::string text_of(const Matrix& matrix) {
-  const auto faults = distinct(matrix, &MatrixCell::fault);
-  std::vector<int> widths;
-  auto line = padded("", 14);
-  for (const auto fault : faults)
-    line += padded(std::string(fault), widths.emplace_back(std::max(7, width_of(fault) + 2)));
-  const auto trimmed = [&] { return line.erase(line.find_last_not_of(' ') + 1); };
-  auto text = coloured(Colour::bold, trimmed()) + "\n";
-  for (const auto lock : distinct(matrix, &MatrixCell::lock)) {
-    line = padded(std::string(lock), 14);
-    for (std::size_t i = 0; i < faults.size(); ++i) {
-      const auto letters = letters_in(cell_at(matrix, lock, faults[i]));
-      line +=
-          coloured(letters == "." ? Colour::green : Colour::red, padded(letters + " ", widths[i]));
+  constexpr int widest = 80;
+  std::string text;
+  std::vector<std::string_view> faults;
+  int width = width_of_names;
+  for (const auto fault : distinct(matrix, &MatrixCell::fault)) {
+    if (width + width_of(fault) > widest) {
+      text += table_of(matrix, std::exchange(faults, {})) + "\n";
+      width = width_of_names;
     }
-    text += trimmed() + "\n";
+    faults.push_back(fault);
+    width += width_of_column(fault);
   }
-  return text + "\n" + legend_of(matrix) + limits_of(matrix);
+  return text + table_of(matrix, faults) + "\n" + legend_of(matrix) + limits_of(matrix);
 }
 
 std::string markdown_of(const Matrix& matrix) {

@@ -6,7 +6,8 @@ CauseRule no_shared_lock, unlocked_before_commit, lock_taken_from_holder, reserv
     queue_lost, removed_outside_release, value_overwritten, check_then_delete, unchecked_release,
     grant_not_reported, acquire_resent, release_failed, no_expiry, lease_too_long, release_missed,
     never_released, unguarded_write, refusal_ignored, stale_condition, not_undone, window_ignored,
-    stale_check, write_left_behind;
+    stale_check, write_left_behind, entry_stranded, write_not_retried, outcome_unknown,
+    renewed_after_end;
 
 Cause cause_of(const Incident& incident) {
   using enum Finding;
@@ -23,12 +24,13 @@ Cause cause_of(const Incident& incident) {
       {not_serial, {write_left_behind, stale_check}},
       {undersold, {stale_condition, reservation_lost}},
       {outside_window, {window_ignored}},
-      {lost_order, {queue_lost, reservation_lost}},
+      {lost_order, {queue_lost, entry_stranded, write_not_retried, reservation_lost}},
+      {unreported_order, {outcome_unknown}},
       {foreign_unlock,
        {removed_outside_release, value_overwritten, check_then_delete, unchecked_release}},
       {stuck_lock,
-       {grant_not_reported, acquire_resent, release_failed, value_overwritten, release_missed,
-        no_expiry, lease_too_long, never_released}},
+       {renewed_after_end, grant_not_reported, acquire_resent, release_failed, value_overwritten,
+        release_missed, no_expiry, lease_too_long, never_released}},
   };
   if (const auto its = rules.find(incident.finding); its != rules.end()) {
     for (auto* rule : its->second) {

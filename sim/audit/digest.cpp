@@ -16,13 +16,14 @@ bool changes_nothing(const KeyChange& key_change) {
 void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
                         const KeyChange& change) {
   const auto* operation = event.as<Operation>();
-  const auto access = operation ? operation->access : Access::write;
+  auto access = operation ? operation->access : Access::write;
+  if (event.is<Evicted>()) access = Access::unlock;  // The key has gone, and no lease has ended.
   if (access == Access::lock && changes_nothing(change)) return;
   const auto ttl = std::min<std::int64_t>(change.ttl_after, std::numeric_limits<int>::max());
   digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl),
                                 change.lock_number(actor.user), actor.request,
                                 static_cast<std::uint8_t>(change.place.master), change.existed(),
-                                change.value, access});
+                                change.extended(), change.value, access});
 }
 
 void take_in_operation(RequestDigest& request, const Operation& operation) {

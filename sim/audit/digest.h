@@ -36,7 +36,8 @@ struct KeyChangeDigest {
   int lock;
   int request;
   std::uint8_t master;
-  bool existed;
+  bool existed : 1;
+  bool extended : 1;
   ValueChange value;
   Access access;
 };

@@ -44,6 +44,10 @@ struct Ownership {
   void restart() { *this = {no_request, owner_on_replica}; }
 };
 
+// A lock that is renewed this often after its request has ended will never expire. A single renewal
+// may only have been on its way.
+inline constexpr int renewals_of_a_stuck_lock = 2;
+
 // Whether a key that its owner leaves behind, with `ttl` ms to live, is stuck. A fault excuses a
 // lock that its lease will soon clear away. Some releases end a lease by cutting it to 1 ms.
 inline bool is_stuck(std::int64_t ttl, bool struck, const RunSummary& summary) {

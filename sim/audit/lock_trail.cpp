@@ -1,6 +1,7 @@
 #include "sim/audit/lock_trail.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -73,6 +74,12 @@ class KeyTrail {
         trail_.released_under_successor = true;
     }
     if (key_change.request == key_.owner && change.existed()) note_stall_survived(key_change);
+    if (key_change.request == noted_ && key_change.extended &&
+        ++late_renewals_[noted_] == renewals_of_a_stuck_lock) {
+      for (auto& left : trail_.leftovers) {
+        if (left.owner == noted_) left.ttl = ttl_forever;
+      }
+    }
     const int robbed = key_.observe(key_change.request, change, key_change.access);
     lease_ = {key_change.at, key_change.ttl_after};
     if (robbed != no_request)
@@ -125,6 +132,7 @@ class KeyTrail {
   Ownership key_;
   Lease lease_, lease_on_replica_;
   int noted_ = no_request;
+  std::map<int, int> late_renewals_;  // by a request that has ended
 };
 
 }  // namespace

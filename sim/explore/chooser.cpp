@@ -5,11 +5,14 @@
 namespace seckill {
 
 Chooser::Chooser(Simulation& simulation, Symmetry symmetry)
-    : simulation_(simulation), sale_(simulation.sale()), symmetry_(symmetry) {
+    : simulation_(simulation),
+      sale_(simulation.sale()),
+      symmetry_(symmetry),
+      has_failover_(sale_.has_fault_that(needs_replica)) {
   for (const auto& fault : sale_.faults) {
     auto& aim = aims_.emplace_back(Aim{fault, {}});
     for (const auto& row : steps) {
-      if (fault.step.value_or(row.value) == row.value && sale_.can_strike(fault.kind, row.value)) {
+      if (sale_.searches_at(fault, row.value)) {
         aim.steps = aim.steps | StepSet{row.value};
       }
     }
@@ -22,8 +25,13 @@ void Chooser::list(const World& world, std::vector<Choice>& out) {
   const auto offer = [&](ThreadId who, bool arrives) {
     if (simulation_.standing(world, who) != Simulation::Standing::ready) return;
     under_way = under_way || !arrives;
-    out.push_back({Choice::Kind::step, who});
-    if (who.role != Role::timer) list_faults(world, who, out, first);
+    const bool is_due = who.role == Role::timer &&
+                        world.request(who.index).struck == World::Hit::stalled_for_renewal;
+    const auto before = out.size();
+    if (!is_due) out.push_back({Choice::Kind::step, who});
+    if (is_due || world.common.faults_left > 0 || has_failover_)
+      list_faults(world, who, is_due, out, first);
+    if (out.size() == before) out.push_back({Choice::Kind::step, who});
   };
   for (int number = 0; number < sale_.requests(); ++number) {
     const auto& request = world.request(number);
@@ -48,9 +56,9 @@ bool Chooser::may_arrive(const World& world, int request) const {
          world.request(request - sale_.nodes).self.at != World::Thread::absent;
 }
 
-void Chooser::list_faults(const World& world, ThreadId who, std::vector<Choice>& out,
-                          std::size_t first) {
-  const bool may_strike = world.common.faults_left > 0;
+void Chooser::list_faults(const World& world, ThreadId who, bool is_paid_for,
+                          std::vector<Choice>& out, std::size_t first) {
+  const bool may_strike = world.common.faults_left > 0 || is_paid_for;
   const auto under_way = [&](ThreadId one) {
     return one.role == Role::consumer ? world.node(one.index).consumer.live()
                                       : world.request(one.index).self.live();
@@ -62,7 +70,8 @@ void Chooser::list_faults(const World& world, ThreadId who, std::vector<Choice>&
         return false;
       }
       if (other.who == who || choice.kind == Choice::Kind::cut) return true;
-      if (symmetry_ == Symmetry::kept || !under_way(who) || !under_way(other.who)) return false;
+      if (symmetry_ == Symmetry::kept || is_paid_for || !under_way(who) || !under_way(other.who))
+        return false;
       return strikes_redis(choice.fault) ||
              (strikes_node(choice.fault) && node_of(sale_, other.who) == node_of(sale_, who));
     };
@@ -72,7 +81,15 @@ void Chooser::list_faults(const World& world, ThreadId who, std::vector<Choice>&
     const auto kind = aim.fault.kind;
     if (!may_strike && !needs_replica(kind)) continue;
     const auto step = simulation_.step_of(world, who);
-    for (int master = 0; master < (strikes_redis(kind) ? sale_.masters() : 1); ++master) {
+    // Where a holder lingers makes no difference to its timer, so it does so in one place.
+    const bool is_affordable =
+        needs_replica(kind) ? world.common.replicas[0] != World::no_replica : may_strike;
+    if (is_affordable && aim.steps.has(Step::renew) && step == Step::commit &&
+        who.role == Role::request && world.request(who.index).timer.live())
+      offer({Choice::Kind::linger, who, needs_replica(kind) ? kind : FaultKind::slow});
+    const bool picks_master = strikes_redis(kind) || strikes_key(kind);
+    for (int master = 0; master < (picks_master ? sale_.masters() : 1); ++master) {
+      if (strikes_key(kind) && !simulation_.owns_key(world, who, master)) continue;
       const bool is_cut =
           world.common.replicas.at(static_cast<std::size_t>(master)) != World::no_replica;
       if (needs_replica(kind) && !is_cut) {

@@ -29,11 +29,13 @@ class Chooser {
   };
 
   bool may_arrive(const World& world, int request) const;
-  void list_faults(const World& world, ThreadId who, std::vector<Choice>& out, std::size_t first);
+  void list_faults(const World& world, ThreadId who, bool is_paid_for, std::vector<Choice>& out,
+                   std::size_t first);
 
   Simulation& simulation_;
   const Sale& sale_;
   Symmetry symmetry_;
+  bool has_failover_;
   std::vector<Aim> aims_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t pool_size = 8;
 
 // The seam on a fiber: every call is put to `ask`, which comes back with a numbered answer.
-class FiberHost final : public Host, private Ledger {
+class FiberHost final : public Host {
  public:
   FiberHost(Identity identity, const Sale& sale, int user, const Stores& stores,
             std::function<Number(Action)> ask)
@@ -25,7 +25,7 @@ class FiberHost final : public Host, private Ledger {
     ask({.kind = Action::Kind::sleep, .duration = duration});
   }
   void work(Duration /*duration*/) override {}
-  Ledger& ledger() override { return *this; }
+
   void note(Note note) override { ask({.kind = Action::Kind::note, .note = note}); }
   void note_order(std::int64_t id) override {
     ask({.kind = Action::Kind::note_order, .call = {.order = {id}}});
@@ -52,7 +52,7 @@ class FiberHost final : public Host, private Ledger {
     const bool on_lock = works_on_lock(current_step());
     return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock ? lock_key_ : ""}));
   }
-  LedgerAnswer execute(const LedgerCall& call) override {
+  LedgerAnswer send(const LedgerCall& call) override {
     return stores_.answer(ask({.kind = Action::Kind::ledger, .call = call}));
   }
   Number ask(Action action) {
@@ -85,7 +85,7 @@ class Programs::Runner {
                      sale, user, programs.stores_,
                      [this](Action action) { return ask(std::move(action)); });
       if (consumes) sale.flow->drain(host, sale);
-      host.end(consumes ? BuyerReply{} : sale.flow->serve(host, sale, user));
+      host.end(consumes ? BuyerReply{} : sale.serve(host, user));
     });
     return std::move(asked_);
   }

@@ -37,8 +37,8 @@ class Priorities {
     if (strikes_.empty() || *strikes_.begin() > move) return *best;
     std::vector<Choice> faults;
     std::ranges::copy_if(choices, std::back_inserter(faults), [&](const Choice& choice) {
-      return choice.who == best->who &&
-             (choice.kind == Choice::Kind::fault || choice.kind == Choice::Kind::cut);
+      return choice.who == best->who && choice.kind != Choice::Kind::step &&
+             choice.kind != Choice::Kind::clock;
     });
     if (faults.empty()) return *best;
     strikes_.erase(strikes_.begin());

@@ -15,7 +15,7 @@ void Recorder::write(ThreadId who, Event::What what, std::optional<Step> step) {
 }
 
 void Recorder::fault(ThreadId who, FaultKind kind, Step step, int master) {
-  write(who, Struck{kind, strikes_redis(kind) ? next_place(master) : RedisPlace{}}, step);
+  write(who, Struck{kind, strikes_redis(kind) ? next_place(master) : RedisPlace{master}}, step);
   if (!stalls(kind)) return;
   if (strikes_node(kind)) {
     paused_.insert(node_of(sale_, who));

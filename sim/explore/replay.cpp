@@ -42,11 +42,11 @@ class SimulatedFollower final : public Follower {
         if (needs_replica(move.fault) && world_.replica(move.master) == World::no_replica) {
           simulation_.cut_replica(world_, move.master);
         }
-        if (strikes_reply(move.fault)) losing_.insert(who);
+        if (strikes_call(move.fault)) call_faults_[who] = move.fault;
         simulation_.strike(world_, who, move.fault, move.master);
         return;
       case Move::Kind::step:
-        simulation_.step(world_, who, losing_.erase(who) > 0);
+        simulation_.step(world_, who, std::exchange(call_faults_[who], std::nullopt));
         if (!move.then.empty()) moved_ = who;
     }
   }
@@ -56,7 +56,7 @@ class SimulatedFollower final : public Follower {
  private:
   Simulation simulation_;
   World world_;
-  std::set<ThreadId> losing_;
+  std::map<ThreadId, std::optional<FaultKind>> call_faults_;
   std::optional<ThreadId> moved_;
 };
 
@@ -86,10 +86,12 @@ Schedule schedule_of(const Sale& sale, const Path& path) {
     const auto step = follower.simulation().step_of(follower.world(), choice.who);
     if (choice.kind == Choice::Kind::cut)
       make({Move::Kind::cut, role, index, step, {}, choice.master});
+    if (choice.kind == Choice::Kind::linger)
+      make({Move::Kind::fault, role, index, step, FaultKind::slow});
     if (choice.kind == Choice::Kind::fault) {
       make({Move::Kind::fault, role, index, step, choice.fault, choice.master});
     }
-    if (choice.kind == Choice::Kind::step || strikes_reply(choice.fault)) {
+    if (choice.kind == Choice::Kind::step || strikes_call(choice.fault)) {
       make({Move::Kind::step, role, index, step});
     }
   }

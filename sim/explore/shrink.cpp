@@ -57,6 +57,7 @@ class Shrinker {
     }
     while (!world.at_rest()) {
       const bool moved = take_first([&](const Choice& choice) {
+        if (choice.who.role == Role::timer) return true;  // A fault may be its only move.
         if (choice.kind != Choice::Kind::step) return choice.kind == Choice::Kind::clock;
         return choice.who.role == Role::consumer || world.request(choice.who.index).self.live();
       });
@@ -103,7 +104,7 @@ class Shrinker {
       for (const auto& choice : choices) {
         if (!is_among(choice, requests)) continue;
         const bool by_thread =
-            choice.kind == Choice::Kind::step || choice.kind == Choice::Kind::fault;
+            choice.kind != Choice::Kind::cut && choice.kind != Choice::Kind::clock;
         Visit next{visit.world, visit.found, by_thread ? choice.who : visit.mover, index, choice};
         next.found |= simulation_.apply(next.world, choice) & wanted_;
         const auto& now = next.world.common;

@@ -59,11 +59,16 @@ Simulation::Standing Simulation::standing(const World& world, ThreadId who) {
 FindingSet Simulation::apply(World& world, const Choice& choice) {
   switch (choice.kind) {
     case Choice::Kind::step:
-      return step(world, choice.who, false);
+      return step(world, choice.who);
     case Choice::Kind::fault: {
       const auto found = strike(world, choice.who, choice.fault, choice.master);
-      return strikes_reply(choice.fault) ? step(world, choice.who, true) : found;
+      return strikes_call(choice.fault) ? step(world, choice.who, choice.fault) : found;
     }
+    case Choice::Kind::linger:
+      strike(world, choice.who, FaultKind::slow, 0);
+      world.request(choice.who.index).struck = World::Hit::stalled_for_renewal;
+      if (needs_replica(choice.fault)) ++world.common.faults_left;  // The cut has paid for it.
+      break;
     case Choice::Kind::cut:
       cut_replica(world, choice.master);
       break;
@@ -94,8 +99,8 @@ Thread& Simulation::begin_move(World& world, ThreadId who) {
   return thread;
 }
 
-FindingSet Simulation::step(World& world, ThreadId who, bool lose_reply) {
-  lose_reply_ = lose_reply;
+FindingSet Simulation::step(World& world, ThreadId who, std::optional<FaultKind> on_its_call) {
+  call_fault_ = on_its_call;
   run(world, who, programs_.next(begin_move(world, who).at));
   return found_;
 }
@@ -122,15 +127,8 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
   switch (action.kind) {
     case Action::Kind::redis:
       return call_redis(world, who, point);
-    case Action::Kind::ledger: {
-      const auto called = stores_.call(world.common.ledger, point, action.call);
-      world.common.ledger = called.state;
-      note_ledger_call(world, who, action.call, stores_.answer(called.answer));
-      if (recorder_)
-        recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)),
-                         action.step);
-      return called.answer;
-    }
+    case Action::Kind::ledger:
+      return call_ledger(world, who, point);
     case Action::Kind::note:
       note(world, who.index, action.note);
       return 0;
@@ -184,11 +182,32 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
   broken("a thread stops at a step and at its end");
 }
 
+Number Simulation::call_ledger(World& world, ThreadId who, Number point) {
+  const auto& action = programs_.at(point);
+  const auto fault = std::exchange(call_fault_, std::nullopt);
+  if (fault == FaultKind::late_request) return Stores::delayed;
+  if (fault == FaultKind::error_reply) return Stores::failed;
+  const auto called = stores_.call(world.common.ledger, point, action.call);
+  world.common.ledger = called.state;
+  note_ledger_call(world, who, action.call, stores_.answer(called.answer));
+  if (recorder_)
+    recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)), action.step);
+  return fault ? Stores::failed : called.answer;
+}
+
 Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   const auto& action = programs_.at(point);
+  const auto fault = std::exchange(call_fault_, std::nullopt);
+  if (fault == FaultKind::late_request) return Stores::delayed;
+  if (fault == FaultKind::error_reply) {
+    if (recorder_)
+      recorder_->write(who, operation_of(action.step, action.command, Reply::busy(), {}),
+                       action.step);
+    return Stores::failed;
+  }
   const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
-  const auto answer = std::exchange(lose_reply_, false) ? Stores::lost_reply : called.answer;
+  const auto answer = fault ? Stores::lost_reply : called.answer;
   seen_.add(Seen::redis_lock_used, action.step == Step::acquire);
   std::optional<KeyChange> change;
   if (!action.lock_key.empty()) {

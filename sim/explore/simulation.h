@@ -26,7 +26,7 @@ class Simulation {
 
   FindingSet apply(World& world, const Choice& choice);
   // The parts of apply().
-  FindingSet step(World& world, ThreadId who, bool lose_reply);
+  FindingSet step(World& world, ThreadId who, std::optional<FaultKind> on_its_call = {});
   FindingSet strike(World& world, ThreadId who, FaultKind kind, int master);
   void cut_replica(World& world, int master);
   void let_pass(World& world, Ms ms);
@@ -34,6 +34,8 @@ class Simulation {
   // shorten_lease() has been called for each such request.
   bool has_overlong_lease(const World& world, int request) const;
   void shorten_lease(World& world, int request);
+  // Whether the key of this thread's lock is its own on this master.
+  bool owns_key(const World& world, ThreadId who, int master) const;
   // Ends the request's stall, if it has one.
   static void end_stall(World& world, int request);
 
@@ -59,12 +61,14 @@ class Simulation {
   void run(World& world, ThreadId who, Number point);
   Number perform(World& world, ThreadId who, Number point);
   Number call_redis(World& world, ThreadId who, Number point);
+  Number call_ledger(World& world, ThreadId who, Number point);
   void note(World& world, int request, Note note);
   void end_request(World& world, int request, BuyerReply told, Number point);
   void note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
                         const LedgerAnswer& answer);
   Ms stall_of(const World& world, ThreadId who, FaultKind kind) const;
   void note_stalls_ending(const World& world, Ms ms);
+  void evict(World& world, ThreadId who, int master);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
 
@@ -101,7 +105,7 @@ class Simulation {
   Duration stall_survived_{};
   // Of the move in hand.
   FindingSet found_;
-  bool lose_reply_ = false;
+  std::optional<FaultKind> call_fault_;
   Outcome last_outcome_ = Outcome::unknown;
 };
 

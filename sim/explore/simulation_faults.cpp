@@ -6,16 +6,20 @@ namespace seckill {
 FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int master) {
   auto& victim = begin_move(world, who);
   const int node = node_of(sale_, who);
+  if (strikes_key(kind)) evict(world, who, master);
   if (recorder_) recorder_->fault(who, kind, programs_.at(victim.at).step, master);
   for (int number = 0; number < sale_.requests(); ++number) {
     const bool hit = strikes_redis(kind) || (strikes_node(kind) && sale_.node_of(number) == node) ||
-                     who == ThreadId{Role::request, number};
+                     (who.role != Role::consumer && who.index == number);
     auto& request = world.request(number);
     if (hit && request.self.live() && request.struck == World::Hit::no)
       request.struck = World::Hit::earlier;
   }
-  // A failover was paid for when its replica was cut off.
-  if (!needs_replica(kind)) --world.common.faults_left;
+  // A failover was paid for when its replica was cut off, and a fault at `renew` by lingering.
+  const bool has_lingered =
+      who.role == Role::timer && world.request(who.index).struck == World::Hit::stalled_for_renewal;
+  if (has_lingered) world.request(who.index).struck = World::Hit::stalled;
+  if (!needs_replica(kind) && !has_lingered) --world.common.faults_left;
   switch (kind) {
     case FaultKind::slow:
       victim.wait = stall_of(world, who, kind);
@@ -28,7 +32,10 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
       crash(world, node);
       break;
     case FaultKind::lost_reply:
-      break;  // It takes effect in the victim's step, which follows at once.
+    case FaultKind::error_reply:
+    case FaultKind::late_request:  // These take effect in the victim's step, which follows at once.
+    case FaultKind::evict:
+      break;
     case FaultKind::restart:
     case FaultKind::failover:
       replace_master(world, master, kind);
@@ -47,7 +54,7 @@ Ms Simulation::stall_of(const World& world, ThreadId who, FaultKind kind) const 
 
 void Simulation::end_stall(World& world, int request) {
   auto& stalled = world.request(request);
-  if (stalled.struck != World::Hit::stalled) return;
+  if (!stalled.is_stalled()) return;
   stalled.struck = World::Hit::earlier;
   stalled.self.wait = 0;
 }
@@ -55,8 +62,8 @@ void Simulation::end_stall(World& world, int request) {
 bool Simulation::has_overlong_lease(const World& world, int request) const {
   if (!sale_.lock_settings.has_users_lua() || sale_.stall || !world.request(request).self.live())
     return false;
-  const bool stands_still = world.request(request).struck == World::Hit::stalled ||
-                            world.node(sale_.node_of(request)).pause > 0;
+  const bool stands_still =
+      world.request(request).is_stalled() || world.node(sale_.node_of(request)).pause > 0;
   const int user = sale_.user_of(request);
   return stands_still && world.locks[lock_index(user, 0)].owner == request &&
          lease_left(world.common.masters[0], user) > in_ms(sale_.lease());
@@ -78,11 +85,32 @@ void Simulation::shorten_lease(World& world, int request) {
                         ValueChange::none, lock_keys().lock_number_of(user)}});
 }
 
+bool Simulation::owns_key(const World& world, ThreadId who, int master) const {
+  return who.role != Role::consumer &&
+         world.locks[lock_index(sale_.user_of(who.index), master)].owner == who.index;
+}
+
+void Simulation::evict(World& world, ThreadId who, int master) {
+  const int user = sale_.user_of(who.index);
+  KeyChange change{{},
+                   lease_left(world.master(master), user),
+                   ttl_no_key,
+                   ValueChange::none,
+                   lock_keys().lock_number_of(user)};
+  world.master(master) = stores_.without(world.master(master), lock_keys().lock_of(user));
+  lock_of(world, user, master).observe(who.index, change, Access::unlock);
+  if (!recorder_) return;
+  change.place = recorder_->next_place(master);
+  recorder_->write(who, Evicted{change});
+}
+
 void Simulation::crash(World& world, int node) {
   for (int number = node - 1; number < sale_.requests(); number += sale_.nodes) {
     const auto& lock = lock_of(world, sale_.user_of(number), 0);
     seen_.add(Seen::holder_died, world.request(number).self.live() && lock.owner == number);
-    if (world.request(number).self.live()) end_request(world, number, {Outcome::unknown}, 0);
+    if (world.request(number).self.live())  // No point of a program has so high a number, and each
+                                            // buyer needs one of its own.
+      end_request(world, number, {Outcome::unknown}, ~static_cast<Number>(number + 1));
   }
   // A new consumer looks for work at once.
   world.node(node) = {.consumer = {},
@@ -137,7 +165,7 @@ void Simulation::note_stalls_ending(const World& world, Ms ms) {
   for (int number = 0; number < sale_.requests(); ++number) {
     const auto& request = world.request(number);
     const auto pause = world.node(sale_.node_of(number)).pause;
-    const auto left = request.struck == World::Hit::stalled ? request.self.wait : pause;
+    const auto left = request.is_stalled() ? request.self.wait : pause;
     const int user = sale_.user_of(number);
     if (left == 0 || left > ms || !request.self.live() ||
         world.locks[lock_index(user, 0)].owner != number)
@@ -156,8 +184,7 @@ void Simulation::let_pass(World& world, Ms ms) {
   for (auto& request : world.requests) {
     count_down(request.self.wait);
     count_down(request.timer.wait);
-    if (request.struck == World::Hit::stalled && request.self.wait == 0)
-      request.struck = World::Hit::earlier;
+    if (request.is_stalled() && request.self.wait == 0) request.struck = World::Hit::earlier;
     if (request.has_clock) request.clock += ms;
   }
   for (auto& node : world.nodes) {

@@ -29,7 +29,11 @@ Stores::Stores(const Sale& sale) {
   ledgers_.add(ledger.identity(), ledger);
   add(std::vector<Order>{});
   promises_.add("", {});
-  replies_.add("", {Reply::Type::lost});
+  replies_.add("failed", Reply::busy());
+  replies_.add("delayed", {Reply::Type::delayed});
+  replies_.add("lost", {Reply::Type::lost});
+  answers_.add("failed", {LedgerAnswer::Status::failed});
+  answers_.add("delayed", {LedgerAnswer::Status::delayed});
   orders_.add("", std::nullopt);
 }
 
@@ -101,14 +105,22 @@ Number Stores::limit_expiry(Number keyspace, const std::vector<std::string>& key
   return add(std::move(copy));
 }
 
-Number Stores::tell(Number told, Number caller, int user, BuyerReply state_changed) {
-  if (state_changed.outcome != Outcome::ordered && state_changed.outcome != Outcome::sold_out)
+Number Stores::without(Number keyspace, const std::string& key) {
+  auto copy = keyspaces_[keyspace];
+  copy.entries.erase(key);
+  return add(std::move(copy));
+}
+
+Number Stores::tell(Number told, Number caller, int user, BuyerReply reply) {
+  if (reply.outcome != Outcome::ordered && reply.outcome != Outcome::sold_out &&
+      reply.outcome != Outcome::unknown)
     return told;
   return told_(told, caller, [&] {
     auto promises = promises_[told];
-    promises.emplace(user, state_changed.outcome, state_changed.order_id);
+    promises.emplace(user, reply.outcome, reply.order_id);
     std::string identity;
-    for (const auto& [buyer, outcome, id] : promises) identity += fmt::format("{}:{} ", buyer, id);
+    for (const auto& [buyer, outcome, id] : promises)
+      identity += fmt::format("{}:{}:{} ", buyer, name_of(outcome), id);
     return promises_.add(identity, std::move(promises));
   });
 }
@@ -120,6 +132,8 @@ FindingSet Stores::judge(Number ledger, Number told) {
       digest.requests.push_back(
           {.begin = {}, .end = {}, .order_id = id, .user = user, .outcome = outcome});
     }
+    // This stands for the refusals and errors, which are not remembered one by one.
+    digest.requests.push_back({.begin = {}, .end = {}, .outcome = Outcome::error});
     const LockTrail no_locks;
     const auto found = SaleFacts(ledger_state(ledger), digest, no_locks).run_checks();
     FindingSet set;

@@ -28,7 +28,9 @@ class Stores {
   explicit Stores(const Sale& sale);
 
   static constexpr Number empty_keyspace = 0, opening_ledger = 0, nothing_told = 0;
-  static constexpr Number empty_queue = 0, lost_reply = 0, no_order = 0;
+  static constexpr Number empty_queue = 0, no_order = 0;
+  // The answers that a fault gives. The first two are the ledger's as well as Redis's.
+  static constexpr Number failed = 0, delayed = 1, lost_reply = 2;
   const LockKeys& lock_keys() const { return lock_keys_; }
   Number opening_keyspace() const { return opening_keyspace_; }
 
@@ -45,8 +47,9 @@ class Stores {
   Number after(Number keyspace, std::uint32_t ms);
   // Shortens the expiry of these keys to `ms`, where it is longer.
   Number limit_expiry(Number keyspace, const std::vector<std::string>& keys, std::int64_t ms);
+  Number without(Number keyspace, const std::string& key);
   // Adds to what the buyers have been told, as far as the audit cares.
-  Number tell(Number told, Number caller, int user, BuyerReply state_changed);
+  Number tell(Number told, Number caller, int user, BuyerReply reply);
   // What the audit finds in this ledger, if the sale ends here.
   FindingSet judge(Number ledger, Number told);
 

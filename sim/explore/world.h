@@ -25,7 +25,8 @@ struct World {
   enum class Hit : std::uint8_t {
     no,
     earlier,
-    stalled,  // by `slow`, until its wait is over
+    stalled,              // by `slow`, until its wait is over
+    stalled_for_renewal,  // likewise, and a fault is to strike its next renewal
   };
 
   struct Request {
@@ -35,6 +36,8 @@ struct World {
     Hit struck = Hit::no;
     bool holding = false;  // between its grant and check-owner or release
     bool has_mutex = false;
+
+    bool is_stalled() const { return struck >= Hit::stalled; }
   };
 
   struct Node {
@@ -82,11 +85,13 @@ struct ThreadId {
 
 // One way on from a state.
 struct Choice {
-  enum class Kind : std::uint8_t { step, fault, cut, clock };
+  // Timers tick only while their holders stand still, so a fault at `renew` starts with `linger`,
+  // which makes the holder slow.
+  enum class Kind : std::uint8_t { step, fault, cut, linger, clock };
 
   Kind kind = Kind::step;
   ThreadId who = {};
-  FaultKind fault = {};  // lost-reply also takes the step
+  FaultKind fault = {};  // One that strikes a call also takes the step.
   int master = 0;
 
   bool operator==(const Choice&) const = default;

@@ -88,6 +88,12 @@ struct LeaseShortened {
   KeyChange change;
 };
 
+// Redis dropped the key of this actor's lock.
+struct Evicted {
+  static constexpr std::string_view name = "evicted";
+  KeyChange change;
+};
+
 // A lease ran out by itself. No driver can see that happen, so it is worked out afterwards.
 struct LeaseEnded {
   static constexpr std::string_view name = "expire";
@@ -95,7 +101,7 @@ struct LeaseEnded {
 
 struct Event {
   using What = std::variant<Operation, Began, MetHeldLock, Granted, Leaving, TookOnOrder, Ended,
-                            Struck, ReplicaCut, Resumed, LeaseShortened, LeaseEnded>;
+                            Struck, ReplicaCut, Resumed, LeaseShortened, Evicted, LeaseEnded>;
 
   Duration at{};  // since the sale began; for an operation, when its reply came
   What what = Began{};
@@ -114,6 +120,7 @@ struct Event {
   // What it did to a lock's key; null if it did not touch one.
   const KeyChange* key_change() const {
     if (const auto* shortened = as<LeaseShortened>()) return &shortened->change;
+    if (const auto* evicted = as<Evicted>()) return &evicted->change;
     const auto* operation = as<Operation>();
     return operation && operation->key_change ? &*operation->key_change : nullptr;
   }

@@ -81,8 +81,8 @@ void EventBuffer::put_details(const Event& event) {
     put_number(took_on->order);
   } else if (const auto* cut = event.as<ReplicaCut>()) {
     put_place(cut->place);
-  } else if (const auto* shortened = event.as<LeaseShortened>()) {
-    put_key_change(shortened->change);
+  } else if (const auto* change = event.key_change()) {
+    put_key_change(*change);
   }
 }
 

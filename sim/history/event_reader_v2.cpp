@@ -36,6 +36,7 @@ Event::What details_in(std::string_view name, EventFields& fields) {
   if (name == ReplicaCut::name) return ReplicaCut{fields.place()};
   if (name == Resumed::name) return Resumed{};
   if (name == LeaseShortened::name) return LeaseShortened{fields.key_change()};
+  if (name == Evicted::name) return Evicted{fields.key_change()};
   throw UsageError("unknown event '{}'", name);
 }
 

@@ -6,23 +6,35 @@
 
 namespace seckill {
 
-enum class FaultKind : std::uint8_t { slow, pause, crash, lost_reply, restart, failover };
+enum class FaultKind : std::uint8_t {
+  slow,
+  pause,
+  crash,
+  lost_reply,
+  restart,
+  failover,
+  error_reply,
+  late_request,
+  evict
+};
 
 // All that is true of a fault in every driver. What it does is a case in each driver's switch.
 struct FaultRow {
   enum class Strikes : std::uint8_t {
     thread,  // its victim alone
     node,    // every thread of its victim's node
-    reply,   // the reply to its victim's next Redis command, so it needs a step that sends one
+    call,    // its victim's next call on a store, so it needs a step that makes one
+    key,     // the key of its victim's lock
     redis,   // a Redis master, so it needs a private server
   };
 
   FaultKind value;
   std::string_view name, summary;
   Strikes strikes;
-  bool stalls = false;         // What it strikes stands still for a time, and then goes on.
-  bool needs_replica = false;  // A replica is cut off before its victim takes the lock.
-  bool in_service = true;      // It can be injected from outside a process.
+  bool stalls = false;          // What it strikes stands still for a time, and then goes on.
+  bool needs_replica = false;   // A replica is cut off before its victim takes the lock.
+  bool in_service = true;       // It can be injected from outside a process.
+  bool seeks_renewals = false;  // A search tries it at `renew` too, without being told to.
 };
 
 inline constexpr auto fault_kinds = std::to_array<FaultRow>({
@@ -42,8 +54,8 @@ inline constexpr auto fault_kinds = std::to_array<FaultRow>({
      .strikes = FaultRow::Strikes::node},
     {.value = FaultKind::lost_reply,
      .name = "lost-reply",
-     .summary = "a Redis command runs, but its reply never arrives",
-     .strikes = FaultRow::Strikes::reply},
+     .summary = "a call runs, but its reply never arrives",
+     .strikes = FaultRow::Strikes::call},
     {.value = FaultKind::restart,
      .name = "restart",
      .summary = "a Redis master restarts empty",
@@ -54,6 +66,20 @@ inline constexpr auto fault_kinds = std::to_array<FaultRow>({
      .strikes = FaultRow::Strikes::redis,
      .needs_replica = true,
      .in_service = false},
+    {.value = FaultKind::error_reply,
+     .name = "error-reply",
+     .summary = "the store answers with an error, and the call does not run",
+     .strikes = FaultRow::Strikes::call,
+     .seeks_renewals = true},
+    {.value = FaultKind::late_request,
+     .name = "late-request",
+     .summary = "a call times out, and arrives after the later ones",
+     .strikes = FaultRow::Strikes::call,
+     .seeks_renewals = true},
+    {.value = FaultKind::evict,
+     .name = "evict",
+     .summary = "the lock's key vanishes, and nothing else does",
+     .strikes = FaultRow::Strikes::key},
 });
 
 inline const FaultRow& row_of(FaultKind kind) { return row_of(fault_kinds, kind); }
@@ -62,9 +88,8 @@ inline std::string_view name_of(FaultKind kind) { return row_of(kind).name; }
 inline bool stalls(FaultKind kind) { return row_of(kind).stalls; }
 inline bool needs_replica(FaultKind kind) { return row_of(kind).needs_replica; }
 inline bool strikes_node(FaultKind kind) { return row_of(kind).strikes == FaultRow::Strikes::node; }
-inline bool strikes_reply(FaultKind kind) {
-  return row_of(kind).strikes == FaultRow::Strikes::reply;
-}
+inline bool strikes_call(FaultKind kind) { return row_of(kind).strikes == FaultRow::Strikes::call; }
+inline bool strikes_key(FaultKind kind) { return row_of(kind).strikes == FaultRow::Strikes::key; }
 inline bool strikes_redis(FaultKind kind) {
   return row_of(kind).strikes == FaultRow::Strikes::redis;
 }

@@ -26,6 +26,7 @@ std::pair<Access, Subject> purpose_of(Step step) {
     case Step::take_stock:
     case Step::count_orders:
     case Step::commit:
+    case Step::land:
       break;
   }
   return {Access::write, Subject::other};
@@ -62,6 +63,9 @@ Answer answer_of(LedgerAnswer::Status status) {
       return Answer::repeated_id;
     case LedgerAnswer::Status::repeated_buyer:
       return Answer::repeated_buyer;
+    case LedgerAnswer::Status::failed:
+    case LedgerAnswer::Status::delayed:
+      return Answer::failed;
     case LedgerAnswer::Status::done:
       break;
   }

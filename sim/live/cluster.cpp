@@ -119,25 +119,55 @@ void Cluster::await_end(const ThreadControl& control) {
 }
 
 void Cluster::tick(int request) {
-  auto& control = context_.memory.control(sale().node_of(request), context_.memory.timer_thread());
+  auto& control = timer_of(sale().node_of(request));
   control.state = State::running;
   control.assigned = request;
   control.wakeup.notify();
   settle(control);
 }
 
+ThreadControl* Cluster::hold_timer(const ThreadControl& holder) {
+  auto& timer = timer_of(holder.events.actor().node);
+  timer.stops = StepSet{Step::renew};
+  const auto is_held = [&] {
+    check_health();
+    return timer.state == State::held;
+  };
+  // A timer that is running ticks three times in a lease.
+  if (poll_until(sale().lease() + 5s, is_held)) return &timer;
+  set_free(timer);
+  return nullptr;
+}
+
 void Cluster::strike(FaultKind kind, ThreadControl& victim, int master) {
-  const auto actor = victim.events.actor();
+  strike(kind, victim, victim.events.actor(), victim.step, master);
+}
+
+void Cluster::strike_timer(FaultKind kind, int request, int master) {
+  strike(kind, timer_of(sale().node_of(request)), timer_actor(request), Step::renew, master);
+}
+
+void Cluster::strike(FaultKind kind, ThreadControl& victim, Actor actor, Step step, int master) {
   const auto record = [&](RedisPlace place = {}) {
-    history_.write(actor, {context_.memory.now(), Struck{kind, place}, victim.step.load()});
+    history_.write(actor, {context_.memory.now(), Struck{kind, place}, step});
   };
   switch (kind) {
     case FaultKind::slow:
       stalled_.emplace(actor.node, actor.thread);
       return record();
     case FaultKind::lost_reply:
-      victim.lose_reply = true;
+    case FaultKind::error_reply:
+    case FaultKind::late_request:
+      victim.call_fault = kind;
       return record();
+    case FaultKind::evict:
+      return on_frozen_cluster([&] {
+        auto change = masters_.evict(master, context_.lock_keys.lock_of(actor.user));
+        if (!change.existed()) return;  // The fault has not fired.
+        change.lock = context_.lock_keys.lock_number_of(actor.user);
+        history_.write(actor, {context_.memory.now(), Evicted{change}});
+        record({master});
+      });
     case FaultKind::pause:
       freeze(actor.node);
       nodes_.at(actor.node).stop();

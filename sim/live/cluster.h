@@ -38,10 +38,18 @@ class Cluster {
   void await_end(const ThreadControl& control);
   // Runs one tick of a request's timer.
   void tick(int request);
+  // Holds the node's timer thread before it next renews this holder's lock. Null if it never does.
+  ThreadControl* hold_timer(const ThreadControl& holder);
 
   // Strikes the held thread. A stall lasts until resume(); a failover takes the master's cut
   // replica.
   void strike(FaultKind kind, ThreadControl& victim, int master);
+  Actor timer_actor(int request) const {
+    return {Role::timer, request, sale().user_of(request), sale().node_of(request),
+            context_.memory.timer_thread()};
+  }
+  // In a replay, where a timer ticks only on demand.
+  void strike_timer(FaultKind kind, int request, int master);
   void cut_replica(int master);
   bool is_cut(int master) const { return masters_.is_cut(master); }
   // Ends the pause of this thread's node, or its own stall, if there is one.
@@ -66,6 +74,10 @@ class Cluster {
   RunRecord abandon(RunSummary summary);
 
  private:
+  ThreadControl& timer_of(int node) const {
+    return context_.memory.control(node, context_.memory.timer_thread());
+  }
+  void strike(FaultKind kind, ThreadControl& victim, Actor actor, Step step, int master);
   void await(const std::function<bool()>& holds);
   void check_health() const;
   void start_node(int node);

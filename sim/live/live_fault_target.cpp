@@ -41,7 +41,10 @@ std::optional<std::size_t> LiveFaultTarget::hold_victim(std::span<const AimedFau
       victim_->waited = false;
     }
     if (!can_move(victim_)) break;
-    const auto fault = std::ranges::find(faults, victim_->step.load(), &AimedFault::step);
+    // A timer ticks while its holder works, and that is before the commit.
+    const auto fault = std::ranges::find(faults, victim_->step.load(), [](const AimedFault& one) {
+      return one.step == Step::renew ? Step::commit : one.step;
+    });
     if (fault != faults.end()) return fault - faults.begin();
     cluster_.advance(*victim_, every_step);
   }
@@ -53,13 +56,21 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
   // Held through a second stall, the rival would lose its lease to us, and not to a fault.
   if (stalls(fault.kind) && rival_counted_ && can_move(rival_))
     cluster_.advance(*rival_, until_it_waits);
-  struck_ = victim_->events.actor();
+  auto* struck = fault.step == Step::renew ? cluster_.hold_timer(*victim_) : victim_;
+  if (!struck) return;
+  struck_ = struck->events.actor();
   // Restarts go round the masters, so that two of them can empty a majority.
   const int master = strikes_redis(fault.kind) && !needs_replica(fault.kind)
                          ? masters_lost_++ % sale.masters()
                          : 0;
-  cluster_.strike(fault.kind, *victim_, master);
-  if (strikes_reply(fault.kind)) cluster_.advance(*victim_, every_step);
+  cluster_.strike(fault.kind, *struck, master);
+  if (struck != victim_) {
+    strike_renewal(fault.kind, *struck);
+  } else if (fault.kind == FaultKind::late_request) {
+    run_up_to_late_call(fault.step);
+  } else if (strikes_call(fault.kind)) {
+    cluster_.advance(*victim_, every_step);
+  }
   if (kills_node(fault.kind)) {
     victim_ = nullptr;
     if (sale.nodes == 1) rival_ = nullptr;
@@ -71,8 +82,33 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
       if (node != node_) Cluster::set_free(cluster_.consumer(node));
     }
   }
-  wait_out(fault.kind);
+  if (fault.step != Step::renew || fault.kind != FaultKind::slow) wait_out(fault.kind);
   if (kills_node(fault.kind) && !last && user_ == sale.users && !rival_) choose_next_victim();
+}
+
+// The timer serves its whole node, so it is free again before other buyers start.
+void LiveFaultTarget::strike_renewal(FaultKind kind, ThreadControl& timer) {
+  if (kind == FaultKind::slow) wait_out(kind);
+  Cluster::set_free(timer);
+  // Only time shows whether the renewals go on.
+  if (strikes_call(kind)) wait_out(FaultKind::slow);
+}
+
+// A late acquire does harm before the rival comes, and any other call after the rival has counted.
+void LiveFaultTarget::run_up_to_late_call(Step step) {
+  const auto lease = cluster_.sale().lease();
+  cluster_.advance(*victim_, {Step::land});
+  if (victim_->state != State::held || victim_->step != Step::land) return;
+  victim_->waited = false;
+  if (step == Step::acquire) cluster_.advance(*victim_, every_step);
+  if (step != Step::release) return;
+  if (lease > 30s) {
+    doubt_ =
+        "A late unlock waits out the lease for real, so that must be at most 30s; `explore` takes "
+        "any.";
+  } else {
+    cluster_.let_pass(lease + Cluster::past_expiry);
+  }
 }
 
 // There is no next buyer for the remaining faults, so they go to this buyer's next request.

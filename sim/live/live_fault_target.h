@@ -23,6 +23,8 @@ class LiveFaultTarget final : public FaultTarget {
 
  private:
   void choose_next_victim();
+  void strike_renewal(FaultKind kind, ThreadControl& timer);
+  void run_up_to_late_call(Step step);
   void send_rival();
   void wait_out(FaultKind kind);
   bool at_consumer() const { return victim_ == &cluster_.consumer(node_); }

@@ -55,7 +55,7 @@ bool LiveHost::serve(int request) {
     events_.add({now(), Began{}});
     control_.in_request = true;
   }
-  const auto told = context_.sale.flow->serve(*this, context_.sale, context_.sale.user_of(request));
+  const auto told = context_.sale.serve(*this, context_.sale.user_of(request));
   const StoreAccess access(*this);
   events_.add({now(), Ended{told}});
   control_.outcome = told.outcome;
@@ -96,11 +96,18 @@ void LiveHost::reach(Step step) {
   if (!steered()) control_.state = ThreadControl::State::running;
   // After a pause, which of the request and its timer woke first would be luck. The timer goes
   // first.
-  if (!context_.scheduled) node_.await_overdue_tick(events_.actor().request);
+  if (!context_.scheduled && events_.actor().role == Role::request)
+    node_.await_overdue_tick(events_.actor().request);
 }
 
 Reply LiveHost::send(int master, const Command& command) {
   const StoreAccess access(*this);
+  const auto fault = control_.call_fault.exchange(std::nullopt);
+  if (fault == FaultKind::late_request) return {Reply::Type::delayed};
+  if (fault == FaultKind::error_reply) {
+    events_.add({now(), operation_of(current_step(), command, Reply::busy(), {}), current_step()});
+    return Reply::busy();
+  }
   const bool on_lock = works_on_lock(current_step());
   auto watch = RedisPipeline::Watch::lease;
   if (context_.sale.lock_settings.has_users_lua()) watch = RedisPipeline::Watch::value;
@@ -113,12 +120,15 @@ Reply LiveHost::send(int master, const Command& command) {
     if (context_.lock_keys.is_shared())
       key_change->lock = context_.lock_keys.lock_number_of(events_.actor().user);
   }
-  if (control_.lose_reply.exchange(false)) reply = {Reply::Type::lost};
+  if (fault) reply = {Reply::Type::lost};
   events_.add({now(), operation_of(current_step(), command, reply, key_change), current_step()});
   return std::move(reply);
 }
 
-LedgerAnswer LiveHost::execute(const LedgerCall& call) {
+LedgerAnswer LiveHost::send(const LedgerCall& call) {
+  const auto fault = control_.call_fault.exchange(std::nullopt);
+  if (fault == FaultKind::late_request) return {LedgerAnswer::Status::delayed};
+  if (fault == FaultKind::error_reply) return {LedgerAnswer::Status::failed};
   const bool decrements =
       call.kind == LedgerCall::Kind::commit || call.kind == LedgerCall::Kind::take_stock;
   if (decrements) await_rival_for_last_unit();
@@ -126,7 +136,7 @@ LedgerAnswer LiveHost::execute(const LedgerCall& call) {
   const auto answer = node_.ledger().execute(call);
   took_stock_ = took_stock_ || (decrements && answer.done());
   events_.add({now(), operation_of(call, answer), current_step()});
-  return answer;
+  return fault ? LedgerAnswer{LedgerAnswer::Status::failed} : answer;
 }
 
 // Overselling needs a second request that has read the stock before the last unit goes. Whether one

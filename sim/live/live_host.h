@@ -6,7 +6,7 @@ namespace seckill {
 
 // The seam on a real thread. It does what it is asked, records it, and holds the thread wherever
 // the main process has told it to stop.
-class LiveHost final : public Host, private Ledger {
+class LiveHost final : public Host {
  public:
   LiveHost(const ClusterContext& context, Node& node, int thread, const std::string& node_uuid);
 
@@ -20,7 +20,7 @@ class LiveHost final : public Host, private Ledger {
   std::int64_t unix_time() override;
   void sleep(Duration duration) override;
   void work(Duration duration) override;
-  Ledger& ledger() override { return *this; }
+
   void note(Note note) override;
   void note_order(std::int64_t id) override { record(TookOnOrder{id}); }
   void lock_mutex(std::int64_t user) override;
@@ -36,7 +36,7 @@ class LiveHost final : public Host, private Ledger {
 
   void reach(Step step) override;
   Reply send(int master, const Command& command) override;
-  LedgerAnswer execute(const LedgerCall& call) override;
+  LedgerAnswer send(const LedgerCall& call) override;
 
   void act_as(Role role, int request);
   void record(Event::What what);

@@ -69,6 +69,13 @@ RedisPlace Masters::promote_replica(int master) {
   return replace(master, cut_.extract(master).mapped());
 }
 
+KeyChange Masters::evict(int master, const std::string& key) const {
+  RedisConnection redis(context_.address_of(server_of(master)));
+  const auto ttl = redis.demand({"PTTL", key}).number;
+  redis.demand({"DEL", key});
+  return {draw_place(master), ttl, ttl_no_key};
+}
+
 void Masters::discover_lock_keys() {
   if (!context_.sale.lock_settings.has_users_lua()) return;
   try {

@@ -28,6 +28,7 @@ class Masters {
   RedisPlace restart(int master);
   RedisPlace cut_replica(int master);
   RedisPlace promote_replica(int master);
+  KeyChange evict(int master, const std::string& key) const;
   bool is_cut(int master) const { return cut_.contains(master); }
 
   // Shortens these keys' expiry on the first master, where it is longer than `limit`. Returns what

@@ -43,7 +43,7 @@ class LiveFollower final : public Follower {
         break;
     }
     if (move.role == Role::timer) {
-      cluster_.resume({.role = Role::timer, .node = sale_.node_of(move.index)});
+      cluster_.resume(cluster_.timer_actor(move.index));
       return cluster_.tick(move.index);
     }
     auto& control = control_of(move);
@@ -70,13 +70,15 @@ class LiveFollower final : public Follower {
   }
 
   void strike(const Move& move) {
-    auto& control = control_of(move);
+    const bool is_timer = move.role == Role::timer;
+    auto& control = control_of(move);  // For a timer, this is its request's.
     const int node = control.events.actor().node;
     if (kills_node(move.fault)) {
       for (const auto& [request, its] : sent_) {
         if (sale_.node_of(request) == node) dead_.insert(request);
       }
     }
+    if (is_timer) return cluster_.strike_timer(move.fault, move.index, move.master);
     cluster_.resume(control.events.actor());
     cluster_.strike(move.fault, control, move.master);
   }

@@ -27,9 +27,9 @@ struct ThreadControl {
   std::atomic<bool> in_request{false};
   // Whether it has slept, or found nothing to consume, since it last moved.
   std::atomic<bool> waited{false};
-  std::atomic<bool> granted{false};  // Its request has been granted the lock.
-  std::atomic<bool> lose_reply{false};
-  std::atomic<Outcome> outcome{};  // of its last request
+  std::atomic<bool> granted{false};                    // Its request has been granted the lock.
+  std::atomic<std::optional<FaultKind>> call_fault{};  // that is to strike its next call
+  std::atomic<Outcome> outcome{};                      // of its last request
   Notifier wakeup;
   EventBuffer events;
 };

@@ -23,18 +23,21 @@ BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::str
   host.step(Step::reserve);
   const auto reply = host.redis().eval(script, keys, {std::to_string(user), std::to_string(*id)});
   if (reply.lost()) return {Outcome::unknown};
+  if (reply.failed()) return {Outcome::error};
   if (reply.is(0)) return {Outcome::ordered, *id};
   return {reply.is(1) ? Outcome::sold_out : Outcome::repeat};
 }
 
-// Safe to repeat: the primary key refuses an id that is already there.
-void commit(Host& host, const Sale& sale, std::int64_t id, std::int64_t user) {
+// Safe to repeat: the primary key refuses an id that is already there. Returns false if the
+// call failed.
+bool commit(Host& host, const Sale& sale, std::int64_t id, std::int64_t user) {
   host.note_order(id);
   host.step(Step::commit);
   Decrement decrement{sale.stock_guard};
   // A consumer has no earlier reading of the stock, so `cas` can only ask that some is left.
   if (decrement.guard == StockGuard::cas) decrement.guard = StockGuard::positive;
-  host.ledger().commit(order_row(host, id, user), decrement, {});
+  return host.ledger().commit(order_row(host, id, user), decrement, {}).status !=
+         LedgerAnswer::Status::failed;
 }
 
 void prepare_queue(Redis& redis, const Sale& sale, const std::string& prefix) {
@@ -82,7 +85,7 @@ void consume(Host& host, const Sale& sale, const char* from) {
     host.step(Step::take);
     const auto reply = host.redis().call(
         {"XREADGROUP", "GROUP", group, consumer, "COUNT", "1", "STREAMS", stream, from});
-    if (reply.failed()) {
+    if (reply.failed() && !reply.is_busy()) {
       if (!reply.text.starts_with("NOGROUP")) {
         throw EnvironmentError("Redis refused XREADGROUP: {}. Streams need Redis 5", reply.text);
       }
@@ -93,8 +96,9 @@ void consume(Host& host, const Sale& sale, const char* from) {
     if (reply.items.empty() || reply.items[0].items.at(1).items.empty()) return;
     const auto& entry = reply.items[0].items[1].items[0].items;
     const auto& fields = entry.at(1).items;
-    commit(host, sale, to_number(fields.at(3).text).value_or(0),
-           to_number(fields.at(1).text).value_or(0));
+    if (!commit(host, sale, to_number(fields.at(3).text).value_or(0),
+                to_number(fields.at(1).text).value_or(0)))
+      continue;  // The entry stays pending.
     host.step(Step::ack);
     host.redis().call({"XACK", stream, group, entry[0].text});
   }

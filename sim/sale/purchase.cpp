@@ -49,6 +49,7 @@ Purchase::Refusal Purchase::acquire() {
     result = lock_->acquire();
   }
   if (result == Acquired::held_by_other) return Outcome::lock_held;
+  if (result == Acquired::failed) return Outcome::error;
   if (result == Acquired::unknown) {
     lock_->give_up();
     return Outcome::error;
@@ -84,6 +85,8 @@ BuyerReply Purchase::commit() {
     case Status::repeated_buyer:
       return {Outcome::repeat};
     case Status::repeated_id:
+    case Status::failed:
+    case Status::delayed:
       break;
   }
   return {Outcome::error};

@@ -14,16 +14,45 @@ bool Sale::has_fault_that(bool (*test)(FaultKind)) const {
   return std::ranges::any_of(faults, test, &Fault::kind);
 }
 
+BuyerReply Sale::serve(Host& host, std::int64_t user) const {
+  const auto told = flow->serve(host, *this, user);
+  if (host.land_late_calls(lease()) && asynchronous()) host.wake_consumers();
+  return told;
+}
+
+bool Sale::has_step(Step step) const {
+  return (lock->steps | flow->steps).has(step) || (step == Step::renew && lock_settings.renew);
+}
+
 bool Sale::can_strike(FaultKind kind, Step step) const {
-  if (!(lock->steps | flow->steps).has(step)) return false;
-  if (!strikes_reply(kind)) return true;
-  return lock->steps.has(step) ? lock->masters > 0 : flow->redis_steps.has(step);
+  if (!has_step(step)) return false;
+  if (strikes_key(kind))
+    return lock->masters > 0 && step != Step::read_sale && step != Step::take_stock;
+  if (!strikes_call(kind)) return true;
+  // A late call arrives when its request has ended, and timers and consumers serve no request.
+  const bool by_consumer =
+      asynchronous() && (step == Step::take || step == Step::commit || step == Step::ack);
+  if (kind == FaultKind::late_request && (by_consumer || step == Step::renew)) return false;
+  if (works_on_lock(step)) return lock->masters > 0;
+  return step == Step::commit || flow->redis_steps.has(step);
+}
+
+bool Sale::searches_at(const Fault& fault, Step step) const {
+  if (!can_strike(fault.kind, step)) return false;
+  if (fault.step) return fault.step == step;
+  if (step == Step::renew) return row_of(fault.kind).seeks_renewals;
+  // A lock can do nothing about the ledger's own calls, so they are struck only on request.
+  return !strikes_call(fault.kind) || step != Step::commit;
 }
 
 Step Sale::aim_of(const Fault& fault) const {
   if (fault.step) return *fault.step;
-  if (!strikes_reply(fault.kind)) return Step::commit;
-  return asynchronous() ? Step::reserve : Step::acquire;
+  if (!strikes_call(fault.kind)) return Step::commit;
+  if (asynchronous()) return Step::reserve;
+  // An acquire that gets an error has done nothing, so the later calls show more.
+  if (fault.kind == FaultKind::error_reply)
+    return has_step(Step::renew) ? Step::renew : Step::release;
+  return Step::acquire;
 }
 
 void Sale::check(const Fault& fault) const {
@@ -32,10 +61,12 @@ void Sale::check(const Fault& fault) const {
   std::vector<Named<Step>> possible;
   std::ranges::copy_if(steps, std::back_inserter(possible),
                        [&](const auto& row) { return can_strike(fault.kind, row.value); });
+  if (possible.empty())
+    throw UsageError("{}: lock {} has no key in Redis", fault.text(), lock->name);
   throw UsageError(
       "{}: lock {} with flow {} has no {} '{}'; choose from: {}", fault.text(), lock->name,
       flow->name,
-      can_strike(FaultKind::slow, step) ? "Redis command at step" : "step to aim at named",
+      has_step(step) ? "call that this fault can strike at step" : "step to aim at named",
       name_of(step), names_in(possible));
 }
 

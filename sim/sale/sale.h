@@ -70,8 +70,14 @@ struct Sale {
   bool has(FaultKind kind) const;
   bool has_fault_that(bool (*test)(FaultKind)) const;
 
+  // Serves one request by the sale's flow.
+  BuyerReply serve(Host& host, std::int64_t user) const;
+
+  bool has_step(Step step) const;
   // Whether this lock and flow have the step, and a fault of this kind can strike there.
   bool can_strike(FaultKind kind, Step step) const;
+  // Whether a search tries the fault at this step.
+  bool searches_at(const Fault& fault, Step step) const;
   // Where `run` aims the fault.
   Step aim_of(const Fault& fault) const;
   // UsageError if the lock and flow lack the fault's step.

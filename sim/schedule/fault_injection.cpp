@@ -9,7 +9,7 @@ void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
   // nothing. The others then pass to the next victim. A fault on a reply takes its victim past the
   // step, so it comes last.
   std::ranges::stable_sort(faults, {}, [](const AimedFault& fault) {
-    return std::pair(!kills_node(fault.kind), strikes_reply(fault.kind));
+    return std::pair(!kills_node(fault.kind), strikes_call(fault.kind));
   });
   while (!faults.empty()) {
     const auto which = target.hold_victim(faults);
@@ -20,7 +20,7 @@ void inject_faults(FaultTarget& target, std::vector<AimedFault>& faults) {
     // Faults at one step strike together, before the rival has its turn.
     const auto next = std::ranges::find(faults, fault.step, &AimedFault::step);
     const bool together =
-        !kills_node(fault.kind) && next != faults.end() && !strikes_reply(next->kind);
+        !kills_node(fault.kind) && next != faults.end() && !strikes_call(next->kind);
     if (!together) target.hold_rival();
     target.resume();
   }

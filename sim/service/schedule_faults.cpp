@@ -30,6 +30,9 @@ void ScheduleRunner::strike(int request, FaultKind kind, Step step) {
       state_.empty_redis();
       for (auto& each : progress_) each.refused_by.clear();
       return;
+    case FaultKind::error_reply:
+    case FaultKind::late_request:
+    case FaultKind::evict:
     case FaultKind::failover:
       broken("a service is given only the faults that it takes");
   }

@@ -81,8 +81,17 @@ struct LedgerCall {
 };
 
 struct LedgerAnswer {
-  // Anything but `done` has changed nothing.
-  enum class Status : std::uint8_t { done, sold_out, fenced_off, repeated_id, repeated_buyer };
+  enum class Status : std::uint8_t {
+    done,
+    // Refusals, which have changed nothing.
+    sold_out,
+    fenced_off,
+    repeated_id,
+    repeated_buyer,
+    // Only a fault gives these.
+    failed,   // The caller got an error or no reply. The call may have run, or not.
+    delayed,  // The call is still on its way.
+  };
 
   Status status = Status::done;
   Voucher voucher = {};     // all of it from read_sale; the stock left from a decrement or insert

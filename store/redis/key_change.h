@@ -45,6 +45,7 @@ struct KeyChange {
   int lock_number(int buyer) const { return lock != 0 ? lock : buyer; }
   bool existed() const { return ttl_before != ttl_no_key; }
   bool exists() const { return ttl_after != ttl_no_key; }
+  bool extended() const { return ttl_before >= 0 && ttl_after > ttl_before; }
   bool removed_key() const { return existed() && !exists(); }
   // Whether the key is now that of the request which sent the command.
   bool took_key() const {

@@ -75,7 +75,7 @@ Reply Redis::eval(const Script& script, std::initializer_list<std::string> keys,
   words.insert(words.end(), keys);
   words.insert(words.end(), arguments);
   auto reply = call(command);
-  if (reply.failed()) script.blame(reply.text);
+  if (reply.failed() && !reply.is_busy()) script.blame(reply.text);
   return reply;
 }
 

@@ -12,8 +12,9 @@
 namespace seckill {
 
 struct Reply {
-  // `lost` means that no reply came. The command may have run, or not.
-  enum class Type : std::uint8_t { nil, integer, string, status, error, array, lost };
+  // `lost` means that no reply came. The command may have run, or not. `delayed` is an engine's
+  // word to a Host that the command is still on its way.
+  enum class Type : std::uint8_t { nil, integer, string, status, error, array, lost, delayed };
 
   Type type = Type::nil;
   std::int64_t number = 0;
@@ -26,7 +27,11 @@ struct Reply {
   static Reply error(std::string text) { return {Type::error, 0, std::move(text)}; }
   static Reply array(std::vector<Reply> items) { return {Type::array, 0, {}, std::move(items)}; }
 
+  // What Redis answers to every command while a script runs too long.
+  static Reply busy() { return error("BUSY Redis is busy running a script"); }
+
   bool lost() const { return type == Type::lost; }
+  bool is_busy() const { return failed() && text == busy().text; }
   bool failed() const { return type == Type::error; }
   bool is(std::int64_t value) const { return type == Type::integer && number == value; }
   bool is(std::string_view value) const {
@@ -70,7 +75,7 @@ class Redis {
   // Redis's own errors are replies. Throws EnvironmentError if it cannot be reached.
   virtual Reply call(const Command& command) = 0;
 
-  // Runs a script by its SHA-1. An error in it is a UsageError.
+  // Runs a script by its SHA-1. An error in it is a UsageError, and BUSY is a reply.
   Reply eval(const Script& script, std::initializer_list<std::string> keys,
              std::initializer_list<std::string> arguments);
 };

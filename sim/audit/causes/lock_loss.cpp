@@ -9,7 +9,7 @@
 namespace seckill {
 namespace {
 
-enum class Loss : std::uint8_t { unknown, still_held, expired, store_lost_it, deleted };
+enum class Loss : std::uint8_t { unknown, still_held, expired, store_lost_it, evicted, deleted };
 
 // Follows the holder's key on one master, and says how it stopped being the holder's.
 class HoldersKey {
@@ -29,6 +29,8 @@ class HoldersKey {
       const bool rewrote =
           one.actor.request == holder_ && (change.took_key() || change.value != ValueChange::none);
       if (rewrote) hidden_deadline_ = one.event.at + hidden_expiry_;
+    } else if (was_held && one.event.is<Evicted>()) {
+      loss_ = Loss::evicted;
     } else if (was_held && change.existed() && change.exists()) {
       if (hidden_expiry_ > Duration{} && hidden_deadline_ <= one.event.at + late_reply)
         loss_ = Loss::expired;
@@ -88,10 +90,14 @@ Loss loss_before(const Incident& incident, int holder, const ActorEvent* second_
 Cause lease_ended(const Incident& incident, int holder, const ActorEvent* second_grant) {
   const auto ledger = let_the_ledger_decide(incident);
   auto renewals = incident.operations_of(
-      holder, [](const Operation& one) { return one.key_change.has_value(); });
+      holder, [](const Operation& one) { return one.subject == Subject::lock; });
   std::erase_if(renewals, [&](const ActorEvent* one) {
     return one->actor.role != Role::timer || one > second_grant;
   });
+  if (const auto* last = renewals.empty() ? nullptr : &operation_in(renewals.back());
+      last && (last->answer == Answer::failed || last->answer == Answer::lost))
+    return {"lease-ended", {"why.renewal-failed"}, {{{"advice.renew-after-failure"}}}};
+  std::erase_if(renewals, [](const ActorEvent* one) { return !one->event.key_change(); });
   const auto extends = [](const ActorEvent* one) {
     return one->event.key_change()->ttl_after > one->event.key_change()->ttl_before;
   };
@@ -147,6 +153,8 @@ std::optional<Cause> lock_taken_from_holder(const Incident& incident) {
       return lease_ended(incident, holder, second_grant);
     case Loss::store_lost_it:
       return Cause{"lock-lost", {"why.lock-lost"}, {let_the_ledger_decide(incident)}};
+    case Loss::evicted:
+      return Cause{"lock-lost", {"why.lock-evicted"}, {let_the_ledger_decide(incident)}};
     case Loss::deleted:
       return Cause{
           "lock-deleted",

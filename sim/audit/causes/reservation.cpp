@@ -2,8 +2,34 @@
 #include "sim/audit/causes/shared_remedies.h"
 
 namespace seckill {
+namespace {
+
+bool takes_entry(const Operation& one) {
+  return one.is(Store::redis, Access::read, Subject::queue);
+}
+
+// In a service: a fault that struck the work which the culprit's reply had left to be done.
+const ActorEvent* fault_after_reply(const Incident& incident, bool (*test)(FaultKind)) {
+  const auto* reply = incident.first_operation(
+      incident.culprit(), [](const Operation& one) { return one.store == Store::http; });
+  const auto* fault = incident.first_fault(test);
+  return reply && fault && fault > reply && fault->actor.request == incident.culprit() ? fault
+                                                                                       : nullptr;
+}
+
+const ActorEvent* entry_taken_before(const Incident& incident, const ActorEvent* moment) {
+  const auto* taken = incident.first_operation(incident.culprit(), takes_entry);
+  return taken && taken < moment ? taken : nullptr;
+}
+
+}  // namespace
 
 std::optional<Cause> queue_lost(const Incident& incident) {
+  const Cause cause{"queue-lost",
+                    {"why.queue-lost"},
+                    {{{"advice.durable-queue"}, "--flow stream"}, {{"advice.durable-queue"}}}};
+  if (const auto* crash = fault_after_reply(incident, kills_node))
+    return entry_taken_before(incident, crash) ? std::nullopt : std::optional(cause);
   const auto* added = incident.first_operation(incident.culprit(), [](const Operation& one) {
     return one.is(Store::node, Access::write, Subject::queue);
   });
@@ -17,10 +43,37 @@ std::optional<Cause> queue_lost(const Incident& incident) {
     const auto* operation = one.event.as<Operation>();
     return operation && operation->inserts_order() && operation->order == operation_in(added).order;
   });
-  if (!crash || tried) return std::nullopt;
-  return Cause{"queue-lost",
-               {"why.queue-lost"},
-               {{{"advice.durable-queue"}, "--flow stream"}, commit_before_answering()}};
+  return crash && !tried ? std::optional(cause) : std::nullopt;
+}
+
+std::optional<Cause> entry_stranded(const Incident& incident) {
+  const auto* crash = fault_after_reply(incident, kills_node);
+  const auto* taken = crash ? entry_taken_before(incident, crash) : nullptr;
+  if (!taken) return std::nullopt;
+  const auto takings = incident.operations_of(incident.culprit(), takes_entry);
+  if (takings.back() > crash) return std::nullopt;
+  return Cause{"not-recovered", {"why.not-recovered"}, {{{"advice.recover-pending"}}}};
+}
+
+std::optional<Cause> write_not_retried(const Incident& incident) {
+  const auto* fault = fault_after_reply(incident, strikes_call);
+  if (!fault && incident.first_operation(incident.culprit(), &Operation::reserves)) {
+    fault = incident.first([](const ActorEvent& one) {
+      const auto* struck = one.event.as<Struck>();
+      return struck && struck->fault == FaultKind::error_reply &&
+             one.actor.role == Role::consumer && one.event.step == Step::commit;
+    });
+  }
+  if (!fault) return std::nullopt;
+  return Cause{
+      "not-retried",
+      {"why.not-retried"},
+      {{{"advice.keep-until-committed"}, "--flow stream"}, {{"advice.keep-until-committed"}}}};
+}
+
+std::optional<Cause> outcome_unknown(const Incident& incident) {
+  if (!incident.first_fault(strikes_call)) return std::nullopt;
+  return Cause{"outcome-unknown", {"why.outcome-unknown"}, {{{"advice.look-before-refusing"}}}};
 }
 
 std::optional<Cause> reservation_lost(const Incident& incident) {

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "sim/audit/cause.h"
+#include "sim/audit/lock_rules.h"
 #include "store/base/duration.h"
 
 namespace seckill {
@@ -21,8 +22,8 @@ bool was_cut_off(const Incident& incident) {
     const auto* struck = one.event.as<Struck>();
     if (!struck || !began || &one < began || (ended && &one > ended)) return false;
     return kills_node(struck->fault)
-               ? one.actor.node == began->actor.node
-               : strikes_reply(struck->fault) && one.actor.request == incident.culprit();
+               ? one.actor.node == began->actor.node || one.actor.request == incident.culprit()
+               : strikes_call(struck->fault) && one.actor.request == incident.culprit();
   }) != nullptr;
 }
 
@@ -51,6 +52,18 @@ std::int64_t last_ttl(const Incident& incident) {
 }
 
 }  // namespace
+
+std::optional<Cause> renewed_after_end(const Incident& incident) {
+  const auto* ended = incident.first_of<Ended>(incident.culprit());
+  const auto renewals = incident.operations_of(incident.culprit(), [](const Operation& one) {
+    return one.key_change && one.key_change->extended();
+  });
+  if (!ended || std::ranges::count_if(renewals, [&](const ActorEvent* one) {
+                  return one > ended;
+                }) < renewals_of_a_stuck_lock)
+    return std::nullopt;
+  return Cause{"still-renewed", {"why.still-renewed"}, {{{"advice.stop-the-watchdog"}}}};
+}
 
 std::optional<Cause> grant_not_reported(const Incident& incident) {
   const auto* taken = incident.first_operation(incident.culprit(), [](const Operation& one) {
