@@ -1,0 +1,42 @@
+package seckill.stages;
+
+import java.time.Duration;
+import java.util.UUID;
+import org.springframework.data.redis.core.StringRedisTemplate;
+import org.springframework.stereotype.Service;
+import seckill.Reply;
+import seckill.Shop;
+import seckill.Stage;
+
+/** A Redis lock whose release checks the owner, and then deletes. */
+@Service("token")
+class TokenStage implements Stage {
+  private static final Duration LEASE = Duration.ofSeconds(10);
+
+  private final Shop shop;
+  private final StringRedisTemplate redis;
+
+  TokenStage(Shop shop, StringRedisTemplate redis) {
+    this.shop = shop;
+    this.redis = redis;
+  }
+
+  @Override
+  public Reply order(long buyer) {
+    String key = "lock:order:" + buyer;
+    String owner = UUID.randomUUID().toString();
+    boolean locked = redis.opsForValue().setIfAbsent(key, owner, LEASE);
+    if (!locked) {
+      return Reply.BUSY;
+    }
+    try {
+      return shop.placeOrder(buyer);
+    } finally {
+      String holder = redis.opsForValue().get(key);
+      if (owner.equals(holder)) {
+        // Broken on purpose: if our lease ends here, we delete the next holder's lock.
+        redis.delete(key);
+      }
+    }
+  }
+}
