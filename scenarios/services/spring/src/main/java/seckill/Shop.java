@@ -1,5 +1,6 @@
 package seckill;
 
+import jakarta.annotation.PostConstruct;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.data.redis.core.StringRedisTemplate;
@@ -18,6 +19,12 @@ public class Shop {
   Shop(JdbcTemplate sql, StringRedisTemplate redis) {
     this.sql = sql;
     this.redis = redis;
+  }
+
+  /** Opens the pool at the start, so that a wrong address stops the node at once. */
+  @PostConstruct
+  void connect() {
+    sql.execute("select 1");
   }
 
   /** Commits when it returns, unless the caller has already begun a transaction. */
