@@ -32,12 +32,13 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
-                  hiredis libcurl libmariadb libmd libpq libxxhash lua5.1 sqlite3)
+                  hiredis libcurl libmariadb libmd libpq libxxhash lua5.1 lua5.1-bitop
+                  lua5.1-cjson sqlite3)
 
 # Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua store/base/messages/*.toml
-     scenarios/lessons/*.toml scenarios/starters/*)
+     scenarios/lessons/*.toml scenarios/rubrics/*.toml scenarios/starters/*)
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
 list(APPEND embedded ${scenarios})
 list(SORT embedded)
@@ -105,7 +106,7 @@ install(FILES cli/install/completion.bash RENAME seckill-sim
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY scenarios DESTINATION ${CMAKE_INSTALL_DATADIR}/seckill-sim
-        PATTERN "shop.db*" EXCLUDE)
+        PATTERN "shop.db*" EXCLUDE PATTERN "target" EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -26,11 +26,15 @@ constexpr auto commands = std::to_array<CommandLine>({
     {"replay", "Follow one schedule again", "TRACE", "A .trace.json, from explore --out",
      replay_command},
     {"matrix", "Every lock against every fault", "", "", matrix_command},
-    {"demo", "Narrated lessons", "[LESSON]", "One lesson, as `list` names it (default: all)",
-     demo_command},
+    {"demo", "Narrated lessons", "[LESSON...]",
+     "Names as in `list`, numbers, or your own lesson files (default: all)", demo_command},
     {"service", "Test your own HTTP service", "FILE", "A service file", service_command},
+    {"grade", "Mark a class's Lua files", "EXERCISE...",
+     "unlock, acquire, renew or seckill; and then the files, or folders of them", grade_command},
     {"init", "Write a commented starter file", "NAME...",
-     "service; and then a folder, if not this one", init_command},
+     "service, hm-dianping, scenario, lesson or an exercise of `grade`; and then a folder, if not "
+     "this one",
+     init_command},
     {"list", "Locks, flows, faults, steps, findings and lessons", "", "", list_command},
 });
 

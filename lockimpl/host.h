@@ -38,6 +38,10 @@ class Host : public Clock {
   Host(const Host&) = delete;
 
   const Identity& identity() const { return identity_; }
+  // The number of the request that this thread serves.
+  virtual int request() const = 0;
+  // The time of day, which agrees with Redis's.
+  virtual std::int64_t unix_ms() = 0;
   std::string key(std::string_view name) const {
     return std::string(identity_.prefix).append(name);
   }

@@ -18,11 +18,11 @@ Acquired Lock::acquired(const Reply& reply) {
   return reply.is_yes() ? Acquired::yes : Acquired::held_by_other;
 }
 
-void Lock::keep_renewing(std::function<bool(Redis&)> renew) {
+void Lock::keep_renewing(std::function<bool(Host& timer)> renew) {
   const std::chrono::milliseconds period(std::max<std::int64_t>(1, in_ms(settings_.lease) / 3));
   host_.start_timer(period, [renew = std::move(renew)](Host& timer) {
     timer.step(Step::renew);
-    return renew(timer.redis());
+    return renew(timer);
   });
 }
 

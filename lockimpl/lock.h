@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lockimpl/host.h"
+#include "lockimpl/user_script.h"
 
 namespace seckill {
 
@@ -18,7 +19,7 @@ enum class [[nodiscard]] Acquired : std::uint8_t {
 struct LockSettings {
   Duration lease = std::chrono::seconds(10);
   // The user's own Lua, for `--lock script`.
-  std::optional<Script> acquire = {}, release = {}, renew = {};
+  std::optional<UserScript> acquire = {}, release = {}, renew = {};
 
   bool has_users_lua() const { return acquire || release || renew; }
 };
@@ -41,7 +42,7 @@ class Lock {
   // `yes` for a reply of 1 or OK.
   static Acquired acquired(const Reply& reply);
   // Runs `renew` on the node's timer every third of the lease, for as long as it returns true.
-  void keep_renewing(std::function<bool(Redis&)> renew);
+  void keep_renewing(std::function<bool(Host& timer)> renew);
 
   Host& host_;
   const LockSettings& settings_;

@@ -16,8 +16,9 @@ class WatchdogLock final : public Lock {
     const auto result = acquired(host_.redis().eval(enter, {key_}, {owner_, lease_ms_}));
     if (result != Acquired::yes) return result;
     // Broken on purpose: one renewal that fails is the last, though the lock is still ours.
-    keep_renewing(
-        [this](Redis& redis) { return redis.eval(renew, {key_}, {owner_, lease_ms_}).is(1); });
+    keep_renewing([this](Host& timer) {
+      return timer.redis().eval(renew, {key_}, {owner_, lease_ms_}).is(1);
+    });
     return result;
   }
 

@@ -113,19 +113,22 @@ class Classroom {
 
 int demo_command(const Invocation& invocation) {
   const auto course = lessons();
-  const auto* only = invocation.operands.empty()
-                         ? nullptr
-                         : &choose(course, invocation.operands.front(), "lesson");
+  auto chosen = invocation.operands.empty() ? course : std::vector<Lesson>{};
+  for (const auto& word : invocation.operands) chosen.push_back(lesson_named(word));
+  for (const auto& lesson : chosen) {
+    for (const auto& act : lesson.acts)
+      std::ignore = Plan(act.settings, Engine::live);  // A slip shows before the class.
+  }
   const auto outputs = Plan(invocation.flags, Engine::live).outputs;
   const ResultWriter writer(outputs);
   Classroom classroom(invocation, outputs.json);
-  int number = 0;
-  for (const auto& lesson : course) {
-    const auto title = say(
-        "demo.lesson", {{"number", ++number}, {"count", course.size()}, {"title", lesson.title}});
-    if (!only || only == &lesson) classroom.teach(lesson, title);
+  for (const auto& lesson : chosen) {
+    const auto title =
+        say("demo.lesson",
+            {{"number", lesson.number}, {"count", course.size()}, {"title", lesson.title}});
+    classroom.teach(lesson, lesson.number > 0 ? title : lesson.title);
   }
-  if (!only) classroom.sum_up();
+  if (invocation.operands.empty()) classroom.sum_up();
   if (writer.keeps_files()) {
     writer.keep(
         {{"result.json", json_text(classroom.results())},

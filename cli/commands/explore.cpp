@@ -39,6 +39,7 @@ std::pair<Result, ResultWriter::Files> explore_sale(const Plan& plan) {
   if (plan.settings.contains("think") && plan.sale.think >= plan.sale.lease()) {
     result.notes.push_back(say("note.think-in-search"));
   }
+  if (plan.sale.only_first_buyer_repeats) result.notes.push_back(say("note.first-buyer-repeats"));
   return {std::move(result), std::move(traces)};
 }
 

@@ -2,14 +2,19 @@
 
 #include "cli/config/toml_table.h"
 #include "store/base/embedded.h"
-#include "store/base/messages.h"
+#include "store/base/names.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
 
-// A lesson that has not been put into the chosen language is given in English.
-std::string translated(const TomlTable& texts) {
-  return texts.text(texts.has(language()) ? language() : "en");
+Lesson lesson_in(const TomlTable& table) {
+  table.allow_only({"name", "title", "act", "moral"});
+  Lesson lesson{table.text("name"), table.translated("title"), {}, table.translated("moral")};
+  for (const auto& act : table.tables("act"))
+    lesson.acts.push_back({act.translated("say"), act.settings("run", {"say"})});
+  if (lesson.acts.empty()) table.refuse("act", "a lesson needs at least one [[act]]");
+  return lesson;
 }
 
 }  // namespace
@@ -18,17 +23,21 @@ std::vector<Lesson> lessons() {
   std::vector<Lesson> all;
   for (const auto& file : embedded_files()) {
     if (!file.name.starts_with("scenarios/lessons/")) continue;
-    const auto table = TomlTable::parse(file.text, file.name);
-    table.allow_only({"name", "title", "act", "moral"});
-    auto& lesson = all.emplace_back(Lesson{table.text("name"),
-                                           translated(table.table("title")),
-                                           {},
-                                           translated(table.table("moral"))});
-    for (const auto& act : table.tables("act")) {
-      lesson.acts.push_back({translated(act.table("say")), act.settings("run", {"say"})});
-    }
+    all.push_back(lesson_in(TomlTable::parse(file.text, file.name)));
+    all.back().number = static_cast<int>(all.size());
   }
   return all;
+}
+
+Lesson lesson_named(const std::string& word) {
+  if (word.ends_with(".toml") || word.find('/') != std::string::npos)
+    return lesson_in(TomlTable::parse(read_text_file(word), word));
+  const auto course = lessons();
+  const auto number = to_number(word);
+  if (!number) return choose(course, word, "lesson");
+  if (*number < 1 || *number > std::ssize(course))
+    throw UsageError("there is no lesson {}; they are numbered from 1 to {}", word, course.size());
+  return course[static_cast<std::size_t>(*number - 1)];
 }
 
 }  // namespace seckill

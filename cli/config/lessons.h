@@ -15,9 +15,12 @@ struct Lesson {
   std::string name, title;
   std::vector<Act> acts;
   std::string moral;
+  int number = 0;  // in the course; 0 for a teacher's own
 };
 
 // In order, in the chosen language.
 std::vector<Lesson> lessons();
+// By its name, its number, or the path of a lesson file.
+Lesson lesson_named(const std::string& word);
 
 }  // namespace seckill

@@ -3,9 +3,9 @@
 #include <limits>
 #include <random>
 
+#include "cli/config/script_settings.h"
 #include "cli/config/setting_reader.h"
 #include "lockimpl/registry.h"
-#include "store/redis/memory/lua_engine.h"
 
 namespace seckill {
 namespace {
@@ -17,17 +17,19 @@ constexpr int most_requests = 10'000'000;
 constexpr int most_faults = 16;
 constexpr Duration a_week = 168h;
 
-constexpr std::array<Named<std::optional<Script> LockSettings::*>, 3> scripts{
-    {{&LockSettings::acquire, "acquire"},
-     {&LockSettings::release, "release"},
-     {&LockSettings::renew, "renew"}}};
-
 void read_size(const SettingReader& in, Engine engine, Sale& sale) {
   const bool searches = engine == Engine::explorer;
   sale.nodes = in.number("nodes", 2, 1, 64);
   sale.threads = in.number("threads", 8, 1, most_threads);
-  sale.users = in.number("users", searches ? 1 : 200, 1, most_requests);
-  sale.attempts = in.number("attempts", searches ? 3 : 2 * sale.nodes, 1, most_requests);
+  // A reservation can err on a repeat, which needs a second unit, and on a buyer who comes too
+  // late.
+  const bool searches_reserve = searches && in.find("reserve");
+  const int users_in_search = searches_reserve ? 3 : 1;
+  const int attempts_in_search = searches_reserve ? 2 : 3;
+  sale.users = in.number("users", searches ? users_in_search : 200, 1, most_requests);
+  sale.attempts =
+      in.number("attempts", searches ? attempts_in_search : 2 * sale.nodes, 1, most_requests);
+  sale.only_first_buyer_repeats = searches_reserve && !in.find("users") && !in.find("attempts");
   const auto requests = std::int64_t{sale.users} * sale.attempts;
   if (const int most = searches ? most_threads : most_requests; requests > most) {
     in.refuse(in.find("users") ? "users" : "attempts",
@@ -40,7 +42,9 @@ void read_size(const SettingReader& in, Engine engine, Sale& sale) {
     in.refuse("threads", fmt::format("--nodes x --threads is {} threads, and the limit is {}",
                                      sale.nodes * sale.threads, most_threads));
   }
-  sale.stock = in.number<std::int64_t>("stock", searches ? requests : 100, 0, 1'000'000'000'000);
+  const auto stock_in_search = searches_reserve ? 2 : requests;
+  sale.stock =
+      in.number<std::int64_t>("stock", searches ? stock_in_search : 100, 0, 1'000'000'000'000);
 }
 
 void read_lock_and_flow(const SettingReader& in, Sale& sale) {
@@ -52,20 +56,7 @@ void read_lock_and_flow(const SettingReader& in, Sale& sale) {
   sale.stock_guard = in.choice("stock-guard", stock_guards, "positive").value;
   sale.unique_index = in.flag("unique-index");
   sale.window = in.choice("window", windows, "open").value;
-  for (const auto& [member, name, summary] : scripts) {
-    const auto* given = in.find(name);
-    if (!given) continue;
-    if (sale.lock->name != "script") {
-      // A flag that replaces a file's lock replaces its scripts with it.
-      if (!given->is_flag() && in.find("lock") && in.find("lock")->is_flag()) continue;
-      in.refuse(name, "needs --lock script");
-    }
-    auto& script = sale.lock_settings.*member;
-    in.each(name, [&](const std::string& file) {
-      script.emplace(file, given->contents ? *given->contents : read_text_file(file));
-      LuaEngine().compile(*script);
-    });
-  }
+  read_scripts(in, sale);
 }
 
 void read_faults(const SettingReader& in, Engine engine, Sale& sale) {
@@ -119,10 +110,9 @@ RedisChoice read_redis(const SettingReader& in, const Sale& sale) {
     }
     if (sale.masters() > 1)
       throw UsageError("{} needs {} private servers", sale.lock->name, sale.masters());
-    if (sale.lock->name == "script") {
+    if (sale.lock->name == "script" || sale.reserve)
       throw UsageError(
-          "a script can touch any key, or never end, so lock script needs a private server");
-    }
+          "a script can touch any key, or never end, so your own Lua needs a private server");
   });
   return choice;
 }
@@ -211,12 +201,7 @@ Settings Plan::sale_settings() const {
   for (const auto& fault : sale.faults) set("fault", fault.text());
   set("max-lockout", duration_text(sale.max_lockout));
   set("seed", sale.seed);
-  for (const auto& [member, name, summary] : scripts) {
-    if (const auto& script = sale.lock_settings.*member) {
-      all[std::string(name)] = {
-          {std::filesystem::path(script->name).filename()}, {}, script->source};
-    }
-  }
+  describe_scripts(SettingReader(settings), sale, all);
   return all;
 }
 

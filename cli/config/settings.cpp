@@ -15,6 +15,7 @@ using enum Setting::Type;
 
 constexpr std::string_view for_sale = "run check explore matrix";
 constexpr std::string_view for_any_sale = "run check explore matrix service";
+constexpr std::string_view for_scripts = "run check explore matrix grade";
 constexpr std::string_view for_search = "explore matrix";
 constexpr std::string_view for_judged = "run audit explore replay service";
 
@@ -27,7 +28,7 @@ constexpr auto setting_table = std::to_array<Setting>({
      "Requests that each buyer sends at once (default 2 for each node)"},
     {"stock", number, "N", for_any_sale, "Units on sale (default 100)"},
     {"lock", text, "NAME", for_sale, "{locks} (default lua)"},
-    {"flow", text, "NAME", for_sale, "{flows} (default standard)"},
+    {"flow", text, "NAME", for_scripts, "{flows} (default standard)"},
     {"stock-guard", text, "NAME", for_sale,
      "Condition on the decrement: none, cas or positive (default)"},
     {"unique-index", flag, "", for_sale, "Give the ledger a unique (user, voucher) index"},
@@ -41,11 +42,20 @@ constexpr auto setting_table = std::to_array<Setting>({
      "Work between counting orders and committing (default 5ms)"},
     {"retries", number, "N", for_sale, "Resends of a command whose reply was lost (default 0)"},
     {"fault", list, "KIND[@STEP]", for_any_sale, "{faults}; repeatable"},
-    {"acquire", path, "FILE", for_sale,
-     "Lua for --lock script: KEYS[1] is the lock, ARGV[1] the owner, ARGV[2] the lease in ms. 1 or "
-     "OK grants it"},
-    {"release", path, "FILE", for_sale, "Lua that gives the lock back"},
-    {"renew", path, "FILE", for_sale, "Lua that runs every third of the lease, until it answers 0"},
+    {"acquire", path, "FILE", for_scripts, "Lua that takes the lock, for --lock script"},
+    {"acquire-call", text, "CALL", for_scripts,
+     "Its keys, a comma, then its arguments (default '{key} , {owner} {lease_ms}')"},
+    {"granted", reply, "REPLY", for_scripts,
+     "Its reply that means yes: nil, a number, '>0' or a word (default: 1 or OK)"},
+    {"release", path, "FILE", for_scripts, "Lua that gives the lock back"},
+    {"release-call", text, "CALL", for_scripts, "Its keys and arguments, as above"},
+    {"renew", path, "FILE", for_scripts, "Lua that runs every third of the lease"},
+    {"renew-call", text, "CALL", for_scripts, "Its keys and arguments, as above"},
+    {"renewed", reply, "REPLY", for_scripts,
+     "Its reply that keeps the timer going (default: any but 0)"},
+    {"reserve", path, "FILE", for_sale, "Your own seckill.lua, for --flow queue or stream"},
+    {"reserve-call", text, "CALL", for_scripts,
+     "Its keys and arguments (default ' , {voucher} {user} {order_id}')"},
     {"max-lockout", duration, "TIME", for_any_sale,
      "The longest that a fault may leave a lock behind (default 1m)"},
     {"seed", number, "N", for_sale,
@@ -63,6 +73,9 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"db-server", path, "PATH", "service",
      "mysqld, mariadbd or postgres (default: found on the machine)"},
     {"time-limit", duration, "TIME", "explore matrix service", "For one search (default 60s)"},
+    {"check", list, "NAME", "grade",
+     "Only this check of the rubric, with all that it did; repeatable"},
+    {"csv", path, "FILE", "grade", "Write the marks for a spreadsheet"},
     {"forbid", list, "A,B|any", "matrix",
      "Exit 1 if any cell has one of these findings; any means every violation"},
     {"redis", text, "URL", "run check replay",
@@ -73,12 +86,12 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"expect", list, "A,B|clean", for_judged,
      "Exit 0 only if all these findings appear, or if no violation does"},
     {"fail-on", list, "A,B", "run audit check explore replay matrix service",
-     "Treat these warnings as violations: two-holders, not-serial"},
-    {"out", path, "DIR", "run check explore replay matrix demo service",
+     "Treat these warnings as violations: two-holders, not-serial, unreported-order"},
+    {"out", path, "DIR", "run check explore replay matrix demo service grade",
      "Keep the result, its evidence and report.html in this folder"},
-    {"json", flag, "", "run audit check explore replay matrix demo service list",
+    {"json", flag, "", "run audit check explore replay matrix demo service grade list",
      "Print the result as JSON, and nothing else"},
-    {"junit", path, "FILE", "run audit check explore replay matrix service",
+    {"junit", path, "FILE", "run audit check explore replay matrix service grade",
      "Write the result as JUnit XML"},
 });
 
@@ -95,6 +108,7 @@ constexpr auto own_help = std::to_array<OwnHelp>({
     {"lock", "matrix", "Only this lock, as `list` names it (default: all but script)"},
     {"fault", "explore", "{faults}, at any step unless one is named; repeatable"},
     {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
+    {"flow", "grade", "For the exercise seckill: stream (default), or queue, which needs no XADD"},
     {"time-limit", "service", "For each race (default 2m)"},
     {"fault", "service", "{faults}, at commit (default) or release; repeatable"},
 });
@@ -105,7 +119,9 @@ bool is_among(std::string_view command, std::string_view commands) {
 
 }  // namespace
 
-bool Setting::describes_sale() const { return commands == for_sale || commands == for_any_sale; }
+bool Setting::describes_sale() const {
+  return commands == for_sale || commands == for_scripts || commands == for_any_sale;
+}
 
 bool Setting::is_taken_by(std::string_view command) const { return is_among(command, commands); }
 

@@ -11,7 +11,7 @@
 namespace seckill {
 
 struct Setting {
-  enum class Type : std::uint8_t { number, duration, text, path, flag, list };
+  enum class Type : std::uint8_t { number, duration, text, reply, path, flag, list };
 
   std::string_view name;
   Type type;

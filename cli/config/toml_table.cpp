@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "store/base/error.h"
+#include "store/base/messages.h"
 #include "store/base/text.h"
 
 namespace seckill {
@@ -39,7 +40,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::optional<std::vector<std::string>> values_in(const toml::node& node, Type type) {
   using Values = std::vector<std::string>;
   if (const auto* number = node.as_integer();
-      number && (type == Type::number || type == Type::duration)) {
+      number && (type == Type::number || type == Type::duration || type == Type::reply)) {
     return Values{std::to_string(number->get())};
   }
   if (const auto* flag = node.as_boolean(); flag && type == Type::flag) {
@@ -183,6 +184,14 @@ std::map<std::string, std::string> TomlTable::texts(std::string_view key) const 
         node.is_number() || node.is_boolean() ? inner.json(name.str()) : inner.text(name.str());
   }
   return texts;
+}
+
+std::string TomlTable::translated(std::string_view key) const {
+  if (!has_table(key)) return text(key);
+  const auto texts = table(key);
+  const bool is_chinese_only = !texts.has("en") && texts.has("zh");
+  if (texts.has(language())) return texts.text(language());
+  return texts.text(is_chinese_only ? "zh" : "en");
 }
 
 Settings TomlTable::settings(std::string_view command,

@@ -22,6 +22,8 @@ class TomlTable {
 
   // Each refuses a key that is missing, or has another type.
   std::string text(std::string_view key) const;
+  // A text, or a table of them by language, from which it takes the chosen one if it can.
+  std::string translated(std::string_view key) const;
   TomlTable table(std::string_view key) const;
   std::vector<TomlTable> tables(std::string_view key) const;
   std::int64_t number(std::string_view key, std::int64_t low, std::int64_t high) const;

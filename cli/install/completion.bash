@@ -10,10 +10,12 @@ _seckill_sim() {
     --lock | --flow | --stock-guard | --fault) choices=$(_seckill_sim_listed "$program" "${before#--}s") ;;
     --expect) choices="clean $(_seckill_sim_listed "$program" findings)" ;;
     --forbid) choices="any $(_seckill_sim_listed "$program" findings)" ;;
-    --fail-on) choices='two-holders not-serial' ;;
+    --fail-on) choices='two-holders not-serial unreported-order' ;;
     --window) choices='open upcoming ended' ;;
     --strategy) choices='exhaustive random' ;;
     --lang) choices=$("$program" --help | sed -n 's/^ *--lang \([^ ]*\).*/\1/p' | tr '|' ' ') ;;
+    grade) choices='unlock acquire renew seckill' ;;
+    init) choices='service hm-dianping scenario lesson unlock acquire renew seckill' ;;
     demo) choices=$(_seckill_sim_listed "$program" lessons) ;;
   esac
   if ((COMP_CWORD == 1)); then

@@ -75,7 +75,8 @@ OutputFolder::~OutputFolder() {
 
 bool OutputFolder::reserves(const std::string& name) {
   return std::ranges::count(fixed_names, name) > 0 || is_trace_name(name) ||
-         matches(name, "node-[0-9]+[.]log");
+         matches(name, "node-[0-9]+[.]log") ||
+         (name.starts_with("student-") && name.ends_with(".html"));
 }
 
 std::vector<fs::path> OutputFolder::earlier_files() const {

@@ -39,8 +39,8 @@ Audit audit(const LedgerState& state, const History* history, Excerpts excerpts)
   if (history && (excerpts != Excerpts::if_found || !result.found.empty()))
     result.excerpt = excerpt_of(*history, result.found, excerpts == Excerpts::whole);
   for (const auto& [finding, evidence] : result.found)
-    result.causes.emplace(finding,
-                          cause_of({finding, evidence.cases.front(), result.excerpt, summary}));
+    result.causes.emplace(finding, cause_of({finding, evidence.cases.front(), result.excerpt,
+                                             summary, result.found}));
   return result;
 }
 

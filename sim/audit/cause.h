@@ -14,6 +14,7 @@ struct Incident {
   const Case& its_case;
   const Excerpt& events;
   const RunSummary& summary;
+  const Findings& all_found;
 
   // Whether both events changed the key of one lock.
   static bool on_same_lock(const ActorEvent& one, const ActorEvent& other) {

@@ -7,7 +7,6 @@
 namespace seckill {
 namespace {
 
-constexpr std::size_t most_operations_each = 4000;
 constexpr std::size_t most_requests_each = 64;
 constexpr int last_aimed_buyer = 17;
 
@@ -88,7 +87,7 @@ Excerpt excerpt_of(const History& history, const Findings& found, bool whole) {
     return lowest.contains(actor.request);
   };
   Excerpt events;
-  std::map<std::pair<int, int>, std::size_t> operations;  // by request and node
+  std::map<std::pair<int, int>, int> operations;  // by request and node
   const auto keep = [&](const Actor& actor, const Event& event) {
     const bool repeats = event.is<Operation>() || event.is<TookOnOrder>();
     if (!repeats || ++operations[{actor.request, actor.node}] <= most_operations_each)

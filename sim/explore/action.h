@@ -23,6 +23,7 @@ struct Action {
     sleep,
     now,
     unix_time,
+    unix_ms,
     end,
   };
 

@@ -51,6 +51,8 @@ void Chooser::list(const World& world, std::vector<Choice>& out) {
 
 bool Chooser::may_arrive(const World& world, int request) const {
   if (world.request(request).self.at != World::Thread::absent) return false;
+  if (sale_.only_first_buyer_repeats && request >= sale_.attempts && request % sale_.attempts > 0)
+    return false;
   const bool has_twin_ahead = request % sale_.attempts >= sale_.nodes;
   return symmetry_ == Symmetry::kept || !has_twin_ahead ||
          world.request(request - sale_.nodes).self.at != World::Thread::absent;

@@ -12,15 +12,20 @@ constexpr std::size_t pool_size = 8;
 // The seam on a fiber: every call is put to `ask`, which comes back with a numbered answer.
 class FiberHost final : public Host {
  public:
-  FiberHost(Identity identity, const Sale& sale, int user, const Stores& stores,
+  FiberHost(Identity identity, const Sale& sale, int request, const Stores& stores,
             std::function<Number(Action)> ask)
       : Host(std::move(identity), sale.retries),
-        lock_key_(stores.lock_keys().lock_of(user)),
+        request_(request),
+        lock_key_(stores.lock_keys().lock_of(request == no_request ? 0 : sale.user_of(request))),
         stores_(stores),
         ask_(std::move(ask)) {}
 
   Duration now() override { return std::chrono::milliseconds(ask({Action::Kind::now})); }
   std::int64_t unix_time() override { return opening_second + ask({Action::Kind::unix_time}); }
+  std::int64_t unix_ms() override {
+    return ms_in_time(stores_.reply(ask({.kind = Action::Kind::unix_ms, .command = {"TIME"}})));
+  }
+  int request() const override { return request_; }
   void sleep(Duration duration) override {
     ask({.kind = Action::Kind::sleep, .duration = duration});
   }
@@ -60,6 +65,7 @@ class FiberHost final : public Host {
     return ask_(std::move(action));
   }
 
+  int request_;
   std::string lock_key_;
   const Stores& stores_;
   std::function<Number(Action)> ask_;
@@ -82,7 +88,7 @@ class Programs::Runner {
       const int user = consumes ? 0 : sale.user_of(thread);
       FiberHost host({node, consumes ? sale.threads + 1 : sale.own_thread_of(thread),
                       sale.node_uuid(node, life)},
-                     sale, user, programs.stores_,
+                     sale, consumes ? no_request : thread, programs.stores_,
                      [this](Action action) { return ask(std::move(action)); });
       if (consumes) sale.flow->drain(host, sale);
       host.end(consumes ? BuyerReply{} : sale.serve(host, user));

@@ -175,6 +175,11 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
       return world.request(who.index).clock;
     case Action::Kind::unix_time:
       return world.common.seconds_skipped;
+    case Action::Kind::unix_ms: {
+      const auto called = stores_.call(world.master(0), point, action);
+      world.master(0) = called.state;
+      return called.answer;
+    }
     case Action::Kind::step:
     case Action::Kind::end:
       break;

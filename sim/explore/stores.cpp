@@ -57,7 +57,7 @@ Stores::Called Stores::call(Number keyspace, Number caller, const Action& action
     const auto value_before = redis.call({"GET", key});
     const auto reply = redis.call(action.command);
     const auto ttl_after = copy.ttl_of(key);
-    const bool grants = action.step == Step::acquire && reply.is_yes();
+    const bool grants = action.step == Step::acquire && action.command.is_granted_by(reply);
     const auto value = value_change(value_before, redis.call({"GET", key}), grants);
     return Called{add(std::move(copy)), replies_.add(identity_of(reply), reply), ttl_before,
                   ttl_after, value};

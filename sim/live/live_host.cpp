@@ -156,6 +156,12 @@ std::int64_t LiveHost::unix_time() {
   return std::time(nullptr) + context_.memory.cluster().seconds_skipped;
 }
 
+std::int64_t LiveHost::unix_ms() {
+  return std::chrono::floor<std::chrono::milliseconds>(
+             std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
 // A steered thread does not sleep: it holds at its next step, until the main process moves it.
 void LiveHost::sleep(Duration duration) {
   if (steered()) {

@@ -18,6 +18,8 @@ class LiveHost final : public Host {
 
   Duration now() override { return context_.memory.now(); }
   std::int64_t unix_time() override;
+  std::int64_t unix_ms() override;
+  int request() const override { return events_.actor().request; }
   void sleep(Duration duration) override;
   void work(Duration duration) override;
 

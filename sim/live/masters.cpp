@@ -11,7 +11,7 @@ Masters::Masters(ClusterContext& context, const Workspace& workspace, const Redi
     : context_(context), folder_(workspace.short_path()), own_(choice.own) {
   const auto& sale = context.sale;
 
-  context.redis_timeout = own_ || sale.lock_settings.has_users_lua() ? 4s : 30s;
+  context.redis_timeout = own_ || sale.has_users_lua() ? 4s : 30s;
   if (own_) {
     context.prefix = fmt::format("seckill-sim:{}:", run_id);
     context.address_of = [address = *own_](int) { return address; };
@@ -100,10 +100,12 @@ KeyChange Masters::limit_expiry(const std::vector<std::string>& keys, Duration l
 
 void Masters::blame_endless_script() const {
   const auto& scripts = context_.sale.lock_settings;
-  for (const auto* script : {&scripts.acquire, &scripts.release, &scripts.renew}) {
+  for (const auto* script :
+       {&scripts.acquire, &scripts.release, &scripts.renew, &context_.sale.reserve}) {
     for (const auto& [number, server] : servers_) {
-      if (*script && server.stuck_in((*script)->sha)) {
-        throw UsageError("{}: the script never ends, and blocks all of Redis", (*script)->name);
+      if (*script && server.stuck_in((*script)->script.sha)) {
+        throw UsageError("{}: the script never ends, and blocks all of Redis",
+                         (*script)->script.name);
       }
     }
   }

@@ -12,7 +12,31 @@ constexpr const char* buyers_key = "seckill:order:1";
 constexpr const char* stream_key = "stream.orders";
 constexpr const char* group = "g1";
 
-BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::string> keys) {
+// The course's script names its own keys.
+Reply run_users_reserve(Host& host, const Sale& sale, const UserScript& reserve, std::int64_t user,
+                        std::int64_t id) {
+  const auto call = reserve.call({.key = host.lock_key(user),
+                                  .owner = host.identity().owner(),
+                                  .lease = sale.lease(),
+                                  .user = user,
+                                  .order_id = id,
+                                  .voucher = voucher_id,
+                                  .now_ms = reserve.reads_clock() ? host.unix_ms() : 0});
+  auto reply = host.redis().call(call);
+  if (reply.type == Reply::Type::integer || reply.lost() || reply.is_busy()) return reply;
+  if (!reply.failed())
+    reserve.script.blame(fmt::format("it answered {}, and must answer the number 0 for accepted, 1 "
+                                     "for sold out or 2 for a repeat",
+                                     describe(reply)),
+                         call);
+  // Once a fault has emptied Redis, most scripts fail on the missing stock, as they would for real.
+  if (!sale.has_fault_that(strikes_redis) || !host.redis().call({"EXISTS", stock_key}).is(0))
+    reserve.script.blame(reply.text, call);
+  return reply;
+}
+
+BuyerReply reserve(Host& host, const Sale& sale, std::int64_t user,
+                   std::initializer_list<std::string> keys) {
   static const auto script = Script::built_in("sim/sale/lua/reserve.lua");
   host.step(Step::read_sale);
   const auto voucher = host.ledger().read_sale();
@@ -21,7 +45,9 @@ BuyerReply reserve(Host& host, std::int64_t user, std::initializer_list<std::str
   if (!id) return {Outcome::error};
   host.note_order(*id);
   host.step(Step::reserve);
-  const auto reply = host.redis().eval(script, keys, {std::to_string(user), std::to_string(*id)});
+  const auto reply =
+      sale.reserve ? run_users_reserve(host, sale, *sale.reserve, user, *id)
+                   : host.redis().eval(script, keys, {std::to_string(user), std::to_string(*id)});
   if (reply.lost()) return {Outcome::unknown};
   if (reply.failed()) return {Outcome::error};
   if (reply.is(0)) return {Outcome::ordered, *id};
@@ -44,8 +70,8 @@ void prepare_queue(Redis& redis, const Sale& sale, const std::string& prefix) {
   redis.call({"SET", prefix + stock_key, std::to_string(sale.stock)});
 }
 
-BuyerReply serve_by_queue(Host& host, const Sale& /*sale*/, std::int64_t user) {
-  const auto told = reserve(host, user, {host.key(stock_key), host.key(buyers_key)});
+BuyerReply serve_by_queue(Host& host, const Sale& sale, std::int64_t user) {
+  const auto told = reserve(host, sale, user, {host.key(stock_key), host.key(buyers_key)});
   // Broken on purpose: until it is committed, the order lives only in this node's memory.
   if (told.outcome == Outcome::ordered) host.enqueue({told.order_id, user});
   return told;
@@ -69,11 +95,19 @@ void prepare_stream(Redis& redis, const Sale& sale, const std::string& prefix) {
   create_group(redis, prefix + stream_key);
 }
 
-BuyerReply serve_by_stream(Host& host, const Sale& /*sale*/, std::int64_t user) {
+BuyerReply serve_by_stream(Host& host, const Sale& sale, std::int64_t user) {
   const auto told =
-      reserve(host, user, {host.key(stock_key), host.key(buyers_key), host.key(stream_key)});
+      reserve(host, sale, user, {host.key(stock_key), host.key(buyers_key), host.key(stream_key)});
   host.wake_consumers();  // Even after "repeat": that may answer a resend of what was accepted.
   return told;
+}
+
+std::optional<std::int64_t> number_in_entry(const std::vector<Reply>& fields,
+                                            std::string_view name) {
+  for (std::size_t i = 0; i + 1 < fields.size(); i += 2) {
+    if (fields[i].text == name) return to_number(fields[i + 1].text);
+  }
+  return std::nullopt;
 }
 
 // Commits and acknowledges entries until Redis has none to give.
@@ -92,13 +126,15 @@ void consume(Host& host, const Sale& sale, const char* from) {
       create_group(host.redis(), stream);  // Redis has lost it.
     }
     if (reply.failed() || reply.lost()) continue;
-    // [[stream, [[entry id, ["user", user, "order", order]]]]]
+    // [[stream, [[entry id, [name, value, name, value...]]]]]
     if (reply.items.empty() || reply.items[0].items.at(1).items.empty()) return;
     const auto& entry = reply.items[0].items[1].items[0].items;
     const auto& fields = entry.at(1).items;
-    if (!commit(host, sale, to_number(fields.at(3).text).value_or(0),
-                to_number(fields.at(1).text).value_or(0)))
-      continue;  // The entry stays pending.
+    const auto id = number_in_entry(fields, "id");
+    const auto user = number_in_entry(fields, "userId");
+    // No order can be made of an entry that lacks a field.
+    const bool is_order = id && user && number_in_entry(fields, "voucherId") == voucher_id;
+    if (is_order && !commit(host, sale, *id, *user)) continue;  // The entry stays pending.
     host.step(Step::ack);
     host.redis().call({"XACK", stream, group, entry[0].text});
   }

@@ -20,7 +20,8 @@ LockKeys::LockKeys(const std::string& prefix)
     : pattern_{prefix + lock_name(ScriptTrial::first_buyer)} {}
 
 LockKeys LockKeys::discover(Redis& redis, const Sale& sale) {
-  static const auto usual_acquire = Script::built_in("sim/sale/lua/set_if_free.lua");
+  static const UserScript usual_acquire(Script::built_in("sim/sale/lua/set_if_free.lua"),
+                                        UserScript::usual_lock_call);
   LockKeys found;
   const auto& settings = sale.lock_settings;
   if (!settings.acquire && !settings.renew) return found;

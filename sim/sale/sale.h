@@ -41,10 +41,12 @@ struct Sale {
   int threads = 8;
   int users = 200;
   int attempts = 4;
+  bool only_first_buyer_repeats = false;  // It keeps a search small.
   std::int64_t stock = 100;
   const LockKind* lock = nullptr;
   const FlowKind* flow = nullptr;
   LockSettings lock_settings;
+  std::optional<UserScript> reserve;  // in place of an asynchronous flow's own
   StockGuard stock_guard = StockGuard::positive;
   bool unique_index = false;
   Window window = Window::open;
@@ -67,6 +69,7 @@ struct Sale {
   Duration lease() const { return lock_settings.lease; }
   bool asynchronous() const { return flow->drain != nullptr; }
   int masters() const { return std::max(1, lock->masters); }  // order ids always need one
+  bool has_users_lua() const { return reserve || lock_settings.has_users_lua(); }
   bool has(FaultKind kind) const;
   bool has_fault_that(bool (*test)(FaultKind)) const;
 

@@ -13,7 +13,7 @@ constexpr std::size_t most_keys = 16;
 
 }  // namespace
 
-ScriptTrial::ScriptTrial(Redis& redis, const LockSettings& settings, const Script& acquire)
+ScriptTrial::ScriptTrial(Redis& redis, const LockSettings& settings, const UserScript& acquire)
     : redis_(redis),
       settings_(settings),
       acquire_(acquire),
@@ -25,7 +25,8 @@ std::vector<std::string> ScriptTrial::keys_of(int buyer) {
   if (written.empty() || written.size() > most_keys) return {};
   std::map<std::string, std::int64_t> ttl;
   for (const auto& key : written) ttl[key] = ttl_of(key);
-  run(settings_.release ? *settings_.release : unlock_script(), buyer, first_owner);
+  run(settings_.release.value_or(UserScript(unlock_script(), UserScript::usual_lock_call)), buyer,
+      first_owner);
   const auto left = keys();
   const bool release_frees = grants(buyer, second_owner);
   start(buyer, first_owner);
@@ -105,7 +106,8 @@ Duration ScriptTrial::hidden_expiry(std::int64_t ttl) const {
 
 // The expiry of a fresh lock that asks for this lease, in ms; after one renewal, if there is a
 // script.
-std::int64_t ScriptTrial::expiry_for(Duration lease, const std::string& key, const Script* renew) {
+std::int64_t ScriptTrial::expiry_for(Duration lease, const std::string& key,
+                                     const UserScript* renew) {
   const auto usual = std::exchange(lease_, lease);
   start(first_buyer, first_owner);
   if (renew) run(*renew, first_buyer, first_owner);
@@ -126,8 +128,15 @@ bool ScriptTrial::lets_rival_in(int buyer, const std::string& key) {
   return grants(buyer, second_owner);
 }
 
-Reply ScriptTrial::run(const Script& script, int buyer, const char* owner) {
-  return redis_.eval(script, {lock_name(buyer)}, {owner, std::to_string(in_ms(lease_))});
+Reply ScriptTrial::run(const UserScript& script, int buyer, const char* owner) {
+  const auto request = owner == std::string_view(first_owner) ? 1 : 2;
+  return redis_.eval(
+      script.call({.key = lock_name(buyer),
+                   .owner = owner,
+                   .lease = lease_,
+                   .user = buyer,
+                   .order_id = request,
+                   .now_ms = script.reads_clock() ? ms_in_time(redis_.call({"TIME"})) : 0}));
 }
 
 std::set<std::string> ScriptTrial::keys() {

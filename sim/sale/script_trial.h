@@ -14,7 +14,7 @@ class ScriptTrial {
   static constexpr int first_buyer = 734'002'181, second_buyer = 918'200'438;
   static constexpr const char* first_owner = "5eed0001-1";
 
-  ScriptTrial(Redis& redis, const LockSettings& settings, const Script& acquire);
+  ScriptTrial(Redis& redis, const LockSettings& settings, const UserScript& acquire);
 
   // The lock's key, and then the other keys that expire with it. Empty if no key could be the lock.
   std::vector<std::string> keys_of(int buyer);
@@ -38,16 +38,18 @@ class ScriptTrial {
 
   std::set<std::string> start(int buyer, const char* owner);
   bool lets_rival_in(int buyer, const std::string& key);
-  std::int64_t expiry_for(Duration lease, const std::string& key, const Script* renew);
+  std::int64_t expiry_for(Duration lease, const std::string& key, const UserScript* renew);
   Duration hidden_expiry(std::int64_t ttl) const;
-  bool grants(int buyer, const char* owner) { return run(acquire_, buyer, owner).is_yes(); }
-  Reply run(const Script& script, int buyer, const char* owner);
+  bool grants(int buyer, const char* owner) {
+    return acquire_.script.says_yes(run(acquire_, buyer, owner));
+  }
+  Reply run(const UserScript& script, int buyer, const char* owner);
   std::int64_t ttl_of(const std::string& key) { return redis_.call({"PTTL", key}).number; }
   std::set<std::string> keys();
 
   Redis& redis_;
   const LockSettings& settings_;
-  const Script& acquire_;
+  const UserScript& acquire_;
   Duration lease_;  // that the scripts are given; usually so long that no key expires in a trial
 };
 

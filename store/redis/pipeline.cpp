@@ -77,8 +77,9 @@ void RedisPipeline::read_probed(std::span<Job* const> jobs, Duration sent) {
     const std::ptrdiff_t middle = job->reads_value() ? 2 : 1;
     KeyChange key_change{{0, ++sequence}, item[0].number, item[2 * middle].number};
     if (job->reads_value())
-      key_change.value =
-          value_change(item[1], item[3], job->watch == Watch::value_of_acquire && item[2].is_yes());
+      key_change.value = value_change(
+          item[1], item[3],
+          job->watch == Watch::value_of_acquire && job->command.is_granted_by(item[2]));
     // Redis 7.0 holds its clock still through a MULTI, except in scripts.
     if (job->command.script) key_change.allow_for_expiry(round_trip);
     job->answer = {std::move(item[middle]), key_change};

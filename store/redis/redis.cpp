@@ -29,6 +29,42 @@ void Script::blame(std::string_view error) const {
   throw UsageError("{}:{}: Lua error: {}", name, line, trim(cause));
 }
 
+void Script::blame(std::string_view error, const Command& call) const {
+  if (call_flag.empty()) blame(error);
+  try {
+    blame(error);
+  } catch (const UsageError& cause) {
+    const auto rest = std::span(call.words).subspan(3);
+    const auto keys = to_number<std::size_t>(call.words[2]).value_or(0);
+    throw UsageError("{}\nIt got KEYS = [{}] and ARGV = [{}]. If it expects others, give {}",
+                     cause.what(), fmt::join(rest.first(keys), ", "),
+                     fmt::join(rest.subspan(keys), ", "), call_flag);
+  }
+}
+
+Command Script::call(std::span<const std::string> keys,
+                     std::span<const std::string> arguments) const {
+  Command command{};
+  command.script = this;
+  auto& words = command.words;
+  words.reserve(3 + keys.size() + arguments.size());
+  words.emplace_back("EVALSHA");
+  words.push_back(sha);
+  words.push_back(std::to_string(keys.size()));
+  words.insert(words.end(), keys.begin(), keys.end());
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+bool Script::says_yes(const Reply& reply) const {
+  if (yes.empty()) return reply.is_yes();
+  // A script that takes several keys answers for each.
+  if (reply.items.size() == 1) return says_yes(reply.items.front());
+  if (reply.lost() || reply.failed()) return false;
+  if (yes == ">0") return to_number(describe(reply)) > 0;
+  return upper(describe(reply)) == upper(yes);
+}
+
 std::string describe(const Command& command) {
   std::string text;
   text.reserve(96);
@@ -63,19 +99,14 @@ std::string describe(const Reply& reply) {
   }
 }
 
-Reply Redis::eval(const Script& script, std::initializer_list<std::string> keys,
-                  std::initializer_list<std::string> arguments) {
-  Command command{};
-  command.script = &script;
-  auto& words = command.words;
-  words.reserve(3 + keys.size() + arguments.size());
-  words.emplace_back("EVALSHA");
-  words.push_back(script.sha);
-  words.push_back(std::to_string(keys.size()));
-  words.insert(words.end(), keys);
-  words.insert(words.end(), arguments);
-  auto reply = call(command);
-  if (reply.failed() && !reply.is_busy()) script.blame(reply.text);
+std::int64_t ms_in_time(const Reply& time) {
+  return to_number(time.items.at(0).text).value_or(0) * 1000 +
+         to_number(time.items.at(1).text).value_or(0) / 1000;
+}
+
+Reply Redis::eval(const Command& call_of_script) {
+  auto reply = call(call_of_script);
+  if (reply.failed() && !reply.is_busy()) call_of_script.script->blame(reply.text, call_of_script);
   return reply;
 }
 

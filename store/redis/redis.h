@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,8 @@ struct Reply {
   bool operator==(const Reply&) const = default;
 };
 
+struct Command;
+
 struct Script {
   Script(std::string file, std::string text);
   // One of the project's own .lua files, by its path in the source tree.
@@ -48,8 +51,14 @@ struct Script {
 
   // Throws the UsageError for an error reply from this script, with its file and line.
   [[noreturn]] void blame(std::string_view error) const;
+  // Likewise, and for a user's script also says how it was called.
+  [[noreturn]] void blame(std::string_view error, const Command& call) const;
+  Command call(std::span<const std::string> keys, std::span<const std::string> arguments) const;
+  bool says_yes(const Reply& reply) const;
 
   std::string name, source, sha;
+  std::string yes = {};  // the reply that means yes: nil, a number, >0 or a word; if empty, 1 or OK
+  std::string_view call_flag = {};  // that changes its KEYS and ARGV
 };
 
 struct Command {
@@ -58,11 +67,18 @@ struct Command {
 
   std::vector<std::string> words;
   const Script* script = nullptr;  // set for EVALSHA; outlives the command
+
+  bool is_granted_by(const Reply& reply) const {
+    return script ? script->says_yes(reply) : reply.is_yes();
+  }
 };
 
 // As redis-cli would show them, on one line.
 std::string describe(const Command& command);
 std::string describe(const Reply& reply);
+
+// The Unix time, in ms, in a reply to TIME.
+std::int64_t ms_in_time(const Reply& time);
 
 // What PTTL answers for a key without a time to live.
 inline constexpr std::int64_t ttl_no_key = -2;
@@ -77,7 +93,10 @@ class Redis {
 
   // Runs a script by its SHA-1. An error in it is a UsageError, and BUSY is a reply.
   Reply eval(const Script& script, std::initializer_list<std::string> keys,
-             std::initializer_list<std::string> arguments);
+             std::initializer_list<std::string> arguments) {
+    return eval(script.call(keys, arguments));
+  }
+  Reply eval(const Command& call_of_script);
 };
 
 }  // namespace seckill

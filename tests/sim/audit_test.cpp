@@ -111,9 +111,17 @@ TEST_CASE("an order that took no stock is a surplus") {
 }
 
 TEST_CASE("sold out is wrong only if stock remains and the buyer has no order") {
-  CHECK(Tale(2).row(1, 1).answer(10, "sold-out").answer(11, "sold-out").found() == "undersold:1");
-  CHECK(Tale(1).row(1, 1).answer(10, "sold-out").found() == "nothing");
-  CHECK(Tale(2).row(1, 1).answer(0, "sold-out").found() == "nothing");
+  const auto sale_of = [](int stock) { return Tale(stock).row(1, 1).answer(1, "ordered", "1"); };
+  CHECK(sale_of(2).answer(10, "sold-out").answer(11, "sold-out").found() == "undersold:1");
+  CHECK(sale_of(1).answer(10, "sold-out").found() == "nothing");
+  CHECK(sale_of(2).answer(0, "sold-out").found() == "nothing");
+}
+
+TEST_CASE("an order is unreported only if every request of its buyer was told that it failed") {
+  CHECK(Tale().row(1, 1).answer(0, "error").answer(1, "repeat").found() == "unreported-order:1");
+  CHECK(Tale().row(1, 1).answer(0, "unknown").answer(1, "repeat").found() == "nothing");
+  CHECK(Tale().row(1, 1).answer(0, "error").answer(1, "ordered", "1").found() == "nothing");
+  CHECK(Tale().row(1, 1).answer(0, "error").answer(10, "unknown").found() == "unreported-order:1");
 }
 
 TEST_CASE("the sale's first and last seconds are inside its window") {
@@ -230,7 +238,7 @@ TEST_CASE("a fault that never fired, or a node that never answered, leaves a dou
 TEST_CASE("without a history, the findings that need one are not checked") {
   const auto alone = audit(Tale().row(1, 1).row(2, 1).state, nullptr);
   CHECK(alone.found.contains(Finding::duplicate_order));
-  CHECK(Verdict::of(alone.found, alone.coverage, {}).not_checked.size() == 5);
+  CHECK(Verdict::of(alone.found, alone.coverage, {}).not_checked.size() == 6);
 }
 
 TEST_CASE("a doubt survives its history, whatever characters it has") {

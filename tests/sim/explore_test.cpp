@@ -50,6 +50,10 @@ TEST_CASE("caching and symmetry lose no finding against plain enumeration") {
                                   "attempts=1 flow=no-return window=ended",
                                   "attempts=1 users=2 stock=1 flow=no-return",
                                   "attempts=2 flow=queue fault=crash",
+                                  "attempts=2 lock=watchdog fault=error-reply",
+                                  "attempts=2 lock=setnx fault=late-request",
+                                  "attempts=2 nodes=1 fault=evict",
+                                  "attempts=2 fault=lost-reply@commit",
                                   "attempts=1 nodes=1 flow=stream fault=restart"}) {
     CAPTURE(words);
     const auto plan = plan_of(words);
@@ -67,7 +71,8 @@ std::string any_sale() {
   const auto flow = one_of({"standard", "standard", "stock-first", "no-return",
                             "unlock-before-commit", "queue", "stream"});
   const auto fault = [] {
-    return one_of({"slow", "pause", "crash", "lost-reply", "restart", "failover"});
+    return one_of({"slow", "pause", "crash", "lost-reply", "restart", "failover", "error-reply",
+                   "late-request", "error-reply@commit", "lost-reply@commit"});
   };
   auto words =
       fmt::format("flow={} nodes={} users={} attempts={} stock={} retries={}", flow, between(1, 3),
@@ -76,9 +81,13 @@ std::string any_sale() {
   words += " fault=" + fault() + " lease=" + one_of({"50ms", "300ms", "5m"});
   words += " wait=" + one_of({"0", "0", "5ms", "400ms"});
   if (flow == "queue" || flow == "stream") return words;
-  return words + " lock=" +
-         one_of({"none", "mutex", "two-step", "setnx", "token", "lua", "watchdog", "redlock",
-                 "fenced-write", "fenced"});
+  const auto lock = one_of({"none", "mutex", "two-step", "setnx", "token", "lua", "watchdog",
+                            "redlock", "fenced-write", "fenced"});
+  if (lock != "none" && lock != "mutex")
+    words += " fault=" + one_of({"evict", "late-request@commit"});
+  if (lock == "watchdog")
+    words += " fault=" + one_of({"slow", "pause", "crash", "lost-reply", "failover"}) + "@renew";
+  return words + " lock=" + lock;
 }
 
 // The audit never sees a sale's settings, so they are an independent check on its causes.
@@ -87,12 +96,16 @@ bool can_be_the_cause(std::string_view cause, const Sale& sale) {
   const auto flow = sale.flow->name;
   const bool takes_stock_early = flow == "stock-first" || flow == "no-return";
   const bool deletes_blindly = lock == "two-step" || lock == "setnx" || lock == "token";
-  const bool loses_a_request = sale.has(FaultKind::crash) || sale.has(FaultKind::lost_reply);
+  const bool loses_a_request = sale.has(FaultKind::crash) || sale.has_fault_that(strikes_call);
+  const bool is_late = sale.has(FaultKind::late_request);
   const std::map<std::string_view, bool> possible{
       {"no-shared-lock", sale.lock->masters == 0 && !sale.asynchronous()},
-      {"unlocked-before-commit", flow == "unlock-before-commit"},
-      {"lease-ended", sale.has_fault_that(stalls) || sale.wait > Duration{}},
-      {"lock-lost", sale.has_fault_that(strikes_redis)},
+      {"unlocked-before-commit", flow == "unlock-before-commit" || is_late},
+      {"outcome-unknown", sale.has_fault_that(strikes_call)},
+      {"not-retried", flow == "queue"},
+      {"lease-ended",
+       sale.has_fault_that(stalls) || sale.wait > Duration{} || is_late || lock == "watchdog"},
+      {"lock-lost", sale.has_fault_that(strikes_redis) || sale.has(FaultKind::evict)},
       {"lock-deleted", deletes_blindly},
       {"unchecked-release", deletes_blindly && lock != "token"},
       {"check-then-delete", lock == "token"},
@@ -123,9 +136,10 @@ TEST_CASE("on any schedule, the audit finds what the search found, and gives a p
          choices.clear()) {
       // Steps are favoured, so that faults also strike late.
       auto choice = choices[random() % choices.size()];
-      if (choice.kind != Choice::Kind::clock && choice.kind != Choice::Kind::step &&
+      const Choice step{Choice::Kind::step, choice.who};
+      if (choice.kind != Choice::Kind::clock && std::ranges::count(choices, step) > 0 &&
           random() % 5 != 0)
-        choice = {Choice::Kind::step, choice.who};
+        choice = step;
       found |= simulation.apply(world, path.emplace_back(choice));
     }
     expect(world.at_rest(), words + ": the sale is stuck");

@@ -49,7 +49,8 @@ struct Twins {
   std::string said;
 };
 
-// K is a key, V a value, F a field, N a number, S and M a lease in s and ms, I a stream id.
+// K is a key, V a value, F a field, N a number, S and M a lease in s and ms, I a stream id,
+// R a rank, D a score and B a bound on scores.
 Command any_command() {
   const auto shape = one_of({"GET K",
                              "get K K",
@@ -116,6 +117,48 @@ Command any_command() {
                              "XREADGROUP GROUP g F COUNT 1 STREAMS K >",
                              "XREADGROUP GROUP g F COUNT 2 STREAMS K 0",
                              "XACK K g I I",
+                             "XADD K MAXLEN ~ 1000 I F V",
+                             "MSET K V K V",
+                             "MSET K V K",
+                             "MSETNX K V K V",
+                             "GETRANGE K R R",
+                             "LPUSH K F F",
+                             "RPUSH K F F F",
+                             "LPOP K",
+                             "RPOP K",
+                             "LLEN K",
+                             "LINDEX K R",
+                             "LRANGE K R R",
+                             "LTRIM K R R",
+                             "LREM K R F",
+                             "ZADD K D F D F",
+                             "ZADD K 1 x 2 y 2 3",
+                             "ZADD K NX D F",
+                             "ZADD K XX CH D F",
+                             "ZADD K GT CH D F",
+                             "ZADD K LT D F",
+                             "ZADD K NX XX D F",
+                             "ZADD K NX GT D F",
+                             "ZADD K D F D",
+                             "ZINCRBY K D F",
+                             "ZREM K F F",
+                             "ZSCORE K F",
+                             "ZCARD K",
+                             "ZCOUNT K B B",
+                             "ZRANK K F",
+                             "ZREVRANK K F",
+                             "ZRANGE K R R",
+                             "ZRANGE K R R REV WITHSCORES",
+                             "ZRANGE K B B BYSCORE LIMIT 1 1",
+                             "ZRANGE K B B BYSCORE REV",
+                             "ZREVRANGE K R R WITHSCORES",
+                             "ZRANGEBYSCORE K B B WITHSCORES LIMIT R R",
+                             "ZREVRANGEBYSCORE K B B",
+                             "ZREMRANGEBYSCORE K B B",
+                             "ZREMRANGEBYRANK K R R",
+                             "ZPOPMIN K",
+                             "ZPOPMAX K",
+                             "SPUBLISH K V",
                              "PUBLISH K V",
                              "PING V",
                              "PING V V",
@@ -127,6 +170,9 @@ Command any_command() {
       {"N", {"1", "-1", "0", "+1", "x", "9223372036854775807", "-9223372036854775808"}},
       {"S", {"100", "300", "0", "-1", "1.5", "9223372036854775807"}},
       {"M", {"200000", "400000", "0", "-5", "x", "9223372036854775807"}},
+      {"R", {"0", "1", "2", "-1", "-2", "-9", "9", "x"}},
+      {"D", {"1", "2", "0.1", "-3", "1767268800123", "+inf", "-inf", "x"}},
+      {"B", {"1", "(1", "2", "(2", "-inf", "+inf", "x"}},
       {"I", {"1-1", "1-2", "2", "3-0", "0-0"}}};
   Command command{};
   for (const auto word : split(shape, " "))
@@ -136,7 +182,7 @@ Command any_command() {
 
 TEST_CASE("any sequence of commands gets the same replies from a real Redis") {
   Twins twins;
-  for_all(400, [&] {
+  for_all(1200, [&] {
     twins.empty();
     for (int left = between(1, 40); left > 0; --left) {
       const auto [ours, real] = twins.ask(any_command());
@@ -153,45 +199,60 @@ Command call_of(const Script& script) {
 
 TEST_CASE("scripts convert values and word errors as a real Redis does") {
   Twins twins;
-  for (const std::string source :
-       {"return 3.9",
-        "return -3.9",
-        "return true",
-        "return false",
-        "return nil",
-        "return '7'",
-        "return {1, 'a', {2}, nil, 3}",
-        "return {1, false, 3}",
-        "return {ok = 'FINE'}",
-        "return redis.status_reply('OK')",
-        "return redis.error_reply('MY problem')",
-        "return {KEYS[1], ARGV[1], #ARGV}",
-        "return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])",
-        "return redis.call('GET', KEYS[1]) == false",
-        "return redis.call('SET', KEYS[1], 1).ok",
-        "redis.call('SET', KEYS[1], 0.1) return redis.call('GET', KEYS[1])",
-        "redis.call('SET', KEYS[1], 1e15) return redis.call('INCR', KEYS[1])",
-        "redis.call('SET', KEYS[1], 1)\nreturn redis.call('HGET', KEYS[1], 'f')",
-        "redis.call('SET', KEYS[1], 1) return redis.pcall('HGET', KEYS[1], 'f').err",
-        "redis.call('SET', KEYS[1], 1) return {pcall(redis.call, 'HGET', KEYS[1], 'f')}",
-        "return redis.call('GET')",
-        "return redis.call('GET', nil)",
-        "\n\nreturn nothing",
-        "leak = 1",
-        "local t\nreturn t.x",
-        "error('mine')",
-        "return redis.sha1hex('')",
-        "return {redis.error_reply('x').err, redis.error_reply('-MY x').err}",
-        "return #redis.call('TIME')",
-        "#!lua\nreturn 1",
-        "#!lua flags=allow-oom,no-cluster\r\nreturn redis.call('INCR', KEYS[1])",
-        "#!lua flags=no-writes\nreturn {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}",
-        "#!lua flags=no-writes\nreturn redis.call('DEL', KEYS[1])",
-        "#!lua flags=no-writes\nreturn redis.pcall('PUBLISH', 'a', 'b').err",
-        "return {pcall(function() return nothing end)}",
-        "return string.nothing == nil",
-        "redis.call('SET', 'a', 1) return redis.call('KEYS', '*')",
-        "return string.format('%d', math.floor(7 / 2)) .. table.concat({'a', 'b'})"}) {
+  for (
+      const std::string source :
+      {"return 3.9",
+       "return -3.9",
+       "return true",
+       "return false",
+       "return nil",
+       "return '7'",
+       "return {1, 'a', {2}, nil, 3}",
+       "return {1, false, 3}",
+       "return {ok = 'FINE'}",
+       "return redis.status_reply('OK')",
+       "return redis.error_reply('MY problem')",
+       "return {KEYS[1], ARGV[1], #ARGV}",
+       "return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])",
+       "return redis.call('GET', KEYS[1]) == false",
+       "return redis.call('SET', KEYS[1], 1).ok",
+       "redis.call('SET', KEYS[1], 0.1) return redis.call('GET', KEYS[1])",
+       "redis.call('SET', KEYS[1], 1e15) return redis.call('INCR', KEYS[1])",
+       "redis.call('SET', KEYS[1], 1)\nreturn redis.call('HGET', KEYS[1], 'f')",
+       "redis.call('SET', KEYS[1], 1) return redis.pcall('HGET', KEYS[1], 'f').err",
+       "redis.call('SET', KEYS[1], 1) return {pcall(redis.call, 'HGET', KEYS[1], 'f')}",
+       "return redis.call('GET')",
+       "return redis.call('GET', nil)",
+       "\n\nreturn nothing",
+       "leak = 1",
+       "local t\nreturn t.x",
+       "error('mine')",
+       "return redis.sha1hex('')",
+       "return {redis.error_reply('x').err, redis.error_reply('-MY x').err}",
+       "return #redis.call('TIME')",
+       "return cjson.encode({1, 'a/b', {x = 1.5}, true, cjson.null, {}})",
+       R"(local v = cjson.decode('{"a":[1,null],"b":"x"}') return {v.a[1], v.a[2] == cjson.null, v.b})",
+       "return {pcall(cjson.decode, 'not json')}",
+       "return {bit.band(12, 10), bit.bor(1, 4), bit.bxor(5, 1), bit.lshift(1, 31), "
+       "bit.tohex(255)}",
+       "redis.set_repl(redis.REPL_ALL) return {redis.REPL_NONE, redis.REPL_AOF, "
+       "redis.REPL_REPLICA}",
+       "return {redis.acl_check_cmd('GET', 'k'), redis.REDIS_VERSION_NUM >= 0x070000}",
+       "redis.setresp(3) return redis.call('GET', 'k') == nil",
+       "redis.setresp(3) redis.call('HSET', 'k', 'f', 'v') return redis.call('HGETALL', 'k').map.f",
+       "redis.setresp(3) redis.call('SADD', 'k', 'm') return redis.call('SMEMBERS', 'k').set.m",
+       "redis.setresp(3) redis.call('ZADD', 'k', 7, 'm') return redis.call('ZSCORE', 'k', "
+       "'m').double",
+       "return redis.call('GET', 'k') == false",
+       "#!lua\nreturn 1",
+       "#!lua flags=allow-oom,no-cluster\r\nreturn redis.call('INCR', KEYS[1])",
+       "#!lua flags=no-writes\nreturn {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}",
+       "#!lua flags=no-writes\nreturn redis.call('DEL', KEYS[1])",
+       "#!lua flags=no-writes\nreturn redis.pcall('PUBLISH', 'a', 'b').err",
+       "return {pcall(function() return nothing end)}",
+       "return string.nothing == nil",
+       "redis.call('SET', 'a', 1) return redis.call('KEYS', '*')",
+       "return string.format('%d', math.floor(7 / 2)) .. table.concat({'a', 'b'})"}) {
     CAPTURE(source);
     twins.empty();
     const Script script("test.lua", source);
@@ -240,9 +301,11 @@ TEST_CASE("a script cannot reach the system, run for ever or take all memory") {
       {"local s = 'x' while true do s = s .. s end", "64 MB"},
       {"local function f() return 1 + f() end return f()", "stack overflow"},
       {"local t = {} t[1] = t return t", "too large"},
-      {"pcall(function() return bit.band(1, 1) end)", "'bit'"},
+      {"pcall(function() return cmsgpack.pack(1) end)", "'cmsgpack'"},
+      {"cjson.encode_max_depth(1)", "'cjson.encode_max_depth'"},
+      {"local t = {('x'):rep(1e6)} for i = 1, 9 do t = {t, t} end cjson.encode(t)", "so much"},
       {"pcall(function() return math.random() end)", "'math.random'"},
-      {"pcall(function() return redis.setresp(3) end)", "'redis.setresp'"},
+      {"pcall(function() return redis.setresp(4) end)", "'redis.setresp'"},
       {"pcall(function() xpcall(print, print) end)", "'xpcall'"},
       {"pcall(pairs, redis)", "'pairs'"},
       {"pcall(function() redis.log() end)", "'redis.log'"},
@@ -250,8 +313,8 @@ TEST_CASE("a script cannot reach the system, run for ever or take all memory") {
       {"return {double = 1}", "'double'"},
       {"#!lua flags=some-new-flag\nreturn 1", "some-new-flag"},
       {"#!js\nreturn 1", "#!js"},
-      {"return redis.pcall('ZADD', 'z', 1, 'a')", "ZADD"},
-      {"pcall(redis.call, 'ZADD', 'z', 1, 'a') return 1", "ZADD"}};
+      {"return redis.pcall('PFADD', 'z', 'a')", "PFADD"},
+      {"pcall(redis.call, 'PFADD', 'z', 'a') return 1", "PFADD"}};
   for (const auto& row : cases) {
     const auto refusal = refusal_of(row.first);
     CHECK_MESSAGE(

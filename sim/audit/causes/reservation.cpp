@@ -71,6 +71,38 @@ std::optional<Cause> write_not_retried(const Incident& incident) {
       {{{"advice.keep-until-committed"}, "--flow stream"}, {{"advice.keep-until-committed"}}}};
 }
 
+// With no fault to blame, the script that decides in Redis has decided wrongly.
+std::optional<Cause> reservation_wrong(const Incident& incident) {
+  const auto* reserved = incident.first_operation(incident.culprit(), &Operation::reserves);
+  if (!reserved || incident.first_fault([](FaultKind) { return true; })) return std::nullopt;
+  const auto cause = [](const char* why, const char* advice) {
+    return Cause{"reservation-wrong", {why}, {{{advice}}}};
+  };
+  if (incident.finding == Finding::duplicate_order)
+    return cause("why.accepted-twice", "advice.remember-the-buyer");
+  // Orders that were accepted and never written leave their stock unsold.
+  if (const auto lost = incident.all_found.find(Finding::lost_order);
+      incident.finding == Finding::undersold && lost != incident.all_found.end())
+    return reservation_wrong({lost->first, lost->second.cases.front(), incident.events,
+                              incident.summary, incident.all_found});
+  if (incident.finding == Finding::undersold)
+    return cause("why.refused-too-soon", "advice.count-the-stock");
+  const auto* written = incident.first([&](const ActorEvent& one) {
+    const auto* operation = one.event.as<Operation>();
+    return operation && operation->inserts_order() &&
+           std::ranges::count(incident.its_case.orders, operation->order) > 0;
+  });
+  if (written && operation_in(written).answer == Answer::sold_out)
+    return cause("why.accepted-too-many", "advice.count-the-stock");
+  if (written && operation_in(written).answer == Answer::repeated_buyer)
+    return cause("why.accepted-twice", "advice.remember-the-buyer");
+  const auto by_consumers = std::ranges::count(
+      incident.events, Role::consumer, [](const ActorEvent& one) { return one.actor.role; });
+  if (written || by_consumers >= most_operations_each)
+    return std::nullopt;  // The excerpt may lack its write.
+  return cause("why.not-queued", "advice.add-the-entry");
+}
+
 std::optional<Cause> outcome_unknown(const Incident& incident) {
   if (!incident.first_fault(strikes_call)) return std::nullopt;
   return Cause{"outcome-unknown", {"why.outcome-unknown"}, {{{"advice.look-before-refusing"}}}};

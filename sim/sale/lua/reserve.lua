@@ -10,6 +10,6 @@ if redis.call('SADD', buyers, ARGV[1]) == 0 then
 end
 redis.call('DECR', stock)
 if stream then
-  redis.call('XADD', stream, '*', 'user', ARGV[1], 'order', ARGV[2])
+  redis.call('XADD', stream, '*', 'userId', ARGV[1], 'voucherId', 1, 'id', ARGV[2])
 end
 return 0

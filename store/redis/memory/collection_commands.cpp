@@ -1,4 +1,4 @@
-// Hashes and sets. As in Redis, a key goes with its last member.
+// Hashes and sets.
 #include <algorithm>
 #include <array>
 
@@ -86,7 +86,7 @@ Reply remove(const Call& call) {
   const auto removed = std::erase_if(*collection, [&](const auto& member) {
     return std::ranges::find(names, name_in(member)) != names.end();
   });
-  if (collection->empty()) call.keyspace.entries.erase(call.key());
+  call.remove_if_empty<Collection>();
   return Reply::integer(static_cast<std::int64_t>(removed));
 }
 

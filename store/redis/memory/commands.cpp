@@ -1,5 +1,7 @@
 #include "store/redis/memory/commands.h"
 
+#include <algorithm>
+
 #include "store/base/names.h"
 #include "store/base/text.h"
 
@@ -21,9 +23,15 @@ void refuse_unsupported(std::string_view what) {
 }
 
 bool is_read_only(std::string_view command) {
-  static const Set names{"EXISTS",    "GET",      "HEXISTS", "HGET", "HGETALL", "HKEYS", "HLEN",
-                         "HMGET",     "HVALS",    "KEYS",    "MGET", "PING",    "PTTL",  "SCARD",
-                         "SISMEMBER", "SMEMBERS", "STRLEN",  "TIME", "TTL",     "TYPE",  "XLEN"};
+  static const Set names{"EXISTS",        "GET",      "HEXISTS",   "HGET",
+                         "HGETALL",       "HKEYS",    "HLEN",      "HMGET",
+                         "HVALS",         "KEYS",     "MGET",      "PING",
+                         "PTTL",          "SCARD",    "SISMEMBER", "SMEMBERS",
+                         "STRLEN",        "TIME",     "TTL",       "TYPE",
+                         "XLEN",          "GETRANGE", "LINDEX",    "LLEN",
+                         "LRANGE",        "ZCARD",    "ZCOUNT",    "ZRANGE",
+                         "ZRANGEBYSCORE", "ZRANK",    "ZREVRANGE", "ZREVRANGEBYSCORE",
+                         "ZREVRANK",      "ZSCORE"};
   return names.contains(upper(command));
 }
 
@@ -40,8 +48,16 @@ std::int64_t Call::sum(std::int64_t value, std::int64_t step) {
   return value;
 }
 
+std::pair<std::int64_t, std::int64_t> Call::places(std::int64_t first, std::int64_t last,
+                                                   std::int64_t size) {
+  const auto start = std::clamp<std::int64_t>(first < 0 ? first + size : first, 0, size);
+  const auto end = std::min(last < 0 ? last + size : last, size - 1) + 1;
+  return {start, std::max(start, end)};
+}
+
 const CommandKind& command_named(std::string_view name) {
-  for (const auto family : {key_commands(), collection_commands(), stream_commands()}) {
+  for (const auto family : {key_commands(), collection_commands(), list_commands(),
+                            sorted_set_commands(), stream_commands()}) {
     if (const auto* kind = find_named(family, upper(name))) return *kind;
   }
   refuse_unsupported("the command " + upper(name));

@@ -36,6 +36,15 @@ struct Call {
     return *find<Value>(word);
   }
 
+  // As in Redis, a key goes with the last member of its collection.
+  template <class Collection>
+  void remove_if_empty() const {
+    if (const auto* all = find<Collection>(); all && all->empty()) keyspace.entries.erase(key());
+  }
+  // Turns a first and a last index, which may count from the end, into a start and an end.
+  static std::pair<std::int64_t, std::int64_t> places(std::int64_t first, std::int64_t last,
+                                                      std::int64_t size);
+
   // Redis takes only the one spelling of a number: no "+1", no "01".
   static std::int64_t integer_in(const std::string& text,
                                  const char* error = "ERR value is not an integer or out of range");
@@ -50,7 +59,8 @@ struct CommandKind {
   bool takes(std::ptrdiff_t words) const { return arity > 0 ? words == arity : words >= -arity; }
 };
 
-std::span<const CommandKind> key_commands(), collection_commands(), stream_commands();
+std::span<const CommandKind> key_commands(), collection_commands(), list_commands(),
+    sorted_set_commands(), stream_commands();
 
 // Throws the UsageError for something that a real Redis may have, and the explorer's does not.
 [[noreturn]] void refuse_unsupported(std::string_view what);

@@ -116,6 +116,28 @@ Reply get_many(const Call& call) {
   return Reply::array(std::move(values));
 }
 
+template <bool OnlyIfAllAreNew>
+Reply set_many(const Call& call) {
+  if (call.words.size() % 2 == 0) call.wrong_arity();
+  for (std::size_t i = 1; OnlyIfAllAreNew && i < call.words.size(); i += 2) {
+    if (call.keyspace.entries.contains(call.words[i])) return Reply::integer(0);
+  }
+  for (std::size_t i = 1; i < call.words.size(); i += 2)
+    call.keyspace.entries.insert_or_assign(call.words[i], Keyspace::Entry{call.words[i + 1]});
+  return OnlyIfAllAreNew ? Reply::integer(1) : Reply::status("OK");
+}
+
+Reply get_part(const Call& call) {
+  const auto first = call.number(2);
+  const auto last = call.number(3);
+  const auto text = get(call).text;
+  if (first < 0 && last < 0 && first > last) return Reply::string("");
+  // Unlike a list's, an end before the start of the text still takes its first byte.
+  const auto [start, end] =
+      Call::places(first, std::max(last, -std::ssize(text)), std::ssize(text));
+  return Reply::string(std::string(text.begin() + start, text.begin() + end));
+}
+
 Reply length(const Call& call) { return Reply::integer(std::ssize(get(call).text)); }
 
 template <int Sign>
@@ -181,7 +203,7 @@ Reply persist(const Call& call) {
 }
 
 Reply type(const Call& call) {
-  constexpr std::array names{"string", "hash", "set", "stream"};
+  constexpr std::array names{"string", "hash", "set", "stream", "list", "zset"};
   const auto found = call.keyspace.entries.find(call.key());
   return Reply::status(
       found == call.keyspace.entries.end() ? "none" : names.at(found->second.value.index()));
@@ -224,6 +246,9 @@ std::span<const CommandKind> key_commands() {
       {"GETSET", 3, get_and_set},
       {"GETDEL", 2, get_and_delete},
       {"MGET", -2, get_many},
+      {"MSET", -3, set_many<false>},
+      {"MSETNX", -3, set_many<true>},
+      {"GETRANGE", 4, get_part},
       {"STRLEN", 2, length},
       {"INCR", 2, count<1>},
       {"DECR", 2, count<-1>},
@@ -245,6 +270,7 @@ std::span<const CommandKind> key_commands() {
       {"FLUSHALL", -1, remove_all},
       {"PING", -1, ping},
       {"PUBLISH", 3, [](const Call&) { return Reply::integer(0); }},  // Nobody subscribes.
+      {"SPUBLISH", 3, [](const Call&) { return Reply::integer(0); }},
   });
   return kinds;
 }

@@ -1,5 +1,7 @@
 #include "store/redis/memory/keyspace.h"
 
+#include <bit>
+
 namespace seckill {
 namespace {
 
@@ -8,6 +10,7 @@ struct IdentityWriter {
   std::string out;
 
   void operator()(std::int64_t number) { out.append(std::to_string(number)).append(" "); }
+  void operator()(double score) { (*this)(std::bit_cast<std::int64_t>(score)); }
   void operator()(const std::string& text) {
     (*this)(std::ssize(text));
     out += text;

@@ -23,11 +23,13 @@ struct Stream {
 using Hash =
     std::vector<std::pair<std::string, std::string>>;  // in order of insertion, as in Redis
 using Set = std::set<std::string>;
+using List = std::vector<std::string>;
+using SortedSet = std::set<std::pair<double, std::string>>;  // a score, and its member
 
 class Keyspace {
  public:
   struct Entry {
-    std::variant<std::string, Hash, Set, Stream> value;
+    std::variant<std::string, Hash, Set, Stream, List, SortedSet> value;
     std::int64_t ttl = ttl_forever;  // ms left
   };
 

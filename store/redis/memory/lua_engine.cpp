@@ -3,6 +3,11 @@
 #include <lua.hpp>
 #include <optional>
 
+extern "C" {
+#include <lua-bitop.h>
+#include <lua-cjson.h>
+}
+
 #include "store/base/embedded.h"
 #include "store/base/text.h"
 #include "store/os/cpu_time_limit.h"
@@ -176,7 +181,16 @@ int command(lua_State* lua) {
   }
   state.capped = true;
   if (!state.fatal.empty() || state.instructions >= most_instructions) watch(lua, nullptr);
-  return Raises && failed ? lua_error(lua) : 1;
+  if (failed) return Raises ? lua_error(lua) : 1;
+  lua_getfield(lua, LUA_REGISTRYINDEX, "convert");
+  if (lua_isnil(lua, -1)) {
+    lua_pop(lua, 1);
+    return 1;
+  }
+  lua_insert(lua, -2);
+  lua_pushvalue(lua, 1);
+  lua_call(lua, 2, 1);
+  return 1;
 }
 
 // Ends the script, since it has reached for the thing that the argument names.
@@ -237,7 +251,11 @@ LuaEngine::LuaEngine() : state_(std::make_unique<State>()) {
   lua_pushcfunction(lua, command<false>);
   lua_pushcfunction(lua, sha1hex);
   lua_pushcfunction(lua, lacks);
-  lua_call(lua, 4, 1);
+  for (auto* open : {luaopen_cjson, luaopen_bit}) {
+    lua_pushcfunction(lua, open);
+    lua_call(lua, 0, 1);
+  }
+  lua_call(lua, 6, 1);
   state_->runner = luaL_ref(lua, LUA_REGISTRYINDEX);
 }
 

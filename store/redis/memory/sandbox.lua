@@ -1,7 +1,7 @@
 -- Builds the world that a script sees, and returns the function that runs one in it.
--- The arguments are written in C++: redis.call, redis.pcall, redis.sha1hex, and a function that
--- ends the search because the script needs something that we lack.
-local call, protected_call, sha1hex, lacks = ...
+-- The arguments are written in C and C++: redis.call, redis.pcall, redis.sha1hex, a function that
+-- ends the search because the script needs something that we lack, and two libraries.
+local call, protected_call, sha1hex, lacks, cjson, bit = ...
 
 local stand_ins = {}
 
@@ -38,9 +38,57 @@ local function log(level, message)
   end
 end
 
+-- After redis.setresp(3), some replies reach a script in other forms.
+local function in_resp3(reply, name)
+  if reply == false then return nil end
+  name = name:upper()
+  if name == 'ZSCORE' or name == 'ZINCRBY' then return {double = tonumber(reply)} end
+  if type(reply) ~= 'table' or reply.ok then return reply end
+  local form = {}
+  if name == 'HGETALL' then
+    for i = 1, #reply, 2 do form[reply[i]] = reply[i + 1] end
+    return {map = form}
+  elseif name == 'SMEMBERS' then
+    for _, member in ipairs(reply) do form[member] = true end
+    return {set = form}
+  elseif name:find('^[XZ]') then
+    lacks(('the RESP3 reply to %s'):format(name))
+  end
+  for i, item in ipairs(reply) do form[i] = item or nil end
+  return form
+end
+
+-- redis.call passes each reply through registry.convert, if there is one.
+local registry = debug.getregistry()
+
+local function set_protocol(version)
+  if version ~= 2 and version ~= 3 then lacks("'redis.setresp' of anything but 2 or 3") end
+  registry.convert = version == 3 and in_resp3 or nil
+end
+
+-- cjson's own memory is not counted with Lua's, so a value is measured before it is encoded.
+local function size_of(value, depth)
+  if type(value) ~= 'table' or depth > 1000 then return #tostring(value) end
+  local size = 0
+  for key, item in next, value do size = size + size_of(key, depth + 1) + size_of(item, depth + 1) end
+  return size
+end
+
+local function encode(value)
+  if stand_ins[value] or size_of(value, 0) > 2 ^ 23 then lacks("'cjson.encode' of so much") end
+  return cjson.encode(value)
+end
+
 local redis = {
   call = call,
   pcall = protected_call,
+  setresp = set_protocol,
+  set_repl = function() end,  -- There is no replica to tell.
+  REPL_NONE = 0, REPL_AOF = 1, REPL_SLAVE = 2, REPL_REPLICA = 2, REPL_ALL = 3,
+  acl_check_cmd = function() return true end,
+  breakpoint = function() return false end,
+  debug = function() end,
+  REDIS_VERSION = '7.0.0', REDIS_VERSION_NUM = 0x070000,
   error_reply = error_reply,
   status_reply = function(text) return {ok = text} end,
   replicate_commands = function() return true end,
@@ -66,6 +114,8 @@ end
 
 local globals = {
   redis = library('redis', redis),
+  cjson = library('cjson', {encode = encode, decode = cjson.decode, null = cjson.null}),
+  bit = library('bit', bit, {}),
   string = library('string', string, set_of('dump')),
   table = library('table', table, {}),
   math = library('math', math, set_of('random randomseed')),
@@ -87,7 +137,7 @@ for name in pairs(set_of('getmetatable next pairs rawget')) do
 end
 
 -- Some release of Redis or Valkey gives a script each of these. Any other name is an error there too.
-local in_redis = set_of([[_G bit cjson cmsgpack collectgarbage coroutine gcinfo getfenv load
+local in_redis = set_of([[_G cmsgpack collectgarbage coroutine gcinfo getfenv load
                           loadstring newproxy os rawset server setfenv struct xpcall]])
 local world = read_only(globals, function(name)
   if in_redis[name] then lacks(("'%s'"):format(name)) end
@@ -107,7 +157,7 @@ local function with_line(problem, sha)
 end
 
 return function(script, sha, keys, arguments)
-  globals.KEYS, globals.ARGV = keys, arguments
+  globals.KEYS, globals.ARGV, registry.convert = keys, arguments, nil
   local ok, result = xpcall(setfenv(script, world), function(e) return with_line(e, sha) end)
   if ok then return result end
   return {err = result}

@@ -30,14 +30,21 @@ Stream::Group* group_of(Stream* stream, const std::string& name) {
 }
 
 Reply add(const Call& call) {
-  const auto& wanted = call.words[2];
+  std::size_t at = 2;
+  if (upper(call.words[at]) == "MAXLEN") {
+    at += call.words[at + 1] == "~" || call.words[at + 1] == "=" ? 3 : 2;
+    if (at >= call.words.size()) call.wrong_arity();
+  }
+  const auto& wanted = call.words[at];
   if (wanted != "*" && wanted.find_first_not_of("0123456789-") != std::string::npos) {
     call.unsupported(wanted);
   }
   auto id = wanted == "*" ? Stream::Id{call.keyspace.peek_clock(), 0} : id_in(wanted);
-  if (call.words.size() % 2 == 0) call.wrong_arity();
+  if ((call.words.size() - at) % 2 == 0 || call.words.size() - at < 3) call.wrong_arity();
   if (id == Stream::Id{}) throw Refusal{"ERR The ID specified in XADD must be greater than 0-0"};
   auto& stream = call.find_or_add<Stream>();
+  if (at > 2 && call.number(at - 1) <= std::ssize(stream.entries))
+    call.unsupported("a MAXLEN that trims");
   if (const auto last = last_id(stream); id <= last) {
     if (wanted != "*") {
       throw Refusal{
@@ -45,7 +52,8 @@ Reply add(const Call& call) {
     }
     id = {last.first, last.second + 1};
   }
-  stream.entries[id].assign(call.words.begin() + 3, call.words.end());
+  stream.entries[id].assign(call.words.begin() + static_cast<std::ptrdiff_t>(at) + 1,
+                            call.words.end());
   return reply_of(id);
 }
 

@@ -1,0 +1,26 @@
+// Runs a user's scripts one call at a time on the in-memory Redis, as the lines of a rubric say.
+//
+//   buyer 7, voucher 12, order 900, lease 3000   set what later calls are given
+//   wait 4000                                    lets that many ms pass
+//   acquire A, release A, renew A, reserve       call a script as the owner A, B or C
+//   anything else                                is a Redis command, in which {key} is the lock
+//
+// A line may end with "->" and what must hold, with commas between: yes, no, unchanged (of the
+// lock's key), a range such as 9000..11000, "has" and a text, or replies with | between them.
+#pragma once
+
+#include "sim/sale/sale.h"
+
+namespace seckill {
+
+struct RehearsedLine {
+  std::string owner = {}, command = {}, reply = {};  // all empty for a wait
+  Duration waited{};
+  std::string unmet = {};  // the first expectation that failed; "no-error" after an error reply
+};
+
+// Stops after the first line that fails. UsageError if a script never ends, or needs something that
+// the in-memory Redis lacks.
+std::vector<RehearsedLine> rehearse(const Sale& sale, std::span<const std::string> lines);
+
+}  // namespace seckill
