@@ -54,6 +54,7 @@ struct Relay::Port {
   std::string server_socket;
   std::function<std::unique_ptr<Protocol>()> make_protocol;
   Traffic traffic = {};
+  bool had_plain_client = false;
 };
 
 // One client's connection, and its own connection to the server.
@@ -89,7 +90,7 @@ class Relay::Link {
         server.ended && client.to_send.empty() && !(followed_ && followed_->result);
     if (open && !loses_reply && !client_gave_up && !server_is_done && !client.broken) return true;
     if (followed_) followed_->abandoned = true;
-    port_.traffic.wanted_tls = port_.traffic.wanted_tls || protocol_->wants_tls();
+    if (protocol_->wants_tls() && !port_.had_plain_client) port_.traffic.wanted_tls = true;
     return false;
   }
 
@@ -114,6 +115,11 @@ class Relay::Link {
   void start(Protocol::Request request, Observer* observer) {
     client.to_send += request.to_client;
     held_request_ = std::move(request.to_server);
+    // A client that only prefers TLS, as pgx does, may hang up and come back without it.
+    if (!held_request_.empty()) {
+      port_.had_plain_client = true;
+      port_.traffic.wanted_tls = false;
+    }
     if (request.has_reply) awaited_.push_back(false);
     if (!request.call || !request.has_reply) return;
     ++port_.traffic.calls;

@@ -37,7 +37,7 @@ class Relay {
   // What one port has seen.
   struct Traffic {
     std::int64_t connections = 0, calls = 0;
-    bool wanted_tls = false;
+    bool wanted_tls = false;  // A client asked for TLS, and none has gone on without it.
   };
 
   Relay();
