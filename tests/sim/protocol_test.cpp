@@ -104,6 +104,35 @@ TEST_CASE("PostgreSQL's protocol reads the same however its bytes are split") {
                  "select a from t -> 1\ndelete from t where id = 42");
 }
 
+TEST_CASE("PostgreSQL's binary values are shown by the types that were described for them") {
+  const auto message = postgres_message;
+  const auto ready = message("Z", "I");
+  // The float 9.5, a time just before 2000, and an integer whose bytes spell a word.
+  const auto values = "\0\3\0\0\0\x08\x40\x23\0\0\0\0\0\0\0\0\0\x08"s + std::string(8, '\xff') +
+                      "\0\0\0\4"s + "Shop";
+  const std::array types{"\0\0\x02\xbd"s, "\0\0\x04\x5a"s, "\0\0\0\x17"s};
+  auto parameters = "\0\3"s, columns = "\0\3"s;
+  for (const auto& type : types) {
+    parameters += type;
+    columns += "a"s + std::string(7, '\0') + type + std::string(8, '\0');
+  }
+  const auto all_binary = "\0\1\0\1"s;
+  const auto prepare = message("P", "s\0call f($1, $2, $3)\0\0\0"s) + message("D", "Ss\0"s);
+  const auto execute =
+      message("B", "\0s\0"s + all_binary + values + all_binary) + message("E", "\0\0\0\0\0"s);
+  check_protocol(
+      [] { return postgres_protocol("owner", "shop"); },
+      {{message("", "\0\3\0\0user\0me\0\0"s), message("R", "\0\0\0\0"s) + ready},
+       // The server never answers this Describe, which must not take the next one's answer.
+       {message("D", "Sunknown\0"s) + message("S", ""), message("E", "Mno\0\0"s) + ready},
+       {prepare + message("H", ""),
+        message("1", "") + message("t", parameters) + message("T", columns)},
+       {execute + message("S", ""),
+        message("2", "") + message("D", values) + message("C", "CALL\0"s) + ready}},
+      "call f(9.5, '1999-12-31 23:59:59.999999', 1399353200) -> "
+      "9.5, 1999-12-31 23:59:59.999999, 1399353200");
+}
+
 TEST_CASE("MySQL's protocol reads the same however its bytes are split") {
   const auto packet = mysql_packet;
   const auto ok = "\0\1\0\2\0\0\0"s;

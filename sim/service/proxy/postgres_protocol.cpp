@@ -2,63 +2,15 @@
 #include <deque>
 #include <utility>
 
-#include "sim/service/proxy/byte_reader.h"
+#include "sim/service/proxy/postgres_values.h"
 #include "sim/service/proxy/sql_statement.h"
 #include "store/base/text.h"
 
 namespace seckill {
 namespace {
 
-constexpr std::uint64_t longest_postgres_message = std::uint64_t{1}
-                                                   << 30;  // the server's own limit
-constexpr std::uint64_t null_length = 0xffffffff;
-
-// Four digits to a group, after a count of groups, a weight, a sign and a scale.
-std::optional<std::string> binary_numeric(std::string_view bytes) {
-  if (bytes.size() < 10) return std::nullopt;
-  ByteReader in(bytes);
-  const auto groups = static_cast<std::int64_t>(in.big_endian(2));
-  const auto weight = with_sign(in.big_endian(2), 2);
-  const auto sign = in.big_endian(2);
-  const auto scale = in.big_endian(2);
-  if (std::ssize(in.rest()) != 2 * groups || (sign != 0 && sign != 0x4000) ||
-      std::abs(weight) > 20 || scale > 80)
-    return std::nullopt;
-  std::string whole,
-      fraction(static_cast<std::size_t>(4 * std::max<std::int64_t>(0, -weight - 1)), '0');
-  for (std::int64_t i = 0; i < std::max(groups, weight + 1); ++i)
-    (i <= weight ? whole : fraction) += fmt::format("{:04}", i < groups ? in.big_endian(2) : 0);
-  whole.erase(0, whole.find_first_not_of('0'));
-  fraction.resize(scale, '0');
-  return fmt::format("{}{}{}{}", sign != 0 ? "-" : "", whole.empty() ? "0" : whole,
-                     scale > 0 ? "." : "", fraction);
-}
-
-// Drivers name a value's type only when they first prepare a statement, so a binary value is known
-// by its form. This is for display only. A float or a time shows as the integer with its bytes.
-std::string postgres_value(std::string_view bytes) {
-  const bool is_text = std::ranges::none_of(
-      bytes, [](unsigned char c) { return (c < ' ' && std::isspace(c) == 0) || c == 0xff; });
-  if (is_text) return std::string(bytes.substr(0, longest_shown_text));
-  const auto size = bytes.size();
-  if (size == 1 || size == 2 || size == 4 || size == 8)
-    return std::to_string(with_sign(ByteReader(bytes).big_endian(size), size));
-  if (auto numeric = binary_numeric(bytes)) return *numeric;
-  std::string hex;
-  for (const char byte : bytes.substr(0, 32))
-    hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return hex;
-}
-
-std::vector<std::string> postgres_values(ByteReader& in, bool as_literals) {
-  std::vector<std::string> values;
-  for (auto left = in.big_endian(2); left > 0; --left) {
-    const auto length = in.big_endian(4);
-    const auto value = length == null_length ? "NULL" : postgres_value(in.bytes(length));
-    values.push_back(as_literals && length != null_length ? sql_literal(value) : value);
-  }
-  return values;
-}
+// This is the server's own limit.
+constexpr std::uint64_t longest_postgres_message = std::uint64_t{1} << 30;
 
 class PostgresProtocol final : public Protocol {
  public:
@@ -78,6 +30,7 @@ class PostgresProtocol final : public Protocol {
       }
       if (type == 'Q') sql_ += in.text();
       const bool ends_with_ready = type == 'Q' || type == 'S' || type == 'F';
+      if (ends_with_ready) steps_.push_back({'S'});
       Request request{std::exchange(batch_, {}), {}, ends_with_ready || executes_ > 0};
       if (request.has_reply) {
         awaited_.push_back(ends_with_ready ? 0 : executes_);
@@ -98,14 +51,15 @@ class PostgresProtocol final : public Protocol {
     if (type == 'K') session_ = static_cast<std::int64_t>(in.big_endian(4));
     if (type == 'Z') in_transaction_ = in.bytes(1) != "I";
     ReplyPiece piece{std::string(*message)};
+    if (!awaited_.empty()) note_result(type, in);
+    follow_step(type, in);
     if (awaited_.empty()) return piece;
-    note_result(type, in);
     auto& executes_left = awaited_.front();
-    const bool ends_execute = type == 'C' || type == 's' || type == 'I';
-    const bool ends =
-        executes_left == 0 ? type == 'Z' : type == 'E' || (ends_execute && executes_left == 1);
+    const bool ends = executes_left == 0
+                          ? type == 'Z'
+                          : type == 'E' || (ends_execute(type) && executes_left == 1);
     if (!ends) {
-      if (ends_execute && executes_left > 1) --executes_left;
+      if (ends_execute(type) && executes_left > 1) --executes_left;
       return piece;
     }
     awaited_.pop_front();
@@ -118,6 +72,23 @@ class PostgresProtocol final : public Protocol {
   bool wants_tls() const override { return refused_tls_ && !started_; }
 
  private:
+  // Drivers learn the types once, when they prepare a statement, and then send and read bare bytes.
+  struct Statement {
+    std::string sql;
+    std::vector<std::uint64_t> parameter_types, column_types;
+  };
+  struct Portal {
+    std::shared_ptr<Statement> statement = std::make_shared<Statement>();
+    std::string sql = {};  // with its values
+    std::vector<std::uint64_t> column_formats = {};
+  };
+  // A message that the server has yet to answer: D for Describe, E for Execute, and S for any that
+  // ReadyForQuery answers.
+  struct Step {
+    char type;
+    Portal portal = {};
+  };
+
   // A message has a type of `lead` bytes, and then a length that counts itself.
   static std::optional<std::string_view> take_message(std::string_view& bytes, std::size_t lead) {
     if (bytes.size() < lead + 4) return std::nullopt;
@@ -157,27 +128,64 @@ class PostgresProtocol final : public Protocol {
 
   void follow_extended(char type, ByteReader& in) {
     if (type == 'P') {
-      const std::string name(in.text());
-      statements_[name] = in.text();
+      auto& statement = statements_[std::string(in.text())] = std::make_shared<Statement>();
+      statement->sql = in.text();
+      statement->parameter_types = postgres_numbers(in, 4);
     } else if (type == 'B') {
-      const std::string portal(in.text());
+      follow_bind(in);
+    } else if (type == 'D') {
+      const bool of_statement = in.bytes(1) == "S";
       const std::string name(in.text());
-      in.bytes(2 * in.big_endian(2));  // the values' formats
-      portals_[portal] =
-          with_values(statements_[name], SqlDialect::postgres, postgres_values(in, true));
+      steps_.push_back({'D', of_statement ? Portal{statement_named(name)} : portals_[name]});
     } else if (type == 'E') {
-      const auto portal = portals_.extract(std::string(in.text()));
-      if (portal && sql_.size() < megabyte) sql_ += portal.mapped() + "\n;";
+      auto found = portals_.extract(std::string(in.text()));
+      if (found && sql_.size() < megabyte) sql_ += found.mapped().sql + "\n;";
+      steps_.push_back({'E', found ? std::move(found.mapped()) : Portal{}});
       ++executes_;
     } else if (type == 'C' && in.bytes(1) == "S") {
       statements_.erase(std::string(in.text()));
     }
   }
 
+  std::shared_ptr<Statement> statement_named(const std::string& name) const {
+    const auto found = statements_.find(name);
+    return found == statements_.end() ? std::make_shared<Statement>() : found->second;
+  }
+
+  void follow_bind(ByteReader& in) {
+    const std::string name(in.text());
+    const auto statement = statement_named(std::string(in.text()));
+    const auto formats = postgres_numbers(in, 2);
+    std::vector<std::string> literals;
+    for (const auto& value : postgres_values(in, formats, statement->parameter_types))
+      literals.push_back(value ? sql_literal(*value) : "NULL");
+    portals_[name] = {statement, with_values(statement->sql, SqlDialect::postgres, literals),
+                      postgres_numbers(in, 2)};
+  }
+
+  void follow_step(char type, ByteReader& in) {
+    if (steps_.empty()) return;
+    const char step = steps_.front().type;
+    auto& statement = *steps_.front().portal.statement;
+    if (step == 'D' && type == 't') statement.parameter_types = postgres_numbers(in, 4);
+    if (step == 'D' && type == 'T') statement.column_types = postgres_column_types(in);
+    if (type == 'Z') {
+      // After an error the server skips every step up to the Sync.
+      const auto sync = std::ranges::find(steps_, 'S', &Step::type);
+      steps_.erase(steps_.begin(), sync == steps_.end() ? sync : sync + 1);
+    } else if (step == 'D' ? type == 'T' || type == 'n' : step == 'E' && ends_execute(type)) {
+      steps_.pop_front();
+    }
+  }
+
+  static bool ends_execute(char type) { return type == 'C' || type == 's' || type == 'I'; }
+
   void note_result(char type, ByteReader& in) {
     if (type == 'D' && result_.rows++ == 0) {
-      for (const auto& value : postgres_values(in, false))
-        result_.reply += (result_.reply.empty() ? "" : ", ") + value;
+      const auto portal = steps_.empty() ? Portal{} : steps_.front().portal;
+      for (const auto& value :
+           postgres_values(in, portal.column_formats, portal.statement->column_types))
+        result_.reply += (result_.reply.empty() ? "" : ", ") + value.value_or("NULL");
     } else if (type == 'C') {
       const auto tag = in.text();  // such as "UPDATE 1"
       if (const auto rows = to_number(tag.substr(tag.rfind(' ') + 1))) result_.rows = *rows;
@@ -192,11 +200,13 @@ class PostgresProtocol final : public Protocol {
   std::string user_, database_;
   bool started_ = false, refused_tls_ = false, in_transaction_ = false;
   std::int64_t session_ = 0;
-  std::map<std::string, std::string> statements_, portals_;
+  std::map<std::string, std::shared_ptr<Statement>> statements_;
+  std::map<std::string, Portal> portals_;
+  std::deque<Step> steps_;
   std::string batch_, sql_;
   int executes_ = 0;
-  std::deque<int>
-      awaited_;  // For each reply: 0 if ReadyForQuery ends it, or else how many Executes it has.
+  // For each reply: 0 if ReadyForQuery ends it, or else how many Executes it has.
+  std::deque<int> awaited_;
   CallResult result_;
 };
 
