@@ -20,13 +20,53 @@ std::size_t length_of_quote(std::string_view sql, std::size_t opening, bool has_
   return sql.size();
 }
 
-// PostgreSQL's $$text$$ or $tag$text$tag$.
+std::size_t length_of_word(std::string_view sql) {
+  const auto* const end = std::ranges::find_if(
+      sql, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_' && c < 0x80; });
+  return static_cast<std::size_t>(end - sql.begin());
+}
+
+// PostgreSQL's $$text$$ or $tag$text$tag$. A tag cannot start with a digit, since $1 is a value.
 std::size_t length_of_dollar_quote(std::string_view sql) {
-  const auto* const end = std::find_if(
-      sql.begin() + 1, sql.end(), [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; });
-  if (end == sql.end() || *end != '$') return 0;
-  const std::string_view tag(sql.begin(), end + 1);
+  const auto tag = sql.substr(0, length_of_word(sql.substr(1)) + 2);
+  if (tag.size() < 2 || tag.back() != '$' || std::isdigit(static_cast<unsigned char>(tag[1])) != 0)
+    return 0;
   return length_through(sql, tag, tag.size());
+}
+
+// A whole word is one piece, so that an E within it starts no quote.
+std::string_view first_piece(std::string_view sql, SqlDialect dialect) {
+  const auto quoted = quoted_length(sql, dialect);
+  return sql.substr(0, quoted > 0 ? quoted : std::max<std::size_t>(1, length_of_word(sql)));
+}
+
+// In PostgreSQL a semicolon ends nothing within a rule's brackets or a function's BEGIN ATOMIC.
+class Nesting {
+ public:
+  bool is_open() const { return brackets_ > 0 || blocks_ > 0; }
+  void follow(std::string_view piece) {
+    if (trim(piece).empty()) return;
+    const auto word = lower(piece.substr(0, 7));
+    if (word == "(") ++brackets_;
+    if (word == ")") --brackets_;
+    if ((word == "atomic" && after_begin_) || (word == "case" && blocks_ > 0)) ++blocks_;
+    if (word == "end" && blocks_ > 0) --blocks_;
+    after_begin_ = word == "begin";
+  }
+
+ private:
+  int brackets_ = 0, blocks_ = 0;
+  bool after_begin_ = false;
+};
+
+// The length of the "= user@host" that follows the word DEFINER, or 0 if something else does.
+std::size_t length_of_definer(std::string_view sql) {
+  const auto sign = sql.find_first_not_of(" \t\r\n");
+  if (sign == std::string_view::npos || sql[sign] != '=') return 0;
+  auto size = std::min(sql.size(), sql.find_first_not_of(" \t\r\n", sign + 1));
+  while (size < sql.size() && sql[size] != '*' && !trim(sql.substr(size, 1)).empty())
+    size += first_piece(sql.substr(size), SqlDialect::mysql).size();
+  return size;
 }
 
 class ScriptReader {
@@ -38,10 +78,7 @@ class ScriptReader {
     }
     if (rest_.empty()) return std::nullopt;
     ScriptStatement statement{line_, {}};
-    std::size_t size = 0;
-    while (size < rest_.size() && !rest_.substr(size).starts_with(delimiter_))
-      size += length_of_piece(size);
-    statement.text = take(size);
+    statement.text = take(length_of_statement());
     take(delimiter_.size());
     const auto words = lower(statement.text.substr(0, 4000));
     if (words.starts_with("copy ") && words.find(" from stdin") != std::string::npos)
@@ -50,13 +87,15 @@ class ScriptReader {
   }
 
  private:
-  // A whole word is one piece, so that an E or a $ within it starts no quote.
-  std::size_t length_of_piece(std::size_t at) const {
-    if (const auto quoted = quoted_length(rest_.substr(at), dialect_)) return quoted;
-    const auto* const end = std::find_if(rest_.begin() + at, rest_.end(), [](unsigned char c) {
-      return std::isalnum(c) == 0 && c != '_';
-    });
-    return std::max<std::size_t>(1, static_cast<std::size_t>(end - rest_.begin()) - at);
+  std::size_t length_of_statement() const {
+    Nesting nesting;
+    auto left = rest_;
+    while (!left.empty() && (nesting.is_open() || !left.starts_with(delimiter_))) {
+      const auto piece = first_piece(left, dialect_);
+      if (dialect_ == SqlDialect::postgres) nesting.follow(piece);
+      left.remove_prefix(piece.size());
+    }
+    return rest_.size() - left.size();
   }
 
   // Skips one thing that may stand before a statement. Returns whether there was one.
@@ -129,6 +168,30 @@ std::vector<ScriptStatement> statements_in(std::string_view script, SqlDialect d
   ScriptReader reader(script, dialect);
   while (auto statement = reader.next()) statements.push_back(std::move(*statement));
   return statements;
+}
+
+std::string for_our_mysql(std::string_view statement, bool is_mariadb) {
+  const auto verb = lower(statement.substr(0, length_of_word(statement)));
+  if (verb == "insert" || verb == "replace") return std::string(statement);
+  std::string text;
+  bool may_name_definer = verb.empty() || verb == "create" || verb == "alter";
+  while (!statement.empty()) {
+    const auto piece =
+        statement.starts_with("/*!") ? "/*!" : first_piece(statement, SqlDialect::mysql);
+    statement.remove_prefix(piece.size());
+    const auto word = lower(piece);
+    // Past the head of a statement, "definer" can only be a name, such as a column's.
+    if (word == "(" || word == "as") may_name_definer = false;
+    if (may_name_definer && word == "definer" && length_of_definer(statement) > 0) {
+      statement.remove_prefix(length_of_definer(statement));
+      text += "DEFINER=CURRENT_USER";
+    } else if (is_mariadb && word.starts_with("utf8mb4_0900_")) {
+      text += word.ends_with("_ci") ? "utf8mb4_general_ci" : "utf8mb4_bin";
+    } else {
+      text += piece;
+    }
+  }
+  return text;
 }
 
 bool concerns_another_server(const std::string& statement) {

@@ -15,6 +15,9 @@ struct ScriptStatement {
 std::vector<ScriptStatement> statements_in(std::string_view script, SqlDialect dialect);
 // The length of the comment, quoted text or quoted name that `sql` starts with, or 0.
 std::size_t quoted_length(std::string_view sql, SqlDialect dialect);
+// A statement of a MySQL dump, changed to suit our server. A view, trigger or routine is defined by
+// whoever loads it, and on MariaDB its own collations stand in for those of MySQL 8.
+std::string for_our_mysql(std::string_view statement, bool is_mariadb);
 // Whether a statement of a dump is about the databases, users or replication of the server that it
 // came from. Ours has one database and one user, so those are left out.
 bool concerns_another_server(const std::string& statement);

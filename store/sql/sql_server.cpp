@@ -127,6 +127,8 @@ void SqlServer::start_mysql(const std::string& wanted) {
     if (!installer) refuse_missing_server("mariadb-install-db", "mariadb-server");
     run_to_end(with_settings(*installer, {"--auth-root-authentication-method=normal",
                                           "--skip-test-db", "--skip-name-resolve"}));
+    // Otherwise any user could put a table's files in any folder, with DATA DIRECTORY.
+    settings.emplace_back("--skip-symbolic-links");
   } else {
     run_to_end(with_settings(*server, {"--initialize-insecure"}));
     settings.insert(settings.end(), {"--mysqlx=off", "--skip-log-bin"});
@@ -137,11 +139,24 @@ void SqlServer::start_mysql(const std::string& wanted) {
                               "--character-set-server=utf8mb4", "--max-allowed-packet=256M"}));
   admin_ = await_connection("root", "");
   admin_->query(
-      fmt::format("create database `{0}`; create user {1}@localhost; grant all on `{0}`.* to "
-                  "{1}@localhost; use `{0}`",
-                  database_, user));
+      fmt::format("create database `{0}`; use `{0}`; create user {1}@localhost", database_, user));
+  limit_user_to_database();
   version_ = fmt::format("{} {}", is_mariadb ? "MariaDB" : "MySQL",
                          split(admin_->query("select version()").rows.at(0).at(0), "-").front());
+}
+
+void SqlServer::give_user_every_right() {
+  admin_->query(dialect_ == SqlDialect::postgres
+                    ? fmt::format("alter role {} superuser", user)
+                    : fmt::format("grant all on *.* to {}@localhost", user));
+}
+
+void SqlServer::limit_user_to_database() {
+  admin_->query(dialect_ == SqlDialect::postgres
+                    ? fmt::format("alter role {} nosuperuser", user)
+                    : fmt::format("revoke all privileges, grant option from {0}@localhost; "
+                                  "grant all on `{1}`.* to {0}@localhost",
+                                  user, database_));
 }
 
 Program SqlServer::program_for(std::vector<std::string> words) const {
@@ -178,20 +193,23 @@ std::unique_ptr<SqlClient> SqlServer::await_connection(const std::string& as_use
 void SqlServer::run_file(const std::filesystem::path& file) {
   constexpr std::size_t longest_dump = 256 * megabyte;
   const auto statements = statements_in(read_text_file(file, longest_dump), dialect_);
-  const bool is_postgres = dialect_ == SqlDialect::postgres;
-  // What the file creates must be the service's own, and creating an extension takes a superuser.
-  if (is_postgres) admin_->query(fmt::format("alter role {} superuser", user));
+  // What the file creates must be the service's own, or a routine would lend its callers the rights
+  // of root. But some statements, such as CREATE EXTENSION, take a superuser.
+  give_user_every_right();
   // A connection of its own, since a dump changes its session's settings.
-  const auto client = await_connection(is_postgres ? user : "root", database_);
-  for (const auto& statement : statements) {
+  const auto client = await_connection(user, database_);
+  const bool is_mysql = dialect_ == SqlDialect::mysql;
+  const bool is_mariadb = version_.starts_with("MariaDB");
+  for (const auto& [line, text, data] : statements) {
     check_interrupt();
+    if (concerns_another_server(text)) continue;
     try {
-      if (!concerns_another_server(statement.text)) client->load(statement.text, statement.data);
+      client->load(is_mysql ? for_our_mysql(text, is_mariadb) : text, data);
     } catch (const SqlError& error) {
-      throw UsageError("{}:{}: {}", file.string(), statement.line, error.what());
+      throw UsageError("{}:{}: {}", file.string(), line, error.what());
     }
   }
-  if (is_postgres) admin_->query(fmt::format("alter role {} nosuperuser", user));
+  limit_user_to_database();
 }
 
 }  // namespace seckill

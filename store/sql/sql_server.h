@@ -34,6 +34,8 @@ class SqlServer {
  private:
   void start_postgres(const std::string& wanted);
   void start_mysql(const std::string& wanted);
+  void give_user_every_right();
+  void limit_user_to_database();
   Program program_for(std::vector<std::string> words) const;
   void run_to_end(const Program& program) const;
   std::unique_ptr<SqlClient> await_connection(const std::string& as_user,
