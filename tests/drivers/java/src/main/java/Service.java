@@ -1,0 +1,99 @@
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.LocalDateTime;
+import java.util.Queue;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executors;
+
+/**
+ * Takes orders through Connector/J or pgjdbc, as JDBC_URL says. FORM is check_then_insert, its
+ * repair for_update, or stale_snapshot.
+ */
+public final class Service {
+  private static final String FORM = System.getenv("FORM");
+
+  // Connections are kept, since pgjdbc prepares a statement on the server only at its fifth use.
+  private static final Queue<Connection> idle = new ConcurrentLinkedQueue<>();
+
+  /** Serves on PORT until it is killed. */
+  public static void main(String[] args) throws IOException {
+    int port = Integer.parseInt(System.getenv("PORT"));
+    HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", port), 512);
+    server.createContext("/orders", Service::serve);
+    server.setExecutor(Executors.newCachedThreadPool());
+    server.start();
+  }
+
+  private static void serve(HttpExchange exchange) throws IOException {
+    int status;
+    try {
+      long user = Long.parseLong(exchange.getRequestHeaders().getFirst("X-User-Id"));
+      status = buyInTransaction(user) ? 201 : 409;
+    } catch (SQLException e) {
+      e.printStackTrace();
+      status = 500;
+    }
+    exchange.sendResponseHeaders(status, -1);
+    exchange.close();
+  }
+
+  private static boolean buyInTransaction(long user) throws SQLException {
+    Connection db = idle.poll();
+    if (db == null) {
+      db = DriverManager.getConnection(System.getenv("JDBC_URL"), "me", "secret");
+    }
+    try {
+      db.setAutoCommit(false);
+      boolean bought = buy(db, user);
+      db.commit();
+      db.setAutoCommit(true);
+      idle.add(db);
+      return bought;
+    } catch (SQLException e) {
+      db.close();
+      throw e;
+    }
+  }
+
+  private static boolean buy(Connection db, long user) throws SQLException {
+    if (FORM.equals("stale_snapshot")) {
+      run(db, "SELECT stock FROM product WHERE id = ?", 1);
+    }
+    if (!FORM.equals("check_then_insert")) {
+      run(db, "SELECT stock FROM product WHERE id = ? FOR UPDATE", 1);
+    }
+    if (run(db, "SELECT count(*) FROM orders WHERE user_id = ?", user) > 0) {
+      return false;
+    }
+    if (run(db, "UPDATE product SET stock = stock - 1 WHERE id = ? AND stock > 0", 1) == 0) {
+      return false;
+    }
+    String id = UUID.randomUUID().toString();
+    LocalDateTime placed = LocalDateTime.of(2024, 11, 11, 8, 30);
+    run(db, "INSERT INTO orders VALUES (?, ?, ?, ?)", id, user, 9.5, placed);
+    return true;
+  }
+
+  /** Returns the first value that a query reads, or the number of rows that a write changes. */
+  private static long run(Connection db, String sql, Object... values) throws SQLException {
+    try (PreparedStatement statement = db.prepareStatement(sql)) {
+      for (int i = 0; i < values.length; i++) {
+        statement.setObject(i + 1, values[i]);
+      }
+      if (!statement.execute()) {
+        return statement.getUpdateCount();
+      }
+      ResultSet rows = statement.getResultSet();
+      rows.next();
+      return rows.getLong(1);
+    }
+  }
+}
