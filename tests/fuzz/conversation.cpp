@@ -15,8 +15,7 @@ bool take_request(Protocol& protocol, std::string_view& bytes, Observed& seen) {
   seen.to_server += request->to_server;
   seen.to_client += request->to_client;
   if (const auto& call = request->call) {
-    require(call->text.size() <= 3 * longest_shown_text + call->signature.size(),
-            "a call's text is bounded");
+    require(call->text.size() <= 3 * longest_shown_text, "a call's text is bounded");
     seen.labels += call->text + call->signature + call->effect.table + call->effect.lock;
   }
   return true;

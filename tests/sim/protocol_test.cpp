@@ -90,6 +90,14 @@ TEST_CASE("Redis's protocol reads the same however its bytes are split") {
                  "GET a -> hi");
 }
 
+TEST_CASE("only the start of a very long Redis command name is shown") {
+  const auto command = std::string(5000, 'X') + "\r\n";
+  std::string_view bytes = command;
+  const auto request = redis_protocol()->from_client(bytes).value_or(Protocol::Request{});
+  CHECK(request.to_server == command);
+  CHECK(request.call.value_or(StoreCall{}).text == std::string(longest_shown_text, 'X'));
+}
+
 TEST_CASE("PostgreSQL's protocol reads the same however its bytes are split") {
   const auto message = postgres_message;
   const auto ready = message("Z", "I");

@@ -75,7 +75,7 @@ std::string postgres_time(std::int64_t microseconds) {
 std::string postgres_timestamp(std::int64_t microseconds, std::string_view zone) {
   constexpr std::int64_t day = 86'400'000'000;
   const auto rest = microseconds % day;
-  const auto date = postgres_date(microseconds / day - (rest < 0 ? 1 : 0));
+  auto date = postgres_date(microseconds / day - (rest < 0 ? 1 : 0));
   if (date.ends_with("infinity")) return date;
   return fmt::format("{} {}{}", date, postgres_time(rest < 0 ? rest + day : rest), zone);
 }

@@ -150,7 +150,7 @@ class RedisProtocol final : public Protocol {
                                          ">"
                                    : "";
     call.signature += (call.signature.empty() ? "" : " ") + (has_script ? script : name);
-    call.text += (call.text.empty() ? "" : "; ") + name;
+    call.text += (call.text.empty() ? "" : "; ") + name.substr(0, longest_shown_text);
     for (std::size_t i = 1; i < words_.size() && call.text.size() < longest_shown_text; ++i)
       call.text.append(" ").append(i == 1 && has_script ? script
                                                         : words_[i].substr(0, longest_shown_text));
