@@ -19,9 +19,11 @@ Plan plan_for(const ServiceFile& file, Settings settings) {
   for (const auto& fault : plan.sale.faults) {
     if (!row_of(fault.kind).in_service)
       in.refuse("fault", "a service takes " + faults_of_command("service"));
-    if (fault.step && fault.step != Step::commit && fault.step != Step::release) {
-      in.refuse("fault", "from outside a process, a fault can aim only at commit or release");
-    }
+    constexpr StepSet visible{Step::acquire, Step::renew, Step::commit, Step::release};
+    if (fault.step && !visible.has(*fault.step))
+      in.refuse(
+          "fault",
+          "from outside a process, a fault can aim only at acquire, renew, commit or release");
   }
   if (has_no_rule(file.service)) plan.expectation.fail_on.insert(Finding::not_serial);
   return plan;
@@ -46,6 +48,14 @@ ServiceOptions options_for(const Service& service, const Plan& plan) {
   options.preemptions = in.number("preemptions", 2, 0, 16);
   options.time_limit = in.find("time-limit") ? plan.bounds.time_limit : options.time_limit;
   options.nodes_given = in.find("nodes") != nullptr;
+  in.each("shard", [&](const std::string& text) {
+    const auto parts = split(text, "/");
+    options.shard = to_number<int>(parts.front()).value_or(0) - 1;
+    options.shards = to_number<int>(parts.back()).value_or(0);
+    if (parts.size() != 2 || options.shard < 0 || options.shard >= options.shards ||
+        options.shards > 256)
+      throw UsageError("must be K/N, with K from 1 to N and N at most 256, not '{}'", text);
+  });
   in.each("race", [&](const std::string& name) {
     options.races.push_back(checked_race(service, plan.sale, name));
   });
@@ -55,6 +65,8 @@ ServiceOptions options_for(const Service& service, const Plan& plan) {
 Settings config_of(const Plan& plan, const ServiceOptions& options) {
   Settings config{{"orders-per-user", {{std::to_string(options.orders_per_user)}}},
                   {"preemptions", {{std::to_string(options.preemptions)}}}};
+  if (options.shards > 1)
+    config["shard"] = {{fmt::format("{}/{}", options.shard + 1, options.shards)}};
   const auto all = plan.sale_settings();
   for (const auto* name :
        {"nodes", "users", "attempts", "stock", "fault", "stall", "max-lockout"}) {
@@ -93,7 +105,12 @@ Result result_of(const ServiceReport& report, const Plan& plan, Excerpts excerpt
   auto result = judge(report.record, plan.expectation, excerpts, nullptr);
   result.coverage.seen.add(report.seen);
   result.search_of_service = {report.races, report.broken_invariants, report.search_time,
-                              report.database};
+                              report.database, report.faults};
+  // Our own test of the unlock is no fault that the user asked for.
+  result.coverage.kinds_fired.clear();
+  for (const auto& tally : report.faults) {
+    if (!tally.places.empty()) result.coverage.kinds_fired.insert(tally.fault.kind);
+  }
   if (!report.had_crowd) result.audit.reset();
   result.timed = !report.replayed;
   tell_races(result, report);

@@ -26,12 +26,13 @@ ServiceTraceFile service_trace_in(const Json& json) {
     auto& read =
         file.trace.moves.emplace_back(ServiceMove{move.at("request").get<int>(), move.at("at")});
     if (read.request < 0 || read.request > 3) throw UsageError("a request must be from 0 to 3");
+    read.with_others = move.value("together", false);
     if (!move.contains("fault")) continue;
     const auto fault = Fault::parse(move.at("fault").get<std::string>());
-    if (!row_of(fault.kind).in_service || !fault.step)
+    if (!row_of(fault.kind).in_service)
       throw UsageError("a service cannot be given {}", fault.text());
     read.fault = fault.kind;
-    read.step = *fault.step;
+    read.step = fault.step;
   }
   if (file.trace.moves.empty()) throw UsageError("its schedule is empty");
   for (const auto* name : settings_of_trace) {
@@ -70,6 +71,7 @@ std::string ServiceTraceFile::text() const {
   json["config"] = json_of(kept);
   for (const auto& move : trace.moves) {
     auto& written = json["schedule"].emplace_back(Json{{"request", move.request}, {"at", move.at}});
+    if (move.with_others) written["together"] = true;
     if (move.fault) written["fault"] = Fault{*move.fault, move.step}.text();
   }
   return text_of(json);

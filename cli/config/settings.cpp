@@ -68,6 +68,7 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"preemptions", number, "N", "service",
      "Switches away from a request that could go on, in one schedule (default 2)"},
     {"race", list, "NAME", "service", "Only this race, and no crowd; repeatable"},
+    {"shard", text, "K/N", "service", "Search only the K-th of N parts, for a CI matrix"},
     {"replay", path, "TRACE", "service",
      "Follow one kept schedule against the service as it is now"},
     {"db-server", path, "PATH", "service",
@@ -110,7 +111,8 @@ constexpr auto own_help = std::to_array<OwnHelp>({
     {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
     {"flow", "grade", "For the exercise seckill: stream (default), or queue, which needs no XADD"},
     {"time-limit", "service", "For each race (default 2m)"},
-    {"fault", "service", "{faults}, at commit (default) or release; repeatable"},
+    {"fault", "service",
+     "{faults}; at every call, or only @acquire, @renew, @commit or @release; repeatable"},
 });
 
 bool is_among(std::string_view command, std::string_view commands) {

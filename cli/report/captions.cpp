@@ -19,8 +19,12 @@ std::string ttl_text(std::int64_t ttl) {
 
 }  // namespace
 
-std::string caption_of(const Story::Lane& lane) {
+std::string caption_of(const Story& story, const Story::Lane& lane) {
   const auto& actor = lane.actor;
+  if (const int first = story.lane_of(actor.request);
+      first != no_lane && &story.lane(first) != &lane)
+    return say("lane.worker",
+               {{"name", lane.name}, {"node", actor.node}, {"whose", story.lane(first).name}});
   const auto* key = actor.thread == 0 ? "lane.node" : "lane.thread";
   return say(actor.role == Role::consumer ? "lane.consumer" : key,
              {{"name", lane.name}, {"node", actor.node}, {"thread", actor.thread}});

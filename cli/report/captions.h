@@ -6,7 +6,7 @@
 
 namespace seckill {
 
-std::string caption_of(const Story::Lane& lane);
+std::string caption_of(const Story& story, const Story::Lane& lane);
 // Empty for a frame that a reader can do without.
 std::string caption_of(const Story& story, const Story::Frame& frame);
 // Whether the frame is about a fault or a lease, and not something that its lane did.

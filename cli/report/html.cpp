@@ -24,7 +24,7 @@ Json data_of(const Result& result, const Story& story) {
             {"frames", Json::array()},
             {"leases", Json::array()}};
   for (const auto& lane : story.lanes)
-    json["lanes"].push_back({{"label", caption_of(lane)}, {"node", lane.actor.node}});
+    json["lanes"].push_back({{"label", caption_of(story, lane)}, {"node", lane.actor.node}});
   std::vector<std::size_t> shown_as;  // frames without a caption are left out
   for (const auto& frame : story.frames) {
     const auto caption = caption_of(story, frame);

@@ -41,6 +41,12 @@ void add_service_search(Json& json, const Result& result, const ServiceSearch& s
   json["search_s"] = in_seconds(search.elapsed);
   json["broken_invariants"] = search.broken_invariants;
   if (!search.database.empty()) json["database"] = search.database;
+  auto& faults = json["faults"] = Json::array();
+  for (const auto& tally : search.faults)
+    faults.push_back({{"fault", tally.fault.text()},
+                      {"places", tally.places.size()},
+                      {"schedules", tally.schedules},
+                      {"before", tally.places}});
   auto& races = json["races"] = Json::array();
   for (const auto& race : search.races) {
     auto found = race.found;

@@ -22,7 +22,7 @@ std::string config_value(const Result& result, std::string_view name) {
 std::string sale_text(const Result& result) {
   std::string text;
   for (const auto* name : {"nodes", "threads", "users", "attempts", "orders-per-user", "lock",
-                           "flow", "lease", "fault", "stall", "seed"}) {
+                           "flow", "lease", "fault", "stall", "shard", "seed"}) {
     const auto value = config_value(result, name);
     if (!value.empty()) text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
   }
@@ -61,6 +61,12 @@ void add_races(Facts& facts, const Result& result, const ServiceSearch& search) 
     if (!found.empty()) rows += say("semicolon") + names_of(found);
   }
   if (!rows.empty()) facts.emplace_back(say("label.races"), rows);
+  rows.clear();
+  for (const auto& tally : search.faults)
+    rows += (rows.empty() ? "" : "\n") + say("fact.fault", {{"name", tally.fault.text()},
+                                                            {"places", tally.places.size()},
+                                                            {"schedules", tally.schedules}});
+  if (!rows.empty()) facts.emplace_back(say("label.faults"), rows);
 }
 
 void add_offending(Facts& facts, const Result& result, const std::vector<Order>& orders) {

@@ -21,6 +21,7 @@ struct ServiceSearch {
   std::set<std::string> broken_invariants;
   Duration elapsed;
   std::string database;
+  std::vector<FaultReport> faults;
 
   std::int64_t schedules() const {
     std::int64_t all = 0;

@@ -73,7 +73,7 @@ std::string timeline_of(const Story& story) {
   TimelineTable table(story.lanes.size());
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
-  for (const auto& lane : story.lanes) names.push_back(caption_of(lane));
+  for (const auto& lane : story.lanes) names.push_back(caption_of(story, lane));
   table.add("ms", names, say("timeline.redis-column"), Colour::bold);
   table.rule();
   std::string time;

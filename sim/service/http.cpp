@@ -10,7 +10,7 @@
 namespace seckill {
 namespace {
 
-constexpr long timeout_s = 30;
+constexpr auto reply_timeout = std::chrono::seconds(30);
 
 std::size_t collect_body(const char* bytes, std::size_t /*one*/, std::size_t size, void* opaque) {
   auto& body = static_cast<Response*>(opaque)->body;
@@ -83,6 +83,7 @@ std::string url_encoded(const std::string& text) {
 }
 
 struct HttpClient::Transfer {
+  Duration deadline{};
   int ticket = 0;
   Response response;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{nullptr, curl_slist_free_all};
@@ -98,6 +99,7 @@ int HttpClient::send(const RequestSpec& spec, const Placeholders& values,
                      const std::map<std::string, std::string>& cookies, int port) {
   auto transfer = std::make_unique<Transfer>();
   transfer->ticket = ++tickets_;
+  transfer->deadline = steady_now() + reply_timeout;
   const auto [body, type] = body_of(spec, values);
   // A header with no value makes libcurl leave out its own. Some servers refuse a type with no
   // body.
@@ -126,7 +128,7 @@ int HttpClient::send(const RequestSpec& spec, const Placeholders& values,
   curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");  // all that it can decode
   curl_easy_setopt(handle, CURLOPT_FORBID_REUSE, 1L);
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(handle, CURLOPT_TIMEOUT, timeout_s);
+
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, collect_body);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, &transfer->response);
   curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, collect_cookie);
@@ -148,11 +150,20 @@ void HttpClient::poll() {
     } else {
       response.body = result == CURLE_WRITE_ERROR ? "it is longer than the limit of 1 MB"
                                                   : curl_easy_strerror(result);
-      response.timed_out = result == CURLE_OPERATION_TIMEDOUT;
     }
     curl_multi_remove_handle(multi_.get(), handle);
     transfers_.erase(handle);
   }
+  std::erase_if(transfers_, [&, now = steady_now()](const auto& row) {
+    if (now < row.second->deadline) return false;
+    arrived_[row.second->ticket] = {0, "it timed out", true};
+    curl_multi_remove_handle(multi_.get(), row.first);
+    return true;
+  });
+}
+
+void HttpClient::allow_more_time(Duration more) {
+  for (auto& [handle, transfer] : transfers_) transfer->deadline += more;
 }
 
 void HttpClient::wait(int other, Duration limit) {

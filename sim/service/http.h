@@ -36,6 +36,8 @@ class HttpClient {
   void poll();
   // Waits until there is work, or `other` can be read, or this long.
   void wait(int other, Duration limit);
+  // For the requests that are under way, when it is we who delay them.
+  void allow_more_time(Duration more);
   // Each response can be taken once.
   std::optional<Response> take(int ticket);
 

@@ -4,18 +4,33 @@
 
 namespace seckill {
 
-// What a service has shown of itself while it was idle, or served one request alone.
+// What a service has shown of itself so far. A label is a call without its values, and a place is
+// one use of a label in a request.
 struct LearntBehaviour {
-  // The calls that a successful request makes after its reply.
+  // How a successful request ends when it runs alone.
   struct Tail {
-    int calls = 0;
-    Duration lasts{};
+    std::string last_place = {};
+    bool trails = false;  // Some of its calls have come after its reply.
+    Duration lasts{};     // from its reply to its last call
   };
 
+  // What becomes of a lock while its holder stands still.
+  enum class Renewal : std::uint8_t { renewed, not_renewed, cannot_tell };
+
   KnownLocks locks;
-  std::set<std::string> idle_calls = {};   // such as a poller's, which pass unscheduled
+  // The labels of calls that idle nodes send, and whether any of them brought something back.
+  std::map<std::string, bool> idle_calls = {};
+  std::set<RedisKey> queues = {};          // lists that idle nodes wait on
   std::map<std::string, Tail> tails = {};  // by the request's path
-  Duration longest_silence{};              // of a warm request, between two of its calls
+  std::set<std::string> request_labels = {}, renewal_labels = {};
+  std::set<std::string> places_after_reply = {};
+  bool reply_awaits_worker = false;  // A request answers only when a consumer has done its part.
+  Duration longest_silence{};        // of a warm request, between two of its calls
+
+  std::map<std::string, Renewal> renewals = {};  // by the family of a lock's key
+  // Faults, with their places, after which a lock was left behind and nothing renewed it.
+  std::set<std::string> quiet_leftovers = {};
+  std::string late_write = {};  // the label of one that came after its schedule had been judged
 };
 
 }  // namespace seckill

@@ -1,6 +1,5 @@
 #include "sim/service/race_search.h"
 
-#include "sim/service/bounded_search.h"
 #include "sim/service/schedule_history.h"
 
 namespace seckill {
@@ -8,8 +7,6 @@ namespace {
 
 // A database may give a freed row to either of two waiters, so a schedule can depart from its path.
 constexpr int most_tries = 4;
-
-bool never_stops(const Racer& /*racer*/) { return false; }
 
 // The fewest faults first, then the fewest preemptions, then the fewest moves.
 auto complexity_of(const ScheduleLog& log) {
@@ -30,7 +27,7 @@ void RaceSearch::learn_locks(const ScheduleLog& lone) {
         return family_of(key.second) == family_of(candidate.key.second);
       });
     };
-    VictimScheduler scheduler(has_made_it, never_stops);
+    VictimScheduler scheduler({has_made_it});
     const auto ran =
         victim_and_rival().size() > 1 ? stage_.run(race_, {0, 1}, scheduler) : std::nullopt;
     ran ? locks.judge(candidate, ran->log) : locks.assume(candidate);
@@ -64,7 +61,7 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
                                                       const std::vector<int>& requests) {
   const auto ran = stage_.run(race_, requests, scheduler);
   if (!ran) return std::nullopt;
-  Judged judged{ran->log, {}};
+  Judged judged{.log = ran->log, .audit = {}, .was_hurried = ran->was_hurried};
   RunSummary summary{.max_lockout = context_.sale.max_lockout};
   check_invariants(judged);
   if (!judged.broken_invariants.empty())
@@ -73,13 +70,49 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
   // Where a rule is broken, that says more. A fault may rightly give what no serial run does.
   const bool is_clean = std::ranges::all_of(judged.audit.found,
                                             [](const auto& row) { return is_warning(row.first); });
-  if (!serial_ || !is_clean || ran->log.has_fault() || !ran->log.trouble.empty()) return judged;
-  if (const auto difference = serial_->difference_of(serial_->outcome_of(ran->log, requests))) {
+  if (!serial_ || !is_clean || !ran->log.trouble.empty()) return judged;
+  const auto outcome = serial_->outcome_of(ran->log, requests);
+  send_one_more_buyer(*ran, summary, judged);
+  if (ran->log.has_fault() || judged.audit.found.contains(Finding::undersold)) return judged;
+  if (const auto difference = serial_->difference_of(outcome)) {
     judged.details = {*difference, "If a table is only a log of attempts, name it in `ignore`."};
     summary.found_by_driver["not-serial"] = 1;
     judged.audit = audit_of(*ran, summary);
   }
   return judged;
+}
+
+// A stock in Redis may have drifted from the database's. That shows when the last units are left.
+void RaceSearch::send_one_more_buyer(const RanSchedule& ran, const RunSummary& summary,
+                                     Judged& judged) {
+  constexpr int newcomer = 3;
+  if (!race_.stock || *race_.stock > 2 || ran.rows.stock <= 0 || context_.sale.users < newcomer)
+    return;
+  SerialScheduler alone;
+  auto after = ScheduleRunner(context_.running, context_.state, context_.learnt, context_.sale,
+                              {{&race_.requests.front(), newcomer, 1}})
+                   .run(alone);
+  const auto& response = after.responses.front();
+  const auto& known = context_.sold_out_reply;
+  if (known && !context_.service.request.sold_out && response.status == known->status &&
+      response.body == known->body)
+    after.replies.front().outcome = Outcome::sold_out;
+  if (after.replies.front().outcome != Outcome::sold_out) return;
+  auto both = ran;
+  const auto end = ran.log.entries.back().at;
+  for (auto entry : after.entries) {
+    entry.at += end;
+    entry.request = static_cast<int>(ran.log.entrants.size());
+    if (auto* logged = std::get_if<LoggedCall>(&entry.what)) {
+      for (auto& reading : logged->keys)
+        reading.change.place.sequence += std::ssize(ran.log.entries) * 100;
+    }
+    both.log.entries.push_back(std::move(entry));
+  }
+  both.log.entrants.push_back(after.entrants.front());
+  both.log.responses.push_back(response);
+  both.log.replies.push_back(after.replies.front());
+  judged.audit = audit_of(both, summary);
 }
 
 void RaceSearch::check_invariants(Judged& judged) const {
@@ -110,7 +143,10 @@ Audit RaceSearch::audit_of(const RanSchedule& ran, const RunSummary& summary) co
   HistoryWriter writer;
   write_schedule(writer, ran.log, told, context_.learnt.locks, context_.running);
   const auto history = writer.close(summary);
-  return audit(state, &history, Excerpts::whole);
+  auto audited = audit(state, &history, Excerpts::whole);
+  // The orders that `before` placed were told to their buyers, in requests that are not shown here.
+  if (ran.new_rows.empty()) audited.found.erase(Finding::unreported_order);
+  return audited;
 }
 
 void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, bool can_replay) {
@@ -122,9 +158,13 @@ void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, boo
     const bool breaks_more = finding == Finding::invariant &&
                              !std::ranges::includes(broken_invariants_, judged.broken_invariants);
     // Replays use up buyers where state is not restored, so there the first schedule serves.
-    if (!breaks_more && (!is_simpler || (best_.contains(finding) && !stage_.restores()))) continue;
-    if (can_replay && finding != Finding::two_holders && !confirms(judged, finding)) {
-      unconfirmed_.insert(finding);
+    if (!breaks_more && (!is_simpler || (best_.contains(finding) &&
+                                         (!stage_.restores() || judged.log.has_fault()))))
+      continue;
+    const bool needs_replay =
+        can_replay && finding != Finding::two_holders && finding != Finding::unreported_order;
+    if (const auto again = needs_replay ? confirms(judged, finding) : true; again != true) {
+      if (!again || !judged.was_hurried) unconfirmed_.insert(finding);
       continue;
     }
     if (finding == Finding::invariant)
@@ -134,23 +174,25 @@ void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, boo
   }
 }
 
-bool RaceSearch::confirms(const Judged& judged, Finding finding) {
+std::optional<bool> RaceSearch::confirms(const Judged& judged, Finding finding) {
   auto requests = all_requests_of(race_);
   requests.resize(judged.log.entrants.size());
   // Without a restore nothing is artificial: the rows are in the ledger, whatever a replay shows.
   if (!stage_.restores()) return true;
   for (int tries = 0; tries < most_tries; ++tries) {
     ReplayScheduler scheduler(judged.log.moves);
+    stage_.confirms = true;
     const auto again = attempt(scheduler, requests);
+    stage_.confirms = false;
     if (again && again->audit.found.contains(finding)) return true;
-    if (again && !again->log.diverged && again->log.trouble.empty()) break;
+    if (again && !again->log.diverged && again->log.trouble.empty()) return false;
   }
-  return false;
+  return std::nullopt;
 }
 
-bool RaceSearch::search(int bound) {
+std::string RaceSearch::run_all(const BoundedSearch::Bounds& bounds, FaultReport* tally) {
   const auto began = steady_now() - context_.restart_time - spent_;
-  BoundedSearch scheduler(bound, race_.is_symmetric);
+  BoundedSearch scheduler(bounds);
   std::string obstacle;
   for (int tries = 1;; ++tries) {
     spent_ = steady_now() - context_.restart_time - began;
@@ -160,26 +202,29 @@ bool RaceSearch::search(int bound) {
     }
     context_.listener.progress(
         report_.schedules, 0,
-        fmt::format("schedules of {}, at up to {} preemptions", race_.name, bound));
+        fmt::format("schedules of {}, at up to {} preemptions", race_.name, bounds.preemptions));
     const auto judged = attempt(scheduler, all_requests_of(race_));
-    if (!judged && !stage_.restores()) return false;
+    if (!judged && !stage_.restores()) return std::string(stopped_on_purpose);
     if (!judged) {
       obstacle = "its `before` failed when it was run again";
       break;
     }
-    ++report_.schedules;
     if (judged->log.trouble.empty()) consider(*judged);
-    for (std::size_t i = 0; i < judged->log.replies.size() && error_met_.empty(); ++i) {
+    for (std::size_t i = 0; i < judged->log.replies.size() && error_met_.empty() && !tally; ++i) {
       if (judged->log.replies[i].outcome == Outcome::error)
         error_met_ = context_.running.describe(judged->log.responses[i]);
     }
-    if (!stage_.restores() && has_violation()) return false;
+
     const bool was_run =
         judged->log.trouble.empty() && !judged->log.diverged && scheduler.was_followed();
-    if (!was_run && tries < most_tries) {
+    const bool is_enough = has_violation() && (tally || !stage_.restores());
+    if (!was_run && tries < most_tries && !is_enough) {
       scheduler.repeat();
       continue;
     }
+    if (scheduler.was_its_own()) ++report_.schedules;
+    if (scheduler.was_its_own() && tally) ++tally->schedules;
+    if (is_enough) return std::string(stopped_on_purpose);
     if (!was_run)
       obstacle = judged->log.trouble.empty()
                      ? "the service did not repeat itself when a schedule was run again"
@@ -187,6 +232,17 @@ bool RaceSearch::search(int bound) {
     tries = 0;
     if (!scheduler.advance()) break;
   }
+  return obstacle;
+}
+
+bool RaceSearch::search(int bound) {
+  const auto& options = context_.options;
+  const auto obstacle = run_all({.preemptions = bound,
+                                 .is_symmetric = race_.is_symmetric,
+                                 .shard = options.shard,
+                                 .shards = options.shards},
+                                nullptr);
+  if (obstacle == stopped_on_purpose) return false;
   if (obstacle.empty()) {
     report_.preemptions = bound;
     report_.exhaustive = bound == context_.options.preemptions;
@@ -209,41 +265,12 @@ void RaceSearch::run_in_lockstep() {
 }
 
 bool RaceSearch::try_the_unlock() {
-  VictimScheduler scheduler(&Racer::at_release, &Racer::has_lock, FaultKind::slow, Step::release);
+  const auto frees_key = [](const Racer& racer) { return racer.at_release() && racer.has_lock; };
+  VictimScheduler scheduler({frees_key, &Racer::has_lock, Fault{FaultKind::slow, Step::release}});
   const auto judged = victim_and_rival().size() > 1 ? attempt(scheduler, {0, 1}) : std::nullopt;
   if (!judged || !judged->log.has_fault()) return false;
-  faults_fired_.emplace_back(name_of(FaultKind::slow));
   consider(*judged, Finding::foreign_unlock);
   return judged->audit.coverage.seen.has(Seen::late_release);
-}
-
-bool RaceSearch::inject(const Fault& fault) {
-  const auto step = fault.step.value_or(Step::commit);
-  const auto stops_rival = [&](const Racer& racer) {
-    return step == Step::release ? racer.has_lock : racer.at_work || racer.at_release;
-  };
-  VictimScheduler scheduler(step == Step::release ? &Racer::at_release : &Racer::at_work,
-                            stops_rival, fault.kind, step);
-  const auto judged = attempt(scheduler, victim_and_rival());
-  const auto name = Fault{fault.kind, step}.text();
-  if (!judged) {
-    doubts_.push_back(name + " was not aimed: give more buyers, and a stock of 3 or more.");
-    return true;
-  }
-  const auto& log = judged->log;
-  const auto struck = std::ranges::find_if(
-      log.moves, [](const ServiceMove& move) { return move.fault.has_value(); });
-  if (struck == log.moves.end()) return false;
-  if (!log.doubt.empty() || !log.trouble.empty()) {
-    doubts_.push_back(
-        fmt::format("{} was not carried through: {}.", name, log.doubt + log.trouble));
-    return true;
-  }
-  faults_fired_.emplace_back(name_of(fault.kind));
-  notes_.push_back(
-      fmt::format("{} struck a request of the race {} before: {}", name, race_.name, struck->at));
-  consider(*judged);
-  return true;
 }
 
 std::optional<Audit> RaceSearch::replay(const ServiceTrace& trace) {
@@ -251,13 +278,22 @@ std::optional<Audit> RaceSearch::replay(const ServiceTrace& trace) {
   std::erase_if(requests, [&](int request) {
     return std::ranges::count(trace.moves, request, &ServiceMove::request) == 0;
   });
+  // Whether the lock is renewed must be learnt with no rival waiting.
+  const auto is_slow = [](const ServiceMove& move) {
+    return move.fault == FaultKind::slow && move.step != Step::release;
+  };
+  VictimScheduler alone(
+      {.stops_victim = [](const Racer& racer) { return racer.within_lock && racer.at_sql; },
+       .fault = Fault{FaultKind::slow}});
+  if (stage_.restores() && std::ranges::any_of(trace.moves, is_slow)) stage_.run(race_, {0}, alone);
+  stage_.confirms = true;
   for (int tries = 1;; ++tries) {
     ReplayScheduler scheduler(trace.moves);
     auto judged = attempt(scheduler, requests);
     if (!judged) return std::nullopt;
     ++report_.schedules;
-    const bool was_followed =
-        !judged->log.diverged && scheduler.is_finished() && judged->log.trouble.empty();
+    const bool was_followed = !judged->log.diverged && scheduler.is_finished() &&
+                              judged->log.trouble.empty() && judged->log.doubt.empty();
     if (!was_followed && !judged->audit.found.contains(trace.finding) && tries < most_tries &&
         stage_.restores())
       continue;
@@ -280,7 +316,7 @@ bool RaceSearch::has_violation() const {
 
 void RaceSearch::hand_over(ServiceReport& report, RunSummary& summary) const {
   auto& races = summary.races ? *summary.races : summary.races.emplace();
-  if (report_.schedules > 0) report.races.push_back(report_);
+  if (report_.schedules > 0 || report_.preemptions >= 0) report.races.push_back(report_);
   for (const auto& [finding, judged] : best_) {
     const auto earlier = report.counterexamples.find(finding);
     const auto has_fault = [](const ServiceMove& move) { return move.fault.has_value(); };
@@ -305,7 +341,6 @@ void RaceSearch::hand_over(ServiceReport& report, RunSummary& summary) const {
   report.seen.add(seen_);
   summary.doubts.insert(summary.doubts.end(), doubts_.begin(), doubts_.end());
   report.record.notes.insert(report.record.notes.end(), notes_.begin(), notes_.end());
-  races.faults.insert(races.faults.end(), faults_fired_.begin(), faults_fired_.end());
 }
 
 }  // namespace seckill

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/service/bounded_search.h"
 #include "sim/service/serial_outcomes.h"
 
 namespace seckill {
@@ -35,8 +36,9 @@ class RaceSearch {
   // Stalls the first request before its unlock, ends its lease and lets a rival in. It judges only
   // foreign-unlock. Returns whether the first request's unlock then ran under the rival's lock.
   bool try_the_unlock();
-  // Injects the fault into the first request. Returns whether it fired.
-  bool inject(const Fault& fault);
+  // Tries the fault at each place of each request, and then together with preemptions. These are in
+  // race_faults.cpp.
+  void inject(FaultReport& tally);
   // Nothing if the buyers have run out.
   std::optional<Audit> replay(const ServiceTrace& trace);
 
@@ -52,14 +54,27 @@ class RaceSearch {
     Audit audit;
     std::vector<std::string> details = {};
     std::set<std::string> broken_invariants = {};
+    bool was_hurried = false;
   };
+  struct FaultTrial;
+  // The buyers have run out, or more schedules would show nothing new. It needs no remark.
+  static constexpr std::string_view stopped_on_purpose = "stopped";
+
+  // Returns what kept it from running every schedule; empty if nothing did.
+  std::string run_all(const BoundedSearch::Bounds& bounds, FaultReport* tally);
+  // Returns false if the fault found no new place, or the buyers have run out.
+  bool strike_once(FaultTrial& trial, VictimScheduler::Plan plan);
+  void strike_each_place(FaultTrial& trial);
+  void strike_inside_lock(FaultTrial& trial);
+  void send_one_more_buyer(const RanSchedule& ran, const RunSummary& summary, Judged& judged);
 
   std::optional<Judged> attempt(Scheduler& scheduler, const std::vector<int>& requests);
   void check_invariants(Judged& judged) const;
   Audit audit_of(const RanSchedule& ran, const RunSummary& summary) const;
   // Keeps each finding that is new or has a simpler schedule, once a replay has shown it again.
   void consider(const Judged& judged, std::optional<Finding> only = {}, bool can_replay = true);
-  bool confirms(const Judged& judged, Finding finding);
+  // Nothing if the schedule could not be followed again.
+  std::optional<bool> confirms(const Judged& judged, Finding finding);
   std::vector<int> victim_and_rival() const;
 
   ServiceContext& context_;
@@ -70,7 +85,7 @@ class RaceSearch {
   std::map<Finding, Judged> best_;
   std::set<Finding> unconfirmed_;
   std::set<std::string> broken_invariants_;
-  std::vector<std::string> doubts_, notes_, faults_fired_;
+  std::vector<std::string> doubts_, notes_;
   SeenSet seen_;
   Duration spent_{};
   std::string error_met_;  // the first, in a schedule of the search

@@ -7,6 +7,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A restarted consumer has this long to write an order that was accepted before the crash.
+constexpr auto longest_recovery = 10s;
+
 std::vector<OrderRow> rows_added(std::vector<OrderRow> now, const std::vector<OrderRow>& earlier) {
   std::multiset<OrderRow> known(earlier.begin(), earlier.end());
   std::erase_if(now, [&](const OrderRow& row) { return !known.extract(row).empty(); });
@@ -41,33 +44,51 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
     entrants.push_back({&spec, spec.user + from->buyer_offset,
                         (request + first_node - 1) % context_.running.nodes() + 1});
   }
-  RanSchedule ran{ScheduleRunner(context_.running, context_.state, context_.learnt, context_.sale,
-                                 entrants, learns)
-                      .run(scheduler),
-                  from->rows.stock};
-  if (race.stock) {
-    const auto promises = promises_in(ran.log, context_.running);
-    int readings = 0;
-    const auto is_complete = [&](const SaleRows& rows) {
-      ++readings;
-      return all_have_rows(promises, rows_added(rows.orders, from->earlier)) &&
-             std::ssize(rows.orders) + rows.stock ==
-                 std::ssize(from->rows.orders) + from->rows.stock;
-    };
-    // Rows get the full time to come, until a schedule has shown that waiting does not mend them.
-    const bool is_patient = context_.writes_late || !context_.rows_stayed_wrong;
-    ran.rows = context_.state.settle(is_complete, is_patient ? 5s : 400ms);
-    const bool were_late = readings > 1;
-    if (!is_complete(ran.rows)) {
-      context_.rows_stayed_wrong = true;
-    } else if (were_late) {
-      context_.writes_late = true;
-    }
-    ran.new_rows = rows_added(ran.rows.orders, from->earlier);
-    ran.rows.orders = rows_added(ran.rows.orders, from->rows.orders);
-  }
+  RanSchedule ran{{}, from->rows.stock};
+  ScheduleRunner runner(context_.running, context_.state, context_.learnt, context_.sale, entrants,
+                        learns);
+  ran.log = runner.run(scheduler, [&](const ScheduleLog& log) {
+    if (race.stock) read_rows(log, *from, learns, ran);
+  });
+  context_.restart_time += ran.log.watched;
   end(race, ran);
   return ran;
+}
+
+// How long rows that do not add up are given to change.
+Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
+  const bool trails =
+      std::ranges::any_of(context_.learnt.tails, [](const auto& row) { return row.second.trails; });
+  const bool may_go_on =
+      context_.writes_late || !context_.running.database() || learns || (trails && log.has_fault());
+  // They get the full time until a schedule has shown that waiting does not mend them.
+  const bool is_known_wrong = log.has_fault() ? context_.rows_stayed_wrong_after_fault
+                                              : context_.rows_stayed_wrong && !context_.writes_late;
+  if (!may_go_on) return trails ? 400ms : 100ms;
+  if (is_known_wrong && !confirms) return 400ms;
+  return log.has_crash() ? longest_recovery : 5s;
+}
+
+void RaceStage::read_rows(const ScheduleLog& log, const Start& from, bool learns,
+                          RanSchedule& ran) {
+  const auto promises = promises_in(log, context_.running);
+  int readings = 0;
+  const auto is_complete = [&](const SaleRows& rows) {
+    ++readings;
+    return all_have_rows(promises, rows_added(rows.orders, from.earlier)) &&
+           std::ssize(rows.orders) + rows.stock == std::ssize(from.rows.orders) + from.rows.stock;
+  };
+  const auto patience = patience_after(log, learns);
+  ran.rows = context_.state.settle(is_complete, patience);
+  const bool were_late = readings > 1;
+  if (!is_complete(ran.rows)) {
+    ran.was_hurried = patience < 5s && log.has_fault();
+    (log.has_fault() ? context_.rows_stayed_wrong_after_fault : context_.rows_stayed_wrong) = true;
+  } else if (were_late && !log.has_fault()) {
+    context_.writes_late = true;
+  }
+  ran.new_rows = rows_added(ran.rows.orders, from.earlier);
+  ran.rows.orders = rows_added(ran.rows.orders, from.rows.orders);
 }
 
 std::string RestoringStage::prepare(const Race& race) {
@@ -145,7 +166,13 @@ void FreshBuyerStage::end(const Race& /*race*/, const RanSchedule& ran) {
   auto log = ran.log;
   if (excuses_ && ran.new_rows.size() > 1) {
     excused_.insert(excused_.end(), ran.new_rows.begin() + 1, ran.new_rows.end());
-    for (auto& reply : log.replies) reply = {Outcome::refused};
+    bool has_kept = false;
+    for (auto& reply : log.replies) {
+      const bool is_of_kept_row =
+          reply.order_id.empty() || reply.order_id == ran.new_rows.front().first;
+      if (reply.outcome != Outcome::succeeded || !is_of_kept_row || std::exchange(has_kept, true))
+        reply = {Outcome::refused};
+    }
   }
   crowd_.count_in(log);
 }

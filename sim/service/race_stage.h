@@ -16,8 +16,11 @@ struct ServiceContext {
   LearntBehaviour learnt;
   bool writes_late = false;        // An order's row came well after its reply.
   bool rows_stayed_wrong = false;  // A schedule's rows did not add up, however long we waited.
-  bool keeps_memory = false;       // Its nodes remember something that a restore does not undo.
-  Duration restart_time{};         // which counts toward no time limit
+  bool rows_stayed_wrong_after_fault = false;
+  bool keeps_memory = false;  // Its nodes remember something that a restore does not undo.
+  Duration restart_time{};    // of restarts and real waits, which count toward no time limit
+  std::vector<FaultReport> faults = {};
+  std::optional<Response> sold_out_reply = {};  // what a buyer was told at a stock of 0
 };
 
 // One schedule that has run, and the state that it left.
@@ -27,6 +30,7 @@ struct RanSchedule {
   std::int64_t stock_before = 0;
   SaleRows rows = {};                   // only those of this race's buyers
   std::vector<OrderRow> new_rows = {};  // those that the racing requests placed
+  bool was_hurried = false;  // Its rows did not add up, and were not given the full time.
 };
 
 // Gives each schedule of a race the same kind of state to start from.
@@ -46,6 +50,7 @@ class RaceStage {
 
   // Runs just after the state has been made ready, once.
   std::function<void()> before_next_schedule;
+  bool confirms = false;  // The schedule is to confirm a finding, so its rows get the full time.
 
  protected:
   // Makes the state ready. Returns what to add to each request's buyer, and the sale's rows so far.
@@ -58,6 +63,10 @@ class RaceStage {
   virtual void end(const Race& /*race*/, const RanSchedule& /*ran*/) {}
 
   ServiceContext& context_;
+
+ private:
+  Duration patience_after(const ScheduleLog& log, bool learns) const;
+  void read_rows(const ScheduleLog& log, const Start& from, bool learns, RanSchedule& ran);
 };
 
 // For a service whose state we can put back.

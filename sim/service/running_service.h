@@ -35,6 +35,7 @@ class RunningService {
   // Starts every node that is not running, and waits until they listen.
   void start_nodes();
   void kill_node(int node) { nodes_.erase(node); }
+  bool is_running(int node) const { return nodes_.contains(node); }
   const Child& process(int node) const { return nodes_.at(node).child; }
   std::string last_output_of(int node) const;
   const Relay::Traffic& redis_traffic(int node) const {
@@ -55,6 +56,7 @@ class RunningService {
   // Returns a ticket.
   int send(const RequestSpec& spec, int buyer, int node);
   std::optional<Response> take(int ticket) { return http_.take(ticket); }
+  void allow_more_time(Duration more) { http_.allow_more_time(more); }
   // UsageError, with the reply and the node's output, if the file's pointers do not fit it.
   JudgedReply judge(const Response& response, const RequestSpec& spec, int node) const;
   std::string describe(const Response& response) const;

@@ -17,25 +17,33 @@ std::string label_of(const StoreCall& call) {
                            : call.signature + " " + escaped_bytes(family_of(call.keys.front()));
 }
 
-std::set<std::string> listen_while_idle(RunningService& running) {
+void listen_while_idle(RunningService& running, LearntBehaviour& learnt) {
   class Listener final : public Relay::Observer {
    public:
     bool arrives(const std::shared_ptr<ProxiedCall>& call) override {
       // What comes once may be the end of a node's start, and the same as a request's own call.
       if (!only_frames_work(call->call) && ++times[{call->node, label_of(call->call)}] > 2)
-        repeated.insert(label_of(call->call));
-      return false;
+        repeated.try_emplace(label_of(call->call),
+                             call->call.store == Store::sql && call->call.access == Access::write);
+      return true;
     }
-    void answered(const std::shared_ptr<ProxiedCall>& /*call*/) override {}
+    void answered(const std::shared_ptr<ProxiedCall>& call) override {
+      const auto known = repeated.find(label_of(call->call));
+      if (known != repeated.end() && call->result && call->result->rows > 0) known->second = true;
+    }
 
     std::map<std::pair<int, std::string>, int> times;
-    std::set<std::string> repeated;
+    std::map<std::string, bool> repeated;
   } listener;
   running.relay().observe(&listener);
   running.let_pass(std::chrono::milliseconds(200));
-  if (listener.times.size() > listener.repeated.size()) running.let_pass(std::chrono::seconds(1));
+  if (listener.times.size() > listener.repeated.size() * static_cast<std::size_t>(running.nodes()))
+    running.let_pass(std::chrono::seconds(1));
   running.relay().observe(nullptr);
-  return listener.repeated;
+  learnt.idle_calls = listener.repeated;
+  for (int node = 1; node <= running.nodes(); ++node) {
+    for (const auto& [key, command] : running.redis_traffic(node).queues) learnt.queues.insert(key);
+  }
 }
 
 bool ScheduleRunner::is_idle_work(const ProxiedCall& call) {
@@ -45,32 +53,68 @@ bool ScheduleRunner::is_idle_work(const ProxiedCall& call) {
   return is_idle;
 }
 
-// Requests share a node only where there are too few. The one that is on the move then sent it.
+// Requests share a node if there are too few, or if a consumer there has fetched one's work. The
+// one whose transaction it is, or else the one that is on the move, then sent the call.
 int ScheduleRunner::sender_of(const ProxiedCall& call) const {
   int sender = no_request;
   const auto rank = [&](int request) {
     const auto index = static_cast<std::size_t>(request);
-    return std::tuple(progress_[index].call == nullptr, racers_[index].state != State::done,
-                      request == last_);
+    const auto& its = progress_[index];
+    const bool is_its_transaction =
+        its.in_transaction && call.call.store == Store::sql && its.session == call.session;
+    return std::tuple(is_over_ && its.died && its.got_work, its.call == nullptr, is_its_transaction,
+                      racers_[index].state != State::done, request == last_);
   };
   for (int request = 0; request < size(); ++request) {
     const auto index = static_cast<std::size_t>(request);
-    if (entrant(request).node != call.node || racers_[index].state == State::unsent ||
-        progress_[index].died)
+    const auto& its = progress_[index];
+    if (its.node != call.node || racers_[index].state == State::unsent ||
+        (its.died && !(is_over_ && its.got_work)))
       continue;
     if (sender == no_request || rank(request) > rank(sender)) sender = request;
   }
   return sender;
 }
 
+bool ScheduleRunner::names_own_lock(int request, const StoreCall& call) {
+  return std::ranges::any_of(call.keys, [&](const std::string& key) {
+    return progress(request).locks.contains({call.database, key});
+  });
+}
+
+// Whether some other thread than the request's own has sent the call.
+bool ScheduleRunner::is_by_timer(int request, const StoreCall& call) {
+  if (progress(request).call || learnt_.renewal_labels.contains(label_of(call))) return true;
+  return progress(request).replied && names_own_lock(request, call) &&
+         call.access != Access::read && !learnt_.locks.is_release(call) && log_.has_fault();
+}
+
 bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
+  const auto& sent = call->call;
+  // A poller's calls are followed, since one of them may bring work.
+  if (is_idle_work(*call)) return !only_frames_work(sent) && !learnt_.idle_calls.at(label_of(sent));
   const int request = sender_of(*call);
-  if (request == no_request || is_idle_work(*call)) return false;
-  look_at(request);  // Its reply may have come first.
+  if (request == no_request) {
+    const bool is_late_write = sent.store == Store::sql && sent.access == Access::write &&
+                               !log_.has_fault() && learnt_.request_labels.contains(label_of(sent));
+    if (is_late_write && !is_over_) learnt_.late_write = label_of(sent);
+    return false;
+  }
+  // A watchdog may be left over from an earlier schedule.
+  if (learnt_.renewal_labels.contains(label_of(sent)) && !names_own_lock(request, sent))
+    return false;
+  if (!is_over_) look_at(request);  // Its reply may have come first.
   auto& its = progress(request);
-  const bool by_background = its.call != nullptr;
-  watched_.emplace(call, Watched{request, by_background});
-  if (by_background) {
+  const bool by_timer = is_by_timer(request, sent);
+  watched_.emplace(call, Watched{request, by_timer});
+  if (by_timer && its.wants_renewal && names_own_lock(request, sent) &&
+      sent.access != Access::read && !learnt_.locks.is_release(sent)) {
+    its.wants_renewal = false;
+    its.renewal = call;
+    call->hold_call = true;
+    return true;
+  }
+  if (by_timer || is_over_) {
     let_go(call);
     return true;
   }
@@ -81,15 +125,9 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   its.last_heard = now();
   racer(request).state = State::running;
   // A script that is sent again after NOSCRIPT is still the same call.
-  const bool is_resent = std::exchange(its.unloaded_script, {}) == call->call.signature;
-  if (is_resent) {
-    const auto failed = std::ranges::find_if(
-        log_.entries.rbegin(), log_.entries.rend(), [&](const LogEntry& entry) {
-          return entry.request == request && std::holds_alternative<LoggedCall>(entry.what);
-        });
-    if (failed != log_.entries.rend()) log_.entries.erase(std::prev(failed.base()));
-  }
-  if (is_resent || !call->call.is_choice) {
+  const bool is_resent = std::exchange(its.unloaded_script, {}) == sent.signature;
+  if (is_resent) forget_failed_script(request);
+  if (is_resent || !sent.is_choice) {
     let_go(call);
   } else {
     hold(request, call);
@@ -97,19 +135,55 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   return true;
 }
 
-void ScheduleRunner::hold(int request, const std::shared_ptr<ProxiedCall>& call) {
+void ScheduleRunner::forget_failed_script(int request) {
+  const auto failed =
+      std::ranges::find_if(log_.entries.rbegin(), log_.entries.rend(), [&](const LogEntry& entry) {
+        return entry.request == request && std::holds_alternative<LoggedCall>(entry.what);
+      });
+  if (failed != log_.entries.rend()) log_.entries.erase(std::prev(failed.base()));
+}
+
+void ScheduleRunner::stand_before(int request, const std::string& label) {
   auto& its = progress(request);
-  const auto& held = call->call;
-  const bool names_own_lock = std::ranges::any_of(
-      held.keys, [&](const std::string& key) { return its.locks.contains({held.database, key}); });
-  const bool writes_rows = held.store == Store::sql && held.access == Access::write;
-  call->hold_call = true;
-  if (its.replied) ++its.calls_after_reply;
   auto& seen = racer(request);
+  const bool was_after_reply = learnt_.places_after_reply.contains(seen.place);
   seen.state = State::ready;
-  seen.at = running_.redact(label_of(held));
-  seen.at_release = names_own_lock && learnt_.locks.is_release(held);
-  seen.at_work = running_.database() ? writes_rows : seen.has_lock && !names_own_lock;
+  seen.at = running_.redact(label);
+  seen.place = fmt::format("{} #{}", seen.at, ++its.uses[label]);
+  seen.step.reset();
+  seen.access.reset();
+  seen.at_sql = seen.within_lock = false;
+  if (its.replied) {
+    ++its.calls_after_reply;
+    if (!log_.has_fault()) learnt_.places_after_reply.insert(seen.place);
+  }
+  const bool has_just_replied = !was_after_reply && learnt_.places_after_reply.contains(seen.place);
+  seen.has_news = std::exchange(its.has_news, false) || has_just_replied || !running_.database();
+}
+
+void ScheduleRunner::hold(int request, const std::shared_ptr<ProxiedCall>& call) {
+  const auto& held = call->call;
+  call->hold_call = true;
+  learnt_.request_labels.insert(label_of(held));
+  stand_before(request, label_of(held));
+  auto& seen = racer(request);
+  const bool is_on_own_lock = names_own_lock(request, held);
+  seen.access = held.access;
+  seen.at_sql = held.store == Store::sql;
+  seen.within_lock = seen.has_lock && !is_on_own_lock;
+  const bool takes_lock =
+      held.access == Access::lock || std::ranges::any_of(held.keys, [&](const std::string& key) {
+        return learnt_.locks.is_acquire(held, {held.database, key});
+      });
+  const bool writes_rows =
+      seen.at_sql && (held.access == Access::write || held.access == Access::commit);
+  if (takes_lock && !is_on_own_lock) {
+    seen.step = Step::acquire;
+  } else if (held.access == Access::unlock || (is_on_own_lock && learnt_.locks.is_release(held))) {
+    seen.step = Step::release;
+  } else if (running_.database() ? writes_rows : seen.within_lock) {
+    seen.step = Step::commit;
+  }
 }
 
 void ScheduleRunner::let_go(const std::shared_ptr<ProxiedCall>& call) {
@@ -182,32 +256,60 @@ void ScheduleRunner::follow_keys(int request, const StoreCall& call,
 void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   const auto found = watched_.extract(call);
   const auto& answer = call->result;
-  if (!found || !answer) return;
-  const auto& watched = found.mapped();
+  if (!answer) return;
   const auto& result = *answer;
+  if (!found) {
+    if (call->call.fetches || learnt_.idle_calls.contains(label_of(call->call)))
+      take_delivery(call, result);
+    return;
+  }
+  const auto& watched = found.mapped();
   const int request = watched.request;
-  const auto readings = readings_after(call->call, watched);
-  log(request, LoggedCall{call->call, result, readings, call->lose_reply, watched.by_background});
-  if (watched.by_background) return;
-  follow_keys(request, call->call, readings);
   auto& its = progress(request);
-  its.last_heard = now();
-  ++its.repeats[call->call.text];
-  if (call->call.store == Store::sql) its.in_transaction = result.in_transaction;
-  if (result.failed && result.reply.starts_with("NOSCRIPT"))
-    its.unloaded_script = call->call.signature;
+  const auto readings = readings_after(call->call, watched);
+  log(request, LoggedCall{call->call, result, readings, call->lose_reply || call->drop_client,
+                          watched.by_background});
+  if (watched.by_background) {
+    const bool renews =
+        names_own_lock(request, call->call) &&
+        std::ranges::any_of(readings, [](const KeyReading& one) { return one.change.extended(); });
+    its.renewals += renews ? 1 : 0;
+    if (renews && !learnt_.request_labels.contains(label_of(call->call)))
+      learnt_.renewal_labels.insert(label_of(call->call));
+    return;
+  }
+  follow_keys(request, call->call, readings);
+  if (call->call.store == Store::redis && call->call.access == Access::write)
+    note_new_entries(request);
+  if (call != its.call || is_over_) return;
+  note_answer(request, *call, result);
   racer(request).state = State::running;
   // Without the database in view, a write that we cannot see may follow any reply from Redis.
-  const bool reply_is_a_move =
-      !running_.database() && its.unloaded_script.empty() && !call->lose_reply;
-  if (!reply_is_a_move) {
+  if (running_.database() || !its.unloaded_script.empty() || call->lose_reply ||
+      call->drop_client) {
     its.call = nullptr;
     return;
   }
   call->hold_reply = true;
-  racer(request).state = State::ready;
-  racer(request).at = "the reply to " + racer(request).at;
-  racer(request).at_release = racer(request).at_work = false;
+  stand_before(request, "the reply to " + label_of(call->call));
+}
+
+void ScheduleRunner::note_answer(int request, const ProxiedCall& proxied,
+                                 const CallResult& result) {
+  auto& its = progress(request);
+  const auto& call = proxied.call;
+  its.last_heard = now();
+  ++its.repeats[call.text];
+  if (call.store == Store::sql && !proxied.drop_client) {
+    its.in_transaction = result.in_transaction && !proxied.lose_reply;
+    its.session = proxied.session;
+  }
+  if (result.failed && result.reply.starts_with("NOSCRIPT")) its.unloaded_script = call.signature;
+  if (result.failed || !call.is_choice) return;
+  its.last_place = racer(request).place;
+  if (!proxied.lose_reply) its.places_passed.insert(its.last_place);
+  its.has_news = its.has_news || call.access == Access::commit ||
+                 (call.access == Access::write && !result.in_transaction);
 }
 
 }  // namespace seckill

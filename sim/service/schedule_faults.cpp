@@ -1,20 +1,31 @@
 // What each fault does to a service.
+#include "sim/service/proxy/store_errors.h"
 #include "sim/service/schedule_runner.h"
 
 namespace seckill {
 
-void ScheduleRunner::strike(int request, FaultKind kind, Step step) {
-  constexpr std::int64_t longest_real_lease_ms = 10'000;
+void ScheduleRunner::strike(int request, FaultKind kind, std::optional<Step> step) {
   auto& its = progress(request);
-  if (!its.call) {
+  const auto place = step == Step::renew ? "a renewal" : racer(request).place;
+  // The reply may be on its way, while a worker in the same node has already made this call.
+  if (learnt_.places_after_reply.contains(place)) {
+    running_.await(
+        longest_patience,
+        [&] {
+          look_at(request);
+          return its.replied.has_value();
+        },
+        std::chrono::milliseconds(1));
+  }
+  if (!its.call || (strikes_call(kind) && step != Step::renew && its.call->result)) {
     log_.diverged = true;
     return;
   }
-  const bool waits_out_lease = kind == FaultKind::slow && step == Step::commit && !sale_.stall;
-  if (const auto lease = lease_left(request); waits_out_lease && lease > longest_real_lease_ms) {
-    log_.doubt =
-        "slow@commit waits out the real lease, and this one is above 10 s; try pause, or --stall";
-    return;
+  if (step == Step::renew && !await_renewal(request)) return;
+  its.struck = true;
+  log_.struck_place = place;
+  if (strikes_key(kind)) {
+    for (const auto& lock : its.locks) remove_lock(request, lock, true);
   }
   log(request, Struck{kind, {0, ++sequence_}}, step);
   switch (kind) {
@@ -24,79 +35,108 @@ void ScheduleRunner::strike(int request, FaultKind kind, Step step) {
     case FaultKind::crash:
       return crash(request);
     case FaultKind::lost_reply:
-      its.call->lose_reply = true;
-      return this->step(request);
+    case FaultKind::error_reply:
+    case FaultKind::late_request:
+      break;
+    case FaultKind::evict:
+      return;
     case FaultKind::restart:
       state_.empty_redis();
       for (auto& each : progress_) each.refused_by.clear();
       return;
-    case FaultKind::error_reply:
-    case FaultKind::late_request:
-    case FaultKind::evict:
     case FaultKind::failover:
       broken("a service is given only the faults that it takes");
   }
+  auto& call = step == Step::renew ? its.renewal : its.call;
+  strike_call(*call, request, kind);
+  if (kind == FaultKind::late_request) its.late = std::exchange(call, nullptr);
+  if (step == Step::renew) {
+    resume(request);
+    return watch_renewals(request);  // Only time shows whether they go on.
+  }
+  if (call) return this->step(request);
+  racer(request).state = State::running;
+  its.last_heard = now();
 }
 
-void ScheduleRunner::stall(int request, FaultKind kind, Step step) {
+void ScheduleRunner::strike_call(ProxiedCall& call, int request, FaultKind kind) {
+  call.lose_reply = kind == FaultKind::lost_reply;
+  call.drop_client = kind == FaultKind::late_request;
+  if (call.drop_client && call.call.store == Store::sql) progress(request).in_transaction = false;
+  if (kind != FaultKind::error_reply) return;
+  call.substitute = call.call.store == Store::redis
+                        ? busy_error(call.call)
+                        : deadlock_error(running_.database()->dialect(), call.call,
+                                         progress(request).in_transaction);
+}
+
+void ScheduleRunner::land_late_call(int request) {
   auto& its = progress(request);
-  const int node = entrant(request).node;
+  its.call = std::exchange(its.late, nullptr);
+  watched_.at(its.call).by_background = false;
+  stand_before(request, "the late " + label_of(its.call->call));
+}
+
+// Clients give up on a call that is held for seconds, so we end a lease and do not wait it out.
+void ScheduleRunner::stall(int request, FaultKind kind, std::optional<Step> step) {
+  auto& its = progress(request);
   its.stalled = true;
-  its.paused = strikes_node(kind);
-  if (its.paused) running_.process(node).stop();
-  // Our own test of the unlock ends the lease whatever --stall says.
-  const auto is_this = [&](const Fault& fault) {
-    return fault.kind == kind && fault.step.value_or(Step::commit) == step;
-  };
-  if (sale_.stall && std::ranges::any_of(sale_.faults, is_this)) {
-    running_.let_pass(*sale_.stall);
-  } else if (kind == FaultKind::slow && step == Step::commit) {
-    // Only a real wait shows whether anything renews the lock.
-    running_.let_pass(
-        std::chrono::milliseconds(std::max<std::int64_t>(0, lease_left(request)) + 20));
-  } else {
-    end_leases(request);
+  // Our own test of the unlock ends the lease whatever --stall says, and whatever renews it.
+  const bool was_asked_for = std::ranges::any_of(sale_.faults, [&](const Fault& fault) {
+    return fault.kind == kind && (!fault.step || fault.step == step);
+  });
+  const bool timer_goes_on =
+      kind == FaultKind::slow && step != Step::renew && step != Step::release;
+  for (int other = 0; other < size(); ++other) {
+    const bool stands_still =
+        other == request || (strikes_node(kind) && progress(other).node == its.node &&
+                             racer(other).state != State::done);
+    for (const auto& lock : stands_still ? progress(other).locks : std::set<RedisKey>{}) {
+      if (was_asked_for && sale_.stall && lease_left(lock) > in_ms(*sale_.stall)) continue;
+      if (timer_goes_on && renewal_of(request, lock) != LearntBehaviour::Renewal::not_renewed)
+        continue;
+      if (lease_left(lock) >= 0) remove_lock(other, lock, false);
+    }
   }
-  if (std::ranges::count(log_.entrants, node, &Entrant::node) > 1 &&
-      std::exchange(its.paused, false))
-    running_.process(node).resume();
+  if (strikes_node(kind) && paused_.insert(its.node).second) running_.process(its.node).stop();
 }
 
 void ScheduleRunner::crash(int request) {
-  auto& its = progress(request);
-  running_.kill_node(entrant(request).node);
-  its.died = true;
-  its.call = nullptr;
-  racer(request).state = State::done;
-  if (!its.replied)
-    log_.responses.at(static_cast<std::size_t>(request)) = {0, "its node was killed"};
-  log(request, LogEntry::Died{});
-  end_leases(request);
-  running_.start_nodes();
-  running_.take(its.ticket);
-}
-
-std::int64_t ScheduleRunner::lease_left(int request) {
-  std::int64_t longest = ttl_no_key;
-  for (const auto& [database, key] : progress(request).locks)
-    longest = std::max(longest, read_keys({.database = database, .keys = {key}}).front().first);
-  return longest;
-}
-
-// Real leases run to hours, so we do to each key what its expiry would.
-void ScheduleRunner::end_leases(int request) {
-  for (const auto& lock : progress(request).locks) {
-    const auto ttl = read_keys({.database = lock.first, .keys = {lock.second}}).front().first;
-    if (ttl < 0) continue;
-    running_.redis().demand({"DEL", lock.second});
-    log(request, LogEntry::LeaseCut{{lock, {{0, ++sequence_}, ttl, ttl_no_key}}});
+  const int node = progress(request).node;
+  running_.kill_node(node);
+  paused_.erase(node);
+  for (int other = 0; other < size(); ++other) {
+    auto& its = progress(other);
+    auto& state = racer(other).state;
+    if (its.node != node || state == State::unsent || state == State::done) continue;
+    its.died = true;
+    its.call = its.late = its.renewal = nullptr;
+    state = State::done;
+    if (!its.replied)
+      log_.responses.at(static_cast<std::size_t>(other)) = {0, "its node was killed"};
+    log(other, LogEntry::Died{});
+    end_leases(other);
   }
+}
+
+// A node is started again only when a request needs it, or the schedule has ended.
+void ScheduleRunner::restart_nodes() {
+  const auto began = now();
+  // Some consumers take over a dead one's entries when these have been pending for long.
+  for (const auto& [database, key] : streams()) {
+    running_.redis().demand({"SELECT", std::to_string(database)});
+    running_.redis().eval(pending_entries_script(), {key}, {"age"});
+  }
+  running_.start_nodes();
+  for (const auto& its : progress_) running_.take(its.died ? its.ticket : 0);
+  log_.watched += now() - began;
 }
 
 void ScheduleRunner::resume(int request) {
   auto& its = progress(request);
-  if (std::exchange(its.paused, false)) running_.process(entrant(request).node).resume();
+  if (paused_.erase(its.node) > 0) running_.process(its.node).resume();
   if (std::exchange(its.stalled, false)) log(request, Resumed{});
+  if (const auto renewal = std::exchange(its.renewal, nullptr)) let_go(renewal);
 }
 
 }  // namespace seckill

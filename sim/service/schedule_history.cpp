@@ -27,7 +27,9 @@ class ScheduleEvents {
       auto& standing = standing_of(entry);
       const auto* logged = std::get_if<LoggedCall>(&entry.what);
       // An unlock may trail the reply, so a request lasts until its last call, or until it dies.
-      if (!standing.died && !(logged && logged->by_background)) standing.last = entry.at;
+      const bool is_its_own =
+          logged ? !logged->by_background : !std::holds_alternative<LogEntry::LeaseCut>(entry.what);
+      if (!standing.died && is_its_own) standing.last = entry.at;
       standing.died = standing.died || std::holds_alternative<LogEntry::Died>(entry.what);
       write(entry);
     }
@@ -53,8 +55,13 @@ class ScheduleEvents {
     const auto& entrant = log_.entrants.at(static_cast<std::size_t>(request));
     return {role, request, entrant.buyer, entrant.node};
   }
+  Actor actor_of(const LogEntry& entry, bool by_timer = false) const {
+    auto actor = actor_of(entry.request, by_timer ? Role::timer : Role::request);
+    actor.node = entry.node;
+    return actor;
+  }
   void write(const LogEntry& entry, Event::What what, std::optional<Step> step = {}) {
-    history_.write(actor_of(entry.request), {entry.at, std::move(what), step});
+    history_.write(actor_of(entry), {entry.at, std::move(what), step});
   }
 
   void write(const LogEntry& entry) {
@@ -68,8 +75,9 @@ class ScheduleEvents {
       if (entry.step == Step::release) write_leaving(entry);
       return write(entry, *struck, entry.step);
     }
-    if (const auto* cut = std::get_if<LogEntry::LeaseCut>(&entry.what))
-      write(entry, LeaseShortened{numbered(cut->reading)});
+    const auto* cut = std::get_if<LogEntry::LeaseCut>(&entry.what);
+    if (cut && cut->is_eviction) return write(entry, Evicted{numbered(cut->reading)});
+    if (cut) write(entry, LeaseShortened{numbered(cut->reading)});
   }
 
   void write_reply(const LogEntry& entry) {
@@ -99,7 +107,7 @@ class ScheduleEvents {
       operation.answer = Answer::zero;
     if (result.failed) operation.answer = Answer::failed;
     if (logged.reply_was_lost) operation.answer = Answer::lost;
-    operation.number = result.rows;
+    operation.number = logged.call.store == Store::sql ? result.rows : 0;
     operation.effect = logged.call.effect;
     operation.effect.lock = running_.redact(operation.effect.lock);
     operation.effect.in_transaction = result.in_transaction;
@@ -112,8 +120,7 @@ class ScheduleEvents {
       operation.answer = Answer::waits;
       operation.number = *logged.waits_for;
     }
-    history_.write(actor_of(entry.request, logged.by_background ? Role::timer : Role::request),
-                   {entry.at, std::move(operation)});
+    history_.write(actor_of(entry, logged.by_background), {entry.at, std::move(operation)});
   }
 
   KeyChange numbered(const KeyReading& reading) const {
@@ -134,9 +141,14 @@ class ScheduleEvents {
 
   void write_redis(const LogEntry& entry, const LoggedCall& logged) {
     auto operation = operation_for(logged);
-    const auto actor = actor_of(entry.request, logged.by_background ? Role::timer : Role::request);
+    const auto actor = actor_of(entry, logged.by_background);
     const auto reading = std::ranges::find_if(
         logged.keys, [&](const KeyReading& one) { return numbers_.contains(one.key); });
+    if (logged.brings_work) {
+      operation.access = Access::read;
+      operation.subject = Subject::queue;
+      return history_.write(actor, {entry.at, std::move(operation)});
+    }
     if (reading == logged.keys.end()) {
       if (!logged.keys.empty())
         operation.effect.table = running_.redact(logged.keys.front().key.second);

@@ -30,6 +30,7 @@ struct LoggedCall {
   std::vector<KeyReading> keys = {};
   bool reply_was_lost = false;
   bool by_background = false;  // It came from the request's node while the request itself was held.
+  bool brings_work = false;    // A consumer has fetched what the request left for it.
   std::optional<int> waits_for =
       {};  // The call is blocked, by this request if it is not no_request.
 };
@@ -39,12 +40,14 @@ struct LogEntry {
   struct Died {};
   struct LeaseCut {
     KeyReading reading;
+    bool is_eviction = false;
   };
 
   Duration at;
   int request;
   std::variant<Began, LoggedCall, Replied, Died, Struck, Resumed, LeaseCut> what;
   std::optional<Step> step = {};
+  int node = 0;  // where the request, or the consumer that works for it, then was
 };
 
 struct ScheduleLog {
@@ -54,13 +57,16 @@ struct ScheduleLog {
   std::vector<Response> responses = {};  // by request
   std::vector<JudgedReply> replies = {};
   int preemptions = 0;
-  bool diverged = false;     // The service did not do what the scheduler expected.
-  std::string trouble = {};  // why the schedule does not count, such as a request that gave up
-  std::string doubt = {};    // why its fault was not carried through
+  bool diverged = false;          // The service did not do what the scheduler expected.
+  std::string trouble = {};       // why the schedule does not count, such as a request that gave up
+  std::string struck_place = {};  // empty if no fault struck
+  Duration watched{};             // how long we let real time pass, to see a lock's renewals
+  std::string doubt = {};         // why its fault was not carried through
 
-  bool has_fault() const {
-    return std::ranges::any_of(moves,
-                               [](const ServiceMove& move) { return move.fault.has_value(); });
+  bool has_fault() const { return !struck_place.empty(); }
+  bool has_crash() const {
+    return std::ranges::any_of(
+        moves, [](const ServiceMove& move) { return move.fault && kills_node(*move.fault); });
   }
   bool succeeded(std::size_t request) const {
     return replies.at(request).outcome == Outcome::succeeded;

@@ -10,8 +10,6 @@ using namespace std::chrono_literals;
 
 constexpr auto longest_schedule = 90s;  // The HTTP client gives up on each request sooner.
 constexpr std::size_t most_moves = 2000, most_entries = 5000;
-// Redis clients give up on a held command after 2 s or more.
-constexpr auto longest_patience = 1200ms;
 
 }  // namespace
 
@@ -28,6 +26,7 @@ ScheduleRunner::ScheduleRunner(RunningService& running, ServiceState& state,
       progress_(log_.entrants.size()),
       start_(steady_now()) {
   log_.responses.resize(racers_.size(), {0, "it timed out", true});
+  for (int request = 0; request < size(); ++request) progress(request).node = entrant(request).node;
   running_.relay().observe(this);
 }
 
@@ -38,14 +37,15 @@ Duration ScheduleRunner::now() {
 
 void ScheduleRunner::log(int request, decltype(LogEntry::what) what, std::optional<Step> step) {
   if (log_.entries.size() < most_entries || !std::holds_alternative<LoggedCall>(what))
-    log_.entries.push_back({now(), request, std::move(what), step});
+    log_.entries.push_back({now(), request, std::move(what), step, progress(request).node});
 }
 
-ScheduleLog ScheduleRunner::run(Scheduler& scheduler) {
+ScheduleLog ScheduleRunner::run(Scheduler& scheduler,
+                                const std::function<void(const ScheduleLog&)>& afterwards) {
   for (;;) {
     settle(log_.diverged ? std::nullopt : scheduler.expected());
     if (std::ranges::count(racers_, State::done, &Racer::state) == size()) break;
-    if (now() > longest_schedule || log_.moves.size() > most_moves) {
+    if (now() - log_.watched > longest_schedule || log_.moves.size() > most_moves) {
       log_.trouble = "a schedule did not come to an end";
       break;
     }
@@ -54,15 +54,23 @@ ScheduleLog ScheduleRunner::run(Scheduler& scheduler) {
     log_.diverged = !move;
     make(move ? *move : move_without_preemption(racers_, last_));
   }
-  return finish();
+  finish();
+  if (afterwards) afterwards(log_);
+  running_.relay().observe(nullptr);
+  return std::move(log_);
 }
 
 // Where no request can make progress, those that are waiting try again, and time passes.
 bool ScheduleRunner::move_unchosen() {
   if (std::ranges::any_of(racers_, &Racer::can_move)) return false;
+  clear_leftovers();
   bool moved = false;
   for (int request = 0; request < size(); ++request) {
+    // It may be waiting for a row that its own abandoned connection has locked.
+    if (progress(request).late && progress(request).call && racer(request).state == State::blocked)
+      let_go(std::exchange(progress(request).late, nullptr));
     if (racer(request).state != State::waiting) continue;
+    resume(request);
     step(request);
     moved = true;
   }
@@ -81,15 +89,20 @@ void ScheduleRunner::make(const ServiceMove& move) {
   }
   if (move.fault) return strike(move.request, *move.fault, move.step);
   resume(move.request);
-  step(move.request);
+  for (int request = 0; request < size(); ++request) {
+    if (request == move.request || (move.with_others && racer(request).can_move())) step(request);
+  }
 }
 
 void ScheduleRunner::step(int request) {
   auto& its = progress(request);
   if (racer(request).state == State::unsent) {
+    if (!running_.is_running(its.node)) restart_nodes();
     log(request, Began{});
     its.ticket =
         running_.send(*entrant(request).spec, entrant(request).buyer, entrant(request).node);
+  } else if (!its.call) {
+    return;  // Its client has given up meanwhile.
   } else if (its.call->result) {
     std::exchange(its.call, nullptr)->hold_reply = false;
   } else {
@@ -128,25 +141,51 @@ void ScheduleRunner::look_at(int request) {
     log(request, LogEntry::Replied{});
     its.replied = its.last_heard = now();
     if (state == State::blocked && !its.call) state = State::running;
+    if (its.call && !its.call->result) {
+      ++its.calls_after_reply;
+      learnt_.places_after_reply.insert(racer(request).place);
+    }
   }
   if (its.call && its.call->abandoned) {
-    if (!its.call->lose_reply) log_.trouble = "a request gave up on a call that we were holding";
+    if (!its.call->lose_reply && !its.call->drop_client)
+      log_.trouble = "a request gave up on a call that we were holding";
     its.call = nullptr;
     state = State::running;
   }
-  if (state != State::running) return;
-  if (its.call) {
-    if (its.call->call.store == Store::sql && now() >= its.next_probe) look_at_blocking(request);
-  } else if (its.replied) {
-    if (!awaits_more_work(request)) state = State::done;
-  } else if (std::ranges::any_of(progress_,
-                                 [](const Progress& other) { return other.call != nullptr; })) {
-    // It may be waiting for a held request, on something that we cannot see.
-    const auto least = running_.database() ? longest_patience : 300ms;
-    its.is_silent = now() - its.last_heard >
-                    std::clamp<Duration>(20 * learnt_.longest_silence, least, longest_patience);
-    if (its.is_silent) state = State::blocked;
+  if (its.work && !its.call) hand_to_consumer(request);
+  if (state == State::blocked && its.is_silent && its.replied && !is_another_held(request)) {
+    state = State::running;  // The consumer that was busy with another's work is free now.
+    its.last_heard = now();
   }
+  if (state != State::running) return;
+  if (!its.call) return look_at_silence(request);
+  if (its.call->call.store == Store::sql && now() >= its.next_probe) look_at_blocking(request);
+}
+
+bool ScheduleRunner::is_another_held(int request) const {
+  for (int other = 0; other < size(); ++other) {
+    if (other != request && progress_[static_cast<std::size_t>(other)].call) return true;
+  }
+  return false;
+}
+
+// A request that has no call under way may be done, or waiting on something that we cannot see.
+void ScheduleRunner::look_at_silence(int request) {
+  auto& its = progress(request);
+  if (!its.replied) {
+    const auto least = running_.database() ? longest_patience : 300ms;
+    its.is_silent = is_another_held(request) &&
+                    now() - its.last_heard >
+                        std::clamp<Duration>(20 * learnt_.longest_silence, least, longest_patience);
+  } else if (awaits_more_work(request)) {
+    return;
+  } else if (its.late) {
+    return land_late_call(request);
+  } else {
+    its.is_silent = has_all_work_ahead(request) && is_another_held(request);
+    racer(request).state = State::done;
+  }
+  if (its.is_silent) racer(request).state = State::blocked;
 }
 
 void ScheduleRunner::look_at_blocking(int request) {
@@ -169,33 +208,12 @@ void ScheduleRunner::look_at_blocking(int request) {
                           .waits_for = others.size() == 1 ? others.front() : no_request});
 }
 
-// An unlock, or other work, may trail the reply.
-bool ScheduleRunner::awaits_more_work(int request) const {
-  const auto index = static_cast<std::size_t>(request);
-  const auto& its = progress_[index];
-  const auto quiet_for = steady_now() - start_ - its.last_heard;
-  if (learns_) {
-    const bool has_named_key = std::ranges::any_of(
-        racers_[index].keys_made, [&](const RedisKey& key) { return learnt_.locks.is_named(key); });
-    return quiet_for < (has_named_key ? 5s : 250ms) && its.replied &&
-           steady_now() - start_ - *its.replied < 5s;
-  }
-  const auto found = learnt_.tails.find(entrant(request).spec->path);
-  const auto tail = found == learnt_.tails.end() ? LearntBehaviour::Tail{} : found->second;
-  if (!its.locks.empty() && learnt_.locks.any_is_released())
-    return quiet_for < (tail.calls > 0 ? 5s : 1s);
-  // A connection that is left in a transaction is often rolled back just after the reply.
-  if (its.in_transaction && tail.calls > 0) return quiet_for < 1s;
-  if (its.calls_after_reply >= tail.calls) return false;
-  return quiet_for < 2 * tail.lasts + 100ms &&
-         judge_reply(log_.responses[index], *entrant(request).spec).outcome == Outcome::succeeded;
-}
-
 // Without this, a loop that spins on a held lock would never let a schedule end.
 void ScheduleRunner::update_waiting() {
   for (int request = 0; request < size(); ++request) {
     auto& its = progress(request);
     if (racer(request).state != State::ready && racer(request).state != State::waiting) continue;
+    if (its.call->drop_client) continue;
     const auto& call = its.call->call;
     const bool retries_lock = std::ranges::any_of(call.keys, [&](const std::string& key) {
       const auto refusal = its.refused_by.find({call.database, key});
@@ -207,19 +225,26 @@ void ScheduleRunner::update_waiting() {
   }
 }
 
-ScheduleLog ScheduleRunner::finish() {
-  running_.relay().observe(nullptr);
+void ScheduleRunner::finish() {
+  is_over_ = true;
   for (int request = 0; request < size(); ++request) {
     auto& its = progress(request);
     resume(request);
-    if (its.call) its.call->hold_call = its.call->hold_reply = false;
+    for (const auto& call : {its.call, its.work, its.late}) {
+      if (!call) continue;
+      watched_.erase(call);
+      call->hold_call = call->hold_reply = false;
+    }
     log_.replies.push_back(running_.judge(log_.responses.at(static_cast<std::size_t>(request)),
                                           *entrant(request).spec, entrant(request).node));
-    if (learns_ && its.replied)
-      learnt_.tails[entrant(request).spec->path] = {its.calls_after_reply,
-                                                    its.last_heard - *its.replied};
+    auto& tail = learnt_.tails[entrant(request).spec->path];
+    if (!log_.succeeded(static_cast<std::size_t>(request)) || !its.replied || log_.has_fault())
+      continue;
+    tail.trails = tail.trails || its.calls_after_reply > 0;
+    if (learns_) tail = {its.last_place, tail.trails, its.last_heard - *its.replied};
   }
-  return std::move(log_);
+  clear_leftovers();
+  if (log_.has_crash()) restart_nodes();
 }
 
 }  // namespace seckill

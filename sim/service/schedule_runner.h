@@ -7,7 +7,8 @@
 namespace seckill {
 
 // Runs one schedule. It holds every call of the racing requests, and lets them go one at a time as
-// a scheduler chooses. A call belongs to the request that was sent to its node.
+// a scheduler chooses. A call belongs to the request that was sent to its node. Work after
+// the reply is part of the request, and moves to the node whose consumer has fetched it.
 class ScheduleRunner final : private Relay::Observer {
  public:
   // With `learns`, it waits after the last reply to see whether any work follows.
@@ -16,25 +17,36 @@ class ScheduleRunner final : private Relay::Observer {
   ScheduleRunner(const ScheduleRunner&) = delete;
   ~ScheduleRunner() override { running_.relay().observe(nullptr); }
 
-  // Call it once. After a divergence the requests finish without preemptions.
-  ScheduleLog run(Scheduler& scheduler);
+  // Call it once. After a divergence the requests finish without preemptions. Calls that come
+  // during `afterwards`, such as a restarted node's, pass at once and are logged too.
+  ScheduleLog run(Scheduler& scheduler,
+                  const std::function<void(const ScheduleLog&)>& afterwards = {});
 
  private:
   using State = Racer::State;
 
   // What only the runner knows of a racer.
   struct Progress {
-    int ticket = 0;
+    int node = 0, ticket = 0;
     std::shared_ptr<ProxiedCall> call = {};  // that is held, or under way
+    std::shared_ptr<ProxiedCall> work =
+        {};  // A consumer's fetch has this, and waits for the reply.
+    std::shared_ptr<ProxiedCall> late = {};     // It has given this up, and it has yet to arrive.
+    std::shared_ptr<ProxiedCall> renewal = {};  // of its timer, held for a fault
     Duration last_heard{}, next_probe{};
     std::optional<Duration> replied = {};
-    int calls_after_reply = 0;
-    bool died = false, stalled = false, paused = false, in_transaction = false;
-    bool is_silent = false, said_to_wait = false;
+    int calls_after_reply = 0, renewals = 0;
+    std::int64_t session = 0;
+    bool died = false, struck = false, stalled = false, in_transaction = false;
+    bool is_silent = false, said_to_wait = false, got_work = false, wants_renewal = false;
+    bool has_news = false;
     std::string unloaded_script = {};                 // Redis answered NOSCRIPT to it.
     std::set<RedisKey> locks = {};                    // that it has taken and not removed
     std::map<RedisKey, std::string> refused_by = {};  // unchanged since, with the call that met it
     std::map<std::string, int> repeats = {};          // of each call, since another request moved
+    std::map<std::string, int> uses = {};             // of each label
+    std::set<std::string> places_passed = {};         // without an error
+    std::string last_place = {};
   };
   // A call that is followed.
   struct Watched {
@@ -44,34 +56,65 @@ class ScheduleRunner final : private Relay::Observer {
     Duration started{};
   };
 
+  // These are in schedule_calls.cpp.
   bool arrives(const std::shared_ptr<ProxiedCall>& call) override;
   void answered(const std::shared_ptr<ProxiedCall>& call) override;
   bool is_idle_work(const ProxiedCall& call);
   int sender_of(const ProxiedCall& call) const;
+  bool names_own_lock(int request, const StoreCall& call);
+  bool is_by_timer(int request, const StoreCall& call);
+  void forget_failed_script(int request);
   void hold(int request, const std::shared_ptr<ProxiedCall>& call);
+  void stand_before(int request, const std::string& label);
   void let_go(const std::shared_ptr<ProxiedCall>& call);
+  void note_answer(int request, const ProxiedCall& call, const CallResult& result);
   std::vector<std::pair<std::int64_t, Reply>> read_keys(const StoreCall& call);
   std::vector<KeyReading> readings_after(const StoreCall& call, const Watched& watched);
   void follow_keys(int request, const StoreCall& call, const std::vector<KeyReading>& readings);
+
+  // These are in schedule_workers.cpp.
+  void take_delivery(const std::shared_ptr<ProxiedCall>& fetch, const CallResult& result);
+  int producer_of(const std::string& entry);
+  void note_new_entries(int request);
+  void hand_to_consumer(int request);
+  bool awaits_more_work(int request);
+  bool has_all_work_ahead(int request);
+  const LearntBehaviour::Tail& tail_of(int request) {
+    return learnt_.tails[entrant(request).spec->path];
+  }
+  std::set<RedisKey> streams() const;
 
   // Waits until every request is held, blocked or done.
   void settle(std::optional<int> expected);
   void look_at(int request);
   void look_at_blocking(int request);
-  bool awaits_more_work(int request) const;
+  void look_at_silence(int request);
+  bool is_another_held(int request) const;
   void update_waiting();
   bool move_unchosen();
   void make(const ServiceMove& move);
   void step(int request);
-  ScheduleLog finish();
+  void finish();
 
   // These are in schedule_faults.cpp.
-  void strike(int request, FaultKind kind, Step step);
-  void stall(int request, FaultKind kind, Step step);
+  void strike(int request, FaultKind kind, std::optional<Step> step);
+  void strike_call(ProxiedCall& call, int request, FaultKind kind);
+  void stall(int request, FaultKind kind, std::optional<Step> step);
   void crash(int request);
-  std::int64_t lease_left(int request);
-  void end_leases(int request);
+  void restart_nodes();
+  void land_late_call(int request);
   void resume(int request);
+
+  // These are in schedule_leases.cpp.
+  std::int64_t lease_left(const RedisKey& lock);
+  std::int64_t lease_left(int request);
+  void remove_lock(int request, const RedisKey& lock, bool is_eviction);
+  void end_leases(int request);
+  void watch(Duration limit, const std::function<bool()>& has_seen_enough);
+  void watch_renewals(int request);
+  bool await_renewal(int request);
+  LearntBehaviour::Renewal renewal_of(int request, const RedisKey& lock);
+  void clear_leftovers();
 
   Duration now();
   void log(int request, decltype(LogEntry::what) what, std::optional<Step> step = {});
@@ -92,6 +135,9 @@ class ScheduleRunner final : private Relay::Observer {
   std::vector<Progress> progress_;
   std::map<std::shared_ptr<ProxiedCall>, Watched> watched_;
   std::set<std::int64_t> idle_sessions_;  // in a transaction that no request began
+  std::map<std::string, int> producers_;  // from a stream entry's id to the request that added it
+  std::set<int> paused_;                  // nodes
+  bool is_over_ = false;                  // Nothing is held any more.
   int last_ = no_request;
   std::int64_t sequence_ = 0;
   Duration start_, clock_{};
@@ -99,7 +145,9 @@ class ScheduleRunner final : private Relay::Observer {
 
 // A call without its values, by which it is known again in another run.
 std::string label_of(const StoreCall& call);
-// Listens to the nodes for a moment, and returns the labels of what they keep sending unasked.
-std::set<std::string> listen_while_idle(RunningService& running);
+// Listens to the nodes for a moment, and learns what they send unasked.
+void listen_while_idle(RunningService& running, LearntBehaviour& learnt);
+// Redis clients give up on a held command after 2 s or more.
+inline constexpr auto longest_patience = std::chrono::milliseconds(1200);
 
 }  // namespace seckill

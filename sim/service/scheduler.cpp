@@ -36,18 +36,52 @@ std::optional<ServiceMove> ReplayScheduler::choose(std::span<const Racer> racers
   return move;
 }
 
+bool Racer::is_open_to(const Fault& fault) const {
+  if (state != State::ready) return false;
+  if (fault.step == Step::renew) return within_lock;
+  if (fault.step && fault.step != step) return false;
+  if (strikes_key(fault.kind)) return has_lock;
+  if (!strikes_call(fault.kind)) return true;
+  if (!access) return false;
+  // A read that comes late changes nothing, and no database refuses to let go of a lock.
+  if (fault.kind == FaultKind::late_request && access == Access::read) return false;
+  const bool lets_go = access == Access::rollback || access == Access::unlock;
+  return fault.kind != FaultKind::error_reply || !lets_go;
+}
+
+ServiceMove strike_of(const Fault& fault, std::span<const Racer> racers, int request) {
+  const auto& victim = racer_at(racers, request);
+  return {request, victim.at, fault.kind, fault.step ? fault.step : victim.step};
+}
+
 std::optional<ServiceMove> VictimScheduler::choose(std::span<const Racer> racers, int /*last*/) {
-  const auto& victim = racers[0];
-  if (phase_ == Phase::victim && victim.can_move()) {
-    if (!stops_victim_(victim)) return move_of(racers, 0);
-    phase_ = Phase::rival;
-    if (fault_) return ServiceMove{0, victim.at, fault_, step_};
+  const auto rival_that_goes_on = [&](const Stop& stops) {
+    for (int rival = 0; rival < std::ssize(racers); ++rival) {
+      const auto& one = racer_at(racers, rival);
+      if (rival != plan_.victim && one.can_move() && !stops(one)) return rival;
+    }
+    return no_request;
+  };
+  const auto& victim = racer_at(racers, plan_.victim);
+  if (plan_.rivals_go_first && victim.state == Racer::State::unsent) {
+    if (const int rival = rival_that_goes_on(Plan{}.stops_rival); rival != no_request)
+      return move_of(racers, rival);
   }
-  if (phase_ == Phase::rival && racers.size() > 1 && racers[1].can_move() &&
-      !stops_rival_(racers[1]))
-    return move_of(racers, 1);
-  phase_ = Phase::finish;
-  return move_without_preemption(racers, 0);
+  if (phase_ == Phase::victim && victim.can_move()) {
+    if (!plan_.stops_victim(victim)) return move_of(racers, plan_.victim);
+    // A fault on a call does not hold its victim up, so the rivals meet what that leaves behind.
+    const bool goes_on =
+        plan_.fault && strikes_call(plan_.fault->kind) && plan_.fault->step != Step::renew;
+    phase_ = goes_on ? Phase::finish : Phase::rival;
+    if (plan_.fault) return strike_of(*plan_.fault, racers, plan_.victim);
+  }
+  if (phase_ == Phase::rival) {
+    if (const int rival = rival_that_goes_on(plan_.stops_rival); rival != no_request)
+      return move_of(racers, rival);
+  }
+  auto move = move_without_preemption(racers, plan_.victim);
+  move.with_others = std::exchange(phase_, Phase::finish) == Phase::rival && plan_.finish_together;
+  return move;
 }
 
 }  // namespace seckill

@@ -21,11 +21,21 @@ struct Racer {
 
   State state = State::unsent;
   std::string at = "start";              // what it stands before, without values
+  std::string place = {};                // the same, and which use of that call this is
   std::vector<RedisKey> keys_made = {};  // that it created, and has not removed
   bool has_lock = false;
-  bool at_work = false;  // It stands between its check and its write, as far as we can tell.
-  bool at_release = false;
+  std::optional<Step> step = {};      // acquire, commit or release, if the call is one of these
+  std::optional<Access> access = {};  // of a call that has yet to run
+  bool at_sql = false;
+  bool within_lock = false;  // It holds a lock, and the call is not on that lock's key.
+  bool has_news =
+      false;  // Since its last place, it has done something that a crash would not undo.
 
+  // It stands between its check and its write, as far as we can tell.
+  bool at_work() const { return step == Step::commit; }
+  bool at_release() const { return step == Step::release; }
+  // Whether the fault could strike it here.
+  bool is_open_to(const Fault& fault) const;
   bool can_move() const { return state == State::unsent || state == State::ready; }
 };
 
@@ -69,27 +79,31 @@ class ReplayScheduler final : public Scheduler {
   std::span<const ServiceMove> moves_;  // those still to come
 };
 
-// The first request, the victim, runs until `stops_victim`, and is struck there if there is a
-// fault. The rival runs until `stops_rival`. Then the victim finishes, and then the rival.
+// One request, the victim, runs until `stops_victim`, and is struck there if there is a fault. Its
+// rivals run until `stops_rival`. Then the victim finishes, and then the rivals.
 class VictimScheduler final : public Scheduler {
  public:
   using Stop = std::function<bool(const Racer&)>;
-  VictimScheduler(Stop stops_victim, Stop stops_rival, std::optional<FaultKind> fault = {},
-                  Step step = Step::commit)
-      : stops_victim_(std::move(stops_victim)),
-        stops_rival_(std::move(stops_rival)),
-        fault_(fault),
-        step_(step) {}
+  struct Plan {
+    Stop stops_victim;
+    Stop stops_rival = [](const Racer&) { return false; };
+    std::optional<Fault> fault = {};
+    int victim = 0;
+    bool rivals_go_first = false;  // They run to their end before the victim is sent.
+    bool finish_together = false;  // Both stops end at the same moment.
+  };
+  explicit VictimScheduler(Plan plan) : plan_(std::move(plan)) {}
 
   std::optional<ServiceMove> choose(std::span<const Racer> racers, int last) override;
 
  private:
   enum class Phase : std::uint8_t { victim, rival, finish };
 
-  Stop stops_victim_, stops_rival_;
-  std::optional<FaultKind> fault_;
-  Step step_;
+  Plan plan_;
   Phase phase_ = Phase::victim;
 };
+
+// The move by which a fault strikes this request where it stands.
+ServiceMove strike_of(const Fault& fault, std::span<const Racer> racers, int request);
 
 }  // namespace seckill

@@ -53,6 +53,10 @@ SerialOutcomes::Outcome SerialOutcomes::run(const std::vector<int>& requests) {
       failures_[requests[i]] = response;
     }
   }
+  const bool has_sold_out = race_.stock == 1 && requests.size() == 2 && ran->log.succeeded(0) &&
+                            ran->log.replies[1].outcome == seckill::Outcome::refused;
+  if (has_sold_out && ran->log.responses[1].status != 429)
+    context_.sold_out_reply = ran->log.responses[1];
   for (const auto& entry : ran->log.entries) {
     const auto* logged = std::get_if<LoggedCall>(&entry.what);
     if (!logged || !logged->call.signature.starts_with("INCR") || logged->keys.empty()) continue;

@@ -9,6 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int places_for_each_fault = 14;
+
 std::vector<Race> races_of_sale(const Service& service, const Sale& sale, int orders_per_user) {
   const auto by = [&](int buyer) {
     auto request = service.request;
@@ -58,13 +60,14 @@ class ServiceRun {
         restoring_(context_) {
     if (service.is_sale()) sale_races_ = races_of_sale(service, sale, options.orders_per_user);
     summary_.races.emplace();
+    for (const auto& fault : sale.faults) context_.faults.push_back({fault});
   }
 
   ServiceReport run() {
     const bool replays_last_unit = options_.replay && options_.replay->race == "last-unit";
     if (replays_last_unit) running_.set_stock(1);
     state_.open();
-    context_.learnt.idle_calls = listen_while_idle(running_);
+    listen_while_idle(running_, context_.learnt);
     if (running_.database() || !service_.races.empty()) state_.remember_start();
     try {
       if (service_.is_sale() && !running_.database())
@@ -82,7 +85,9 @@ class ServiceRun {
   }
 
  private:
-  bool wants_crowd() const { return options_.races.empty() && !options_.replay; }
+  bool wants_crowd() const {
+    return options_.races.empty() && !options_.replay && options_.shard == 0;
+  }
   bool is_wanted(const Race& race) const {
     return options_.replay
                ? options_.replay->race == race.name
@@ -164,7 +169,9 @@ class ServiceRun {
     if (!search.state_is_restored())
       return context_.keeps_memory && doubt("the same serial run gave two results");
     search.note_limits();
-    if (lone) try_unlock_and_faults(search);
+    if (lone && context_.learnt.locks.any_is_released())
+      unlock_was_tried_ = search.try_the_unlock() || unlock_was_tried_;
+    if (is_searched || lone) inject_faults(search);
     return true;
   }
 
@@ -177,16 +184,8 @@ class ServiceRun {
         running_.last_output_of(1));
   }
 
-  void try_unlock_and_faults(RaceSearch& search) {
-    if (context_.learnt.locks.any_is_released())
-      unlock_was_tried_ = search.try_the_unlock() || unlock_was_tried_;
-    inject_faults(search);
-  }
-
   void inject_faults(RaceSearch& search) {
-    for (std::size_t i = 0; i < sale_.faults.size(); ++i) {
-      if (search.inject(sale_.faults[i])) aimed_faults_.insert(i);
-    }
+    for (auto& tally : context_.faults) search.inject(tally);
   }
 
   // Buyers and stock are used up as it goes, so the most telling schedules come first.
@@ -231,9 +230,21 @@ class ServiceRun {
         unlock_was_tried_ = same_buyer.try_the_unlock();
         stage.excuse_extra_orders(false);
       }
-      search_while_buyers_last(searches, stage, kept_buyers, kept_stock);
+      // Each place of a fault takes a buyer, and the faults get up to half of them.
+      const int for_faults =
+          std::max(0, std::min(places_for_each_fault * faults, sale_.users / 2) - faults);
+      const auto stock_for_faults =
+          std::min<std::int64_t>(2 * std::int64_t{for_faults}, opening_stock_ / 2);
+      stage.reserve(kept_buyers + for_faults, kept_stock + stock_for_faults);
+      search_while_buyers_last(searches, stage, kept_buyers + for_faults,
+                               kept_stock + stock_for_faults);
+      for (int fault = 0; fault < faults; ++fault) {
+        const int later = faults - 1 - fault;
+        stage.reserve(kept_buyers - faults + later + for_faults * later / faults,
+                      kept_stock - 2 * (fault + 1));
+        same_buyer.inject(context_.faults[static_cast<std::size_t>(fault)]);
+      }
       stage.reserve(0, 0);
-      inject_faults(same_buyer);
       if (races_for_last_unit && stage.sell_down_to_last_unit()) last_unit.run_in_lockstep();
       if (last_unit.report().schedules == 0) leave_unchecked(name_of(Finding::oversold));
     }
@@ -316,17 +327,37 @@ class ServiceRun {
           fmt::format("No lock key was seen: nothing under lock-keys ({}) kept a rival out.",
                       service_.lock_keys));
     if (has_lock && !unlock_was_tried_) leave_unchecked(name_of(Finding::foreign_unlock));
-    for (std::size_t i = 0; i < sale_.faults.size() && !options_.replay; ++i) {
-      if (aimed_faults_.contains(i)) continue;
-      summary_.doubts.push_back(sale_.faults[i].text() + " never fired: " +
-                                (has_lock
-                                     ? "no request made a call at that step while it held its lock."
-                                     : "no request took a lock in Redis."));
+    if (!context_.learnt.late_write.empty())
+      summary_.doubts.push_back(
+          running_.redact("A write came after its schedule had been judged, so the service works "
+                          "for longer than we waited: " +
+                          context_.learnt.late_write));
+  }
+
+  void describe_faults() {
+    auto& fired = (summary_.races ? *summary_.races : summary_.races.emplace()).faults;
+    if (unlock_was_tried_) fired.emplace_back(name_of(FaultKind::slow));
+    if (options_.replay) return;
+    report_.faults = context_.faults;
+    for (const auto& tally : context_.faults) {
+      const auto& fault = tally.fault;
+      if (!tally.places.empty()) fired.emplace_back(name_of(fault.kind));
+      for (const auto& doubt : tally.doubts)
+        summary_.doubts.push_back(
+            fmt::format("{} was not carried through: {}.", fault.text(), doubt));
+      if (!tally.places.empty() || !tally.doubts.empty() || tally.is_anothers_part) continue;
+      const bool needs_lock = strikes_key(fault.kind) || (fault.step && fault.step != Step::commit);
+      const auto* why = fault.step == Step::renew ? "nothing renewed a lock"
+                                                  : "no request made a call that it could strike";
+      summary_.doubts.push_back(fmt::format(
+          "{} never fired: {}.", fault.text(),
+          needs_lock && !context_.learnt.locks.any() ? "no request took a lock in Redis" : why));
     }
   }
 
   ServiceReport finish() {
     describe_locks();
+    describe_faults();
     if (!running_.database()) leave_unchecked("sql-races");
     if (service_.is_sale()) leave_unchecked(name_of(Finding::outside_window));
     if (service_.is_sale() && !service_.request.sold_out)
@@ -359,7 +390,7 @@ class ServiceRun {
   ServiceReport report_{{{}, History::in_memory("")}};
   RunSummary summary_;
   std::set<std::string> unchecked_;
-  std::set<std::size_t> aimed_faults_;  // by their place in the sale's list
+
   std::int64_t opening_stock_ = 0;
   bool sale_is_warm_ = false, unlock_was_tried_ = false;
 };

@@ -17,7 +17,8 @@ struct ServiceMove {
   int request = 0;
   std::string at = {};  // the call, without its values
   std::optional<FaultKind> fault = {};
-  Step step = Step::commit;  // of a fault
+  std::optional<Step> step = {};  // of a fault, if the call has one
+  bool with_others = false;       // Every request that can move does so at this same moment.
 };
 
 struct ServiceTrace {
@@ -31,6 +32,7 @@ struct ServiceOptions {
   int orders_per_user = 1;
   int preemptions = 2;
   Duration time_limit = std::chrono::minutes(2);  // for each race
+  int shard = 0, shards = 1;                      // from 0
   bool nodes_given = false;
   std::vector<std::string> races;  // only these, and no crowd
   std::optional<ServiceTrace> replay;
@@ -44,6 +46,15 @@ struct RaceReport {
   std::set<Finding> found = {};
 };
 
+// How hard one --fault was tried.
+struct FaultReport {
+  Fault fault;
+  std::set<std::string> places = {};  // the calls before which it struck
+  std::int64_t schedules = 0;
+  bool is_anothers_part = false;  // It left some place to another shard.
+  std::set<std::string> doubts = {};
+};
+
 // A schedule that shows a finding, and showed it again when it was replayed.
 struct Counterexample {
   ServiceTrace trace;
@@ -55,6 +66,7 @@ struct ServiceReport {
   RunRecord record;  // of the crowd; its summary has what the races found
   bool had_crowd = false;
   std::vector<RaceReport> races = {};
+  std::vector<FaultReport> faults = {};
   std::map<Finding, Counterexample> counterexamples = {};
   std::optional<Audit> replayed = {};  // of --replay
   std::set<std::string> broken_invariants = {};

@@ -30,18 +30,25 @@ void check_order_row(const RunningService& running, const RanSchedule& ran,
         row, rule);
 }
 
-void check_traffic(const RunningService& running, const std::set<int>& nodes, bool has_database,
+bool uses_store(const ScheduleLog& log, Store store) {
+  return std::ranges::any_of(log.entries, [&](const LogEntry& entry) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    return logged && logged->call.store == store;
+  });
+}
+
+void check_traffic(const RunningService& running, const std::set<int>& nodes, bool needs_database,
                    bool needs_redis, std::vector<std::string>& notes) {
   const auto uses_redis = [&](int node) { return running.redis_traffic(node).connections > 0; };
   const auto& service = running.service();
   auto settings = service.start;
   for (const auto& [name, value] : service.environment) settings += value;
   for (const int node : nodes) {
-    if (has_database && running.sql_traffic(node).wanted_tls)
+    if (needs_database && running.sql_traffic(node).wanted_tls)
       throw Inconclusive(fmt::format(
           "Node {} requires TLS of its database, and ours has none. Turn that off in its settings.",
           node));
-    if (has_database && running.sql_traffic(node).connections == 0)
+    if (needs_database && running.sql_traffic(node).connections == 0)
       throw Inconclusive(
           fmt::format("Node {} served a request and never came to our database, so it may be using "
                       "your own. Give it {{db_url}}, {{jdbc_url}} or {{db_port}}.",
@@ -73,15 +80,16 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
       lone.requests.front().user = std::min(turn % 2 + 1, context.sale.users);
     if (!stage.restores() || race.stock) lone.before.clear();
     SerialScheduler alone;
-    auto ran = stage.run(race.stock ? lone : race, {0}, alone, turn == 0, turn + 1);
+    auto ran =
+        stage.run(race.stock ? lone : race, {0}, alone,
+                  turn == 0 || context.learnt.tails[lone.requests.front().path].trails, turn + 1);
     if (!ran) break;
     if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
       served.insert(ran->log.entrants.front().node);
-    needs_redis = needs_redis || std::ranges::any_of(ran->log.entries, [](const LogEntry& entry) {
-                    const auto* logged = std::get_if<LoggedCall>(&entry.what);
-                    return logged && logged->call.store == Store::redis;
-                  });
-    check_traffic(context.running, served, context.running.database() != nullptr, needs_redis,
+    needs_redis = needs_redis || uses_store(ran->log, Store::redis);
+    // A consumer on another node may write the row, so this node need not have come.
+    const bool sql_was_seen = !ran->new_rows.empty() || uses_store(ran->log, Store::sql);
+    check_traffic(context.running, served, context.running.database() && !sql_was_seen, needs_redis,
                   notes);
     ran->log.entrants.front().spec = &race.requests.front();
     if (race.stock && ran->log.succeeded(0)) {
@@ -98,7 +106,8 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
   }
   // The race's other requests may go on working after their replies, too.
   for (int request = 1; !race.stock && request < std::ssize(race.requests); ++request) {
-    if (context.learnt.tails.contains(race.requests[static_cast<std::size_t>(request)].path))
+    if (!context.learnt.tails[race.requests[static_cast<std::size_t>(request)].path]
+             .last_place.empty())
       continue;
     SerialScheduler in_turn;
     const auto ran = stage.run(race, {request}, in_turn, true);

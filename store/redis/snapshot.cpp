@@ -4,6 +4,11 @@
 
 namespace seckill {
 
+const Script& pending_entries_script() {
+  static const auto script = Script::built_in("store/redis/pending_entries.lua");
+  return script;
+}
+
 RedisSnapshot::RedisSnapshot(RedisConnection& redis) : entries_(read(redis)) {}
 
 RedisSnapshot::Entries RedisSnapshot::read(RedisConnection& redis) {
@@ -42,6 +47,7 @@ void RedisSnapshot::restore(RedisConnection& redis) const {
       continue;
     // Replacing a stream would wake its blocked readers with an error, so it is only emptied.
     if (exists && entry.is_stream && current->second.is_stream) {
+      queue(place.first, {"EVAL", pending_entries_script().source, "1", place.second, "drop"});
       queue(place.first, {"XTRIM", place.second, "MAXLEN", "0"});
     } else {
       queue(place.first,

@@ -6,6 +6,9 @@
 
 namespace seckill {
 
+// Drops or ages the entries of a stream that were taken and never acknowledged.
+const Script& pending_entries_script();
+
 // The keys of a private Redis at one moment, in all its databases. Restoring touches only those
 // that have changed. Both leave the connection in database 0.
 class RedisSnapshot {

@@ -263,8 +263,7 @@ def remembers_and_deletes(db, user, buyers=set()):
 
 
 GUARD = " FOR UPDATE" if os.environ.get("GUARDED") else ""
-ROUTES = {"/orders": globals()[os.environ.get("FORM", "lock_that_refuses")],
-          "/cancel": cancel, "/spend": spend, "/redeem": redeem, "/refund": refund_later,
+ROUTES = {"/cancel": cancel, "/spend": spend, "/redeem": redeem, "/refund": refund_later,
           "/append": append,
           "/coupon": lambda db, user: cache.set("coupon", 1)}
 
@@ -279,6 +278,8 @@ class Market(BaseHTTPRequestHandler):
             status = 201
         except Refusal:
             status = 409
+        except (redis.RedisError, psycopg.Error, pymysql.Error):
+            status = 500
         body = json.dumps({"status": status}).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
@@ -286,5 +287,11 @@ class Market(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-ThreadingHTTPServer.request_queue_size = 512
-ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Market).serve_forever()
+def serve(forms):
+    ROUTES["/orders"] = forms[os.environ.get("FORM", "lock_that_refuses")]
+    ThreadingHTTPServer.request_queue_size = 512
+    ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Market).serve_forever()
+
+
+if __name__ == "__main__":
+    serve(globals())

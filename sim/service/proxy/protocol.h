@@ -17,6 +17,9 @@ struct StoreCall {
   // False if its place among other requests' calls can make no difference, as with BEGIN.
   bool is_choice = true;
 
+  // It asks a Redis stream or list for work, and may wait until there is some.
+  bool fetches = false;
+
   int database = 0;                    // of Redis
   std::vector<std::string> keys = {};  // of Redis
   SqlEffect effect = {};               // of SQL
@@ -25,9 +28,10 @@ struct StoreCall {
 
 struct CallResult {
   std::string reply = {};  // a value, the first row, or an error's text
-  std::int64_t rows = 0;   // of SQL: returned or changed
+  std::int64_t rows = 0;   // of SQL: returned or changed; of Redis: the strings in it
   bool failed = false;
   bool in_transaction = false;  // of SQL, afterwards
+  std::string entry = {};       // the id of the last stream entry in it
 };
 
 // The bytes break the protocol, so the connection must be closed.

@@ -14,15 +14,26 @@ using RedisWords = std::span<const std::string_view>;
 
 constexpr std::size_t most_keys_followed = 8;
 
-// Commands that are no part of a request's work, or that may not answer for a long time.
+// Commands that are no part of a request's work.
 bool is_aside(const std::string& name) {
   static const std::set<std::string> names{
-      "AUTH",     "BLMOVE",   "BLMPOP", "BLPOP",   "BRPOP",     "BRPOPLPUSH", "BZMPOP",
-      "BZPOPMAX", "BZPOPMIN", "CLIENT", "CLUSTER", "COMMAND",   "CONFIG",     "ECHO",
-      "FUNCTION", "HELLO",    "INFO",   "KEYS",    "MONITOR",   "PING",       "PUBLISH",
-      "PUBSUB",   "QUIT",     "RESET",  "SCAN",    "SCRIPT",    "SELECT",     "SHUTDOWN",
-      "TIME",     "UNWATCH",  "WAIT",   "XREAD",   "XREADGROUP"};
+      "AUTH", "CLIENT", "CLUSTER", "COMMAND",  "CONFIG",  "ECHO",    "FUNCTION", "HELLO",
+      "INFO", "KEYS",   "MONITOR", "PING",     "PUBLISH", "PUBSUB",  "QUIT",     "RESET",
+      "SCAN", "SCRIPT", "SELECT",  "SHUTDOWN", "TIME",    "UNWATCH", "WAIT"};
   return names.contains(name);
+}
+
+bool fetches_work(const std::string& name) {
+  static const std::set<std::string> names{"BLMOVE",     "BLMPOP", "BLPOP",    "BRPOP",
+                                           "BRPOPLPUSH", "BZMPOP", "BZPOPMAX", "BZPOPMIN",
+                                           "XAUTOCLAIM", "XCLAIM", "XREAD",    "XREADGROUP"};
+  return names.contains(name);
+}
+
+bool is_entry_id(std::string_view text) {
+  const auto dash = text.find('-');
+  return dash != std::string_view::npos && to_number(text.substr(0, dash)) > 0 &&
+         to_number(text.substr(dash + 1));
 }
 
 bool only_reads(const std::string& name) {
@@ -41,6 +52,10 @@ RedisWords keys_in(const std::string& name, RedisWords words) {
     if (words.size() < 3) return {};
     return words.subspan(3).first(
         std::min(words.size() - 3, to_number<std::size_t>(words[2]).value_or(0)));
+  }
+  if (name.starts_with("XREAD")) {
+    const auto streams = RedisWords(std::ranges::find(words, "STREAMS", upper), words.end());
+    return streams.empty() ? streams : streams.subspan(1, (streams.size() - 1) / 2);
   }
   const bool takes_many =
       name == "DEL" || name == "UNLINK" || name == "EXISTS" || name == "WATCH" || name == "MGET";
@@ -80,6 +95,7 @@ class RedisProtocol final : public Protocol {
     while (items_left_ > 0) {
       const auto item = read_item(bytes.substr(size), items_left_);
       if (!item) break;
+      if (bytes[size] == '$') note_string(bytes.substr(size, *item));
       size += *item;
       --items_left_;
     }
@@ -108,6 +124,13 @@ class RedisProtocol final : public Protocol {
     return true;
   }
 
+  void note_string(std::string_view item) {
+    if (item.starts_with("$-1")) return;
+    ++result_.rows;
+    if (!has_fetched_ || item.size() > 64) return;
+    if (auto text = describe_reply(item); is_entry_id(text)) result_.entry = std::move(text);
+  }
+
   // Our Redis has no password, and would refuse one.
   std::string without_password(const std::string& name) const {
     const auto database = std::to_string(database_);
@@ -128,6 +151,8 @@ class RedisProtocol final : public Protocol {
     }
     if (is_aside(name)) return std::nullopt;
     StoreCall alone{.access = only_reads(name) ? Access::read : Access::write};
+    alone.fetches = fetches_work(name);
+    has_fetched_ = has_fetched_ || alone.fetches;
     auto& call = transaction_ ? *transaction_ : alone;
     add_command(call, name);
     if (!transaction_) return alone;
@@ -158,7 +183,7 @@ class RedisProtocol final : public Protocol {
 
   std::vector<std::string_view> words_;
   int database_ = 0;
-  bool subscribed_ = false;
+  bool subscribed_ = false, has_fetched_ = false;
   std::optional<StoreCall> transaction_;
   // Of the reply that is passing.
   std::int64_t items_left_ = 0;

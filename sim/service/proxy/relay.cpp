@@ -13,6 +13,8 @@
 namespace seckill {
 namespace {
 
+constexpr std::size_t most_queues = 64;
+
 void watch(int events, int descriptor) {
   epoll_event wanted{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.fd = descriptor}};
   epoll_ctl(events, EPOLL_CTL_ADD, descriptor, &wanted);
@@ -79,16 +81,21 @@ class Relay::Link {
     } catch (const ProtocolError&) {
       open = false;
     }
-    const bool loses_reply = followed_ && followed_->result && followed_->lose_reply;
+    const bool is_late = followed_ && followed_->drop_client;
+    if (is_late && !std::exchange(dropped_client_, true)) shutdown(client.socket.get(), SHUT_RDWR);
+    const bool loses_reply = followed_ && followed_->result && (followed_->lose_reply || is_late);
+    // A consumer that has died must not go on waiting for work.
     const bool client_gave_up =
-        client.ended && followed_ && (followed_->hold_call || followed_->hold_reply);
+        client.ended && followed_ && !is_late &&
+        (followed_->hold_call || followed_->hold_reply || followed_->call.fetches);
     server.flush();
     client.flush();
     if (client.ended && !followed_ && server.to_send.empty())
       shutdown(server.socket.get(), SHUT_WR);
     const bool server_is_done =
         server.ended && client.to_send.empty() && !(followed_ && followed_->result);
-    if (open && !loses_reply && !client_gave_up && !server_is_done && !client.broken) return true;
+    if (open && !loses_reply && !client_gave_up && !server_is_done && (!client.broken || is_late))
+      return true;
     if (followed_) followed_->abandoned = true;
     if (protocol_->wants_tls() && !port_.had_plain_client) port_.traffic.wanted_tls = true;
     return false;
@@ -100,16 +107,35 @@ class Relay::Link {
   void take_requests(Observer* observer) {
     std::string_view bytes = client.received;
     for (;;) {
-      if (followed_ && followed_->hold_call) break;
+      if (followed_ && followed_->hold_call) {
+        look_behind(bytes);
+        break;
+      }
+      if (followed_ && followed_->substitute && !held_request_.empty())
+        held_request_ = followed_->substitute->to_server;
       server.to_send += std::exchange(held_request_, {});
-      if (!next_) next_ = protocol_->from_client(bytes);
+      if (followed_ && followed_->drop_client) break;
+      if (auto request = waiting_.empty() ? protocol_->from_client(bytes) : std::nullopt)
+        waiting_.push_back(std::move(*request));
       // A call waits until the replies before it have come, so that it runs alone.
-      if (!next_ || (next_->call && observer && (followed_ || !awaited_.empty()))) break;
-      auto request = std::move(*next_);
-      next_.reset();
+      if (waiting_.empty() ||
+          (waiting_.front().call && observer && (followed_ || !awaited_.empty())))
+        break;
+      auto request = std::move(waiting_.front());
+      waiting_.pop_front();
       start(std::move(request), observer);
     }
     client.received.erase(0, client.received.size() - bytes.size());
+  }
+
+  // A watchdog may share its connection with the request that we hold. Only Redis clients do that.
+  void look_behind(std::string_view& bytes) {
+    while (followed_->call.store == Store::redis) {
+      auto request = protocol_->from_client(bytes);
+      if (!request) return;
+      if (request->call) followed_->behind.push_back(*request->call);
+      waiting_.push_back(std::move(*request));
+    }
   }
 
   void start(Protocol::Request request, Observer* observer) {
@@ -123,10 +149,15 @@ class Relay::Link {
     if (request.has_reply) awaited_.push_back(false);
     if (!request.call || !request.has_reply) return;
     ++port_.traffic.calls;
-    if (!observer) return;
+    const bool fetches = request.call->fetches && !followed_;
+    for (const auto& key : fetches ? request.call->keys : std::vector<std::string>{}) {
+      if (port_.traffic.queues.size() < most_queues)
+        port_.traffic.queues.try_emplace({request.call->database, key}, request.call->signature);
+    }
+    if (!observer && !fetches) return;
     auto call =
         std::make_shared<ProxiedCall>(port_.node, protocol_->session(), std::move(*request.call));
-    if (!observer->arrives(call)) return;
+    if (!fetches && !observer->arrives(call)) return;
     followed_ = std::move(call);
     awaited_.back() = true;
   }
@@ -138,12 +169,19 @@ class Relay::Link {
       if (!piece) break;
       const bool is_followed = !awaited_.empty() && awaited_.front();
       // Only the end of a reply is held back. A COPY, for one, needs its start to reach the client.
-      (is_followed && piece->ends_reply ? held_reply_ : client.to_send) += piece->to_client;
+      const bool is_replaced = is_followed && followed_->substitute;
+      if (!is_replaced)
+        (is_followed && piece->ends_reply ? held_reply_ : client.to_send) += piece->to_client;
       if (!piece->ends_reply || awaited_.empty()) continue;
       awaited_.pop_front();
       reply_ended_ = true;
       if (!is_followed) continue;
       followed_->result = std::move(piece->ends_reply);
+      if (is_replaced) {
+        held_reply_ = followed_->substitute->to_client;
+        followed_->result = {followed_->substitute->error, 0, true,
+                             followed_->result->in_transaction};
+      }
       if (observer) observer->answered(followed_);
     }
     server.received.erase(0, server.received.size() - bytes.size());
@@ -151,21 +189,22 @@ class Relay::Link {
 
   // Returns whether a call that had to wait may now go on.
   bool finish_followed() {
-    if (followed_ && followed_->result && !followed_->hold_reply && !followed_->lose_reply) {
+    if (followed_ && followed_->result && !followed_->hold_reply && !followed_->lose_reply &&
+        !followed_->drop_client) {
       client.to_send += std::exchange(held_reply_, {});
       followed_ = nullptr;
       return true;
     }
-    return std::exchange(reply_ended_, false) && next_;
+    return std::exchange(reply_ended_, false) && !waiting_.empty();
   }
 
   Port& port_;
   std::unique_ptr<Protocol> protocol_;
-  std::optional<Protocol::Request> next_;
+  std::deque<Protocol::Request> waiting_;
   std::deque<bool> awaited_;  // For each reply to come: whether it is the followed call's.
   std::shared_ptr<ProxiedCall> followed_;
   std::string held_request_, held_reply_;
-  bool reply_ended_ = false;
+  bool reply_ended_ = false, dropped_client_ = false;
 };
 
 Relay::Relay() : events_(epoll_create1(EPOLL_CLOEXEC)) {}

@@ -7,6 +7,12 @@
 
 namespace seckill {
 
+// What stands in for a call that is not to run, and for its reply.
+struct Substitute {
+  std::string to_server, to_client;
+  std::string error;  // as text
+};
+
 // A call on its way through the relay. An observer steers it by its flags.
 struct ProxiedCall {
   int node = 0;
@@ -16,6 +22,11 @@ struct ProxiedCall {
   bool hold_call = false, hold_reply = false;
   bool lose_reply = false;  // The connection closes in place of the reply.
 
+  // The client's connection closes now, and the server's stays until the call has run.
+  bool drop_client = false;
+  std::optional<Substitute> substitute = {};
+
+  std::vector<StoreCall> behind = {};  // calls that have queued on its connection while it was held
   std::optional<CallResult> result = {};  // once the server has answered
   bool abandoned = false;                 // Its connection closed before the client had the reply.
 };
@@ -28,7 +39,7 @@ class Relay {
    public:
     virtual ~Observer() = default;
     // Returns whether it wants to follow the call. If so, later calls of its connection wait for
-    // it.
+    // it. A call that fetches work is followed without asking, since it may outlast its observer.
     virtual bool arrives(const std::shared_ptr<ProxiedCall>& call) = 0;
     // The server has answered a call that is followed. The client has yet to hear of it.
     virtual void answered(const std::shared_ptr<ProxiedCall>& call) = 0;
@@ -37,7 +48,10 @@ class Relay {
   // What one port has seen.
   struct Traffic {
     std::int64_t connections = 0, calls = 0;
-    bool wanted_tls = false;  // A client asked for TLS, and none has gone on without it.
+    bool wanted_tls = false;
+    std::map<std::pair<int, std::string>, std::string> queues =
+        {};  // from a key to the command that fetches from it  // A client asked for TLS, and none
+             // has gone on without it.
   };
 
   Relay();

@@ -1,0 +1,159 @@
+// Ending a service's leases, and watching whether anything renews them.
+#include "sim/audit/lock_rules.h"
+#include "sim/service/schedule_runner.h"
+#include "store/base/duration.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+using Renewal = LearntBehaviour::Renewal;
+
+// A lease up to this long is watched to its end. Of a longer one we see only the start, which is
+// still enough for Redisson's first renewal.
+constexpr auto longest_watched_lease = 60s;
+constexpr auto glance_at_long_lease = 12s;
+
+Duration time_to_watch(std::int64_t lease_ms) {
+  const std::chrono::milliseconds lease(lease_ms);
+  return lease > longest_watched_lease ? Duration(glance_at_long_lease) : lease + 50ms;
+}
+
+}  // namespace
+
+std::int64_t ScheduleRunner::lease_left(const RedisKey& lock) {
+  return read_keys({.database = lock.first, .keys = {lock.second}}).front().first;
+}
+
+std::int64_t ScheduleRunner::lease_left(int request) {
+  std::int64_t longest = ttl_no_key;
+  for (const auto& lock : progress(request).locks) longest = std::max(longest, lease_left(lock));
+  return longest;
+}
+
+void ScheduleRunner::remove_lock(int request, const RedisKey& lock, bool is_eviction) {
+  const auto ttl = lease_left(lock);
+  if (ttl == ttl_no_key) return;
+  auto& redis = running_.redis();
+  redis.demand({"DEL", lock.second});
+  log(request, LogEntry::LeaseCut{{lock, {{0, ++sequence_}, ttl, ttl_no_key}}, is_eviction});
+  for (auto& each : progress_) each.refused_by.erase(lock);
+  // A waiter may sleep until the lease would have ended, unless it hears of an unlock on a channel.
+  for (const auto& channel : redis.demand({"PUBSUB", "CHANNELS"}).items) {
+    if (channel.text.find(lock.second) != std::string::npos)
+      redis.demand({"PUBLISH", channel.text, "0"});
+  }
+}
+
+// Real leases run to hours, so we do to each key what its expiry would.
+void ScheduleRunner::end_leases(int request) {
+  for (const auto& lock : std::exchange(progress(request).locks, {})) {
+    const bool is_anothers = std::ranges::any_of(
+        progress_, [&](const Progress& other) { return other.locks.contains(lock); });
+    if (!is_anothers && lease_left(lock) >= 0) remove_lock(request, lock, false);
+  }
+}
+
+void ScheduleRunner::watch(Duration limit, const std::function<bool()>& has_seen_enough) {
+  const auto began = now();
+  running_.allow_more_time(limit);
+  running_.await(limit, has_seen_enough, 20ms);
+  running_.allow_more_time(now() - began - limit);
+  log_.watched += now() - began;
+}
+
+// Until the lock has expired, or has been renewed twice: one renewal may be the only one.
+void ScheduleRunner::watch_renewals(int request) {
+  auto& its = progress(request);
+  const auto has_queued_renewal = [&] {
+    return its.call && std::ranges::any_of(its.call->behind, [&](const StoreCall& call) {
+             return names_own_lock(request, call) && call.access != Access::read &&
+                    !learnt_.request_labels.contains(label_of(call));
+           });
+  };
+  for (const int wanted = its.renewals + 2; its.renewals < wanted;) {
+    const int before = its.renewals;
+    watch(time_to_watch(lease_left(request)), [&] {
+      const bool had_replied = its.replied.has_value();
+      look_at(request);
+      const bool gave_up = !its.call || its.replied.has_value() != had_replied;
+      return its.renewals > before || gave_up || has_queued_renewal() ||
+             lease_left(request) == ttl_no_key;
+    });
+    // Behind a held command on the same connection a renewal cannot run, and so has no successor.
+    if (has_queued_renewal()) its.renewals = wanted;
+    if (its.renewals == before) return;
+  }
+}
+
+// It is learnt once, by a real wait, in a place where a watchdog would be running.
+Renewal ScheduleRunner::renewal_of(int request, const RedisKey& lock) {
+  const auto family = family_of(lock.second);
+  const auto lease = lease_left(lock);
+  if (learnt_.renewals.contains(family)) return learnt_.renewals.at(family);
+  if (!racer(request).within_lock || lease < 0) return Renewal::cannot_tell;
+  auto& its = progress(request);
+  const int renewals_before = its.renewals;
+  const auto began = now();
+  watch_renewals(request);
+  const int renewals = its.renewals - renewals_before;
+  const bool has_expired = lease_left(lock) == ttl_no_key && in_ms(now() - began) + 100 >= lease;
+  if (has_expired) return learnt_.renewals[family] = Renewal::not_renewed;
+  if (renewals > 0) return learnt_.renewals[family] = Renewal::renewed;
+  log_.doubt = std::chrono::milliseconds(lease) > longest_watched_lease
+                   ? fmt::format(
+                         "only a real wait shows whether a lock is renewed, and this lease is {}. "
+                         "Make it at most 60 s for the test, or try pause",
+                         rough_text(std::chrono::milliseconds(lease)))
+                   : "only a real wait shows whether a lock is renewed, and the client gave up on "
+                     "the command that we held. "
+                     "Add a [database], so that we can hold a SQL statement, or try pause";
+  return learnt_.renewals[family] = Renewal::cannot_tell;
+}
+
+// Holds the next renewal of the request's lock. Returns false if none comes.
+bool ScheduleRunner::await_renewal(int request) {
+  auto& its = progress(request);
+  its.wants_renewal = true;
+  watch(time_to_watch(lease_left(request)), [&] {
+    look_at(request);
+    return its.renewal || !its.call || lease_left(request) < 0;
+  });
+  its.wants_renewal = false;
+  if (!its.renewal) log_.trouble = "no renewal came";
+  return its.renewal != nullptr;
+}
+
+// After a fault, a request may have ended with its lock in place. That is harmless if the lease
+// then runs out, so we look whether a watchdog is still at work, and then end the lease.
+void ScheduleRunner::clear_leftovers() {
+  const auto kind = std::ranges::find_if(
+      log_.moves, [](const ServiceMove& move) { return move.fault.has_value(); });
+  for (int request = 0; request < size() && log_.has_fault() && kind != log_.moves.end();
+       ++request) {
+    auto& its = progress(request);
+    if (racer(request).state != State::done || its.locks.empty()) continue;
+    const auto memory =
+        fmt::format("{} {}", name_of(kind->fault.value_or(FaultKind::slow)), log_.struck_place);
+    const bool may_be_renewed = std::ranges::any_of(its.locks, [&](const RedisKey& lock) {
+      const auto known = learnt_.renewals.find(family_of(lock.second));
+      return known == learnt_.renewals.end() || known->second != Renewal::not_renewed;
+    });
+    const int wanted = its.renewals + renewals_of_a_stuck_lock;
+    for (bool goes_on = may_be_renewed && !learnt_.quiet_leftovers.contains(memory);
+         goes_on && its.renewals < wanted;) {
+      const std::chrono::milliseconds lease(lease_left(request));
+      const int before = its.renewals;
+      // Watchdogs renew within half a lease, and a short one is watched to its end anyway.
+      if (lease > 0s && lease <= sale_.max_lockout)
+        watch(std::min<Duration>(lease, 2s + lease / 2),
+              [&] { return its.renewals > before || lease_left(request) < 0; });
+      goes_on = its.renewals > before;
+    }
+    if (its.renewals < wanted) learnt_.quiet_leftovers.insert(memory);
+    end_leases(request);
+  }
+}
+
+}  // namespace seckill
