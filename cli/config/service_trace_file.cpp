@@ -26,6 +26,8 @@ ServiceTraceFile service_trace_in(const Json& json) {
     auto& read =
         file.trace.moves.emplace_back(ServiceMove{move.at("request").get<int>(), move.at("at")});
     if (read.request < 0 || read.request > 3) throw UsageError("a request must be from 0 to 3");
+    read.tests_unlock = move.value("unlock-test", false);
+    read.with_stand_in = move.value("stand-in", false);
     read.with_others = move.value("together", false);
     if (!move.contains("fault")) continue;
     const auto fault = Fault::parse(move.at("fault").get<std::string>());
@@ -71,6 +73,8 @@ std::string ServiceTraceFile::text() const {
   json["config"] = json_of(kept);
   for (const auto& move : trace.moves) {
     auto& written = json["schedule"].emplace_back(Json{{"request", move.request}, {"at", move.at}});
+    if (move.tests_unlock) written["unlock-test"] = true;
+    if (move.with_stand_in) written["stand-in"] = true;
     if (move.with_others) written["together"] = true;
     if (move.fault) written["fault"] = Fault{*move.fault, move.step}.text();
   }

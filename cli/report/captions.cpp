@@ -25,6 +25,8 @@ std::string caption_of(const Story& story, const Story::Lane& lane) {
       first != no_lane && &story.lane(first) != &lane)
     return say("lane.worker",
                {{"name", lane.name}, {"node", actor.node}, {"whose", story.lane(first).name}});
+  if (actor.role == Role::holder && actor.node == 0)
+    return say("lane.stand-in", {{"name", lane.name}});
   const auto* key = actor.thread == 0 ? "lane.node" : "lane.thread";
   return say(actor.role == Role::consumer ? "lane.consumer" : key,
              {{"name", lane.name}, {"node", actor.node}, {"thread", actor.thread}});

@@ -7,7 +7,7 @@ CauseRule no_shared_lock, unlocked_before_commit, lock_taken_from_holder, reserv
     grant_not_reported, acquire_resent, release_failed, no_expiry, lease_too_long, release_missed,
     never_released, unguarded_write, refusal_ignored, stale_condition, not_undone, window_ignored,
     stale_check, write_left_behind, entry_stranded, write_not_retried, outcome_unknown,
-    reservation_wrong, renewed_after_end;
+    reservation_wrong, cached_stock_kept, renewed_after_end;
 
 Cause cause_of(const Incident& incident) {
   using enum Finding;
@@ -22,7 +22,7 @@ Cause cause_of(const Incident& incident) {
       {stock_surplus, {refusal_ignored, stale_check}},
       {invariant, {write_left_behind, stale_check}},
       {not_serial, {write_left_behind, stale_check}},
-      {undersold, {stale_condition, reservation_lost, reservation_wrong}},
+      {undersold, {stale_condition, reservation_lost, reservation_wrong, cached_stock_kept}},
       {outside_window, {window_ignored}},
       {lost_order,
        {queue_lost, entry_stranded, write_not_retried, reservation_lost, reservation_wrong}},

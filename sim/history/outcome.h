@@ -45,7 +45,8 @@ constexpr bool is_answer(Outcome outcome) {
 
 struct BuyerReply {
   Outcome outcome = Outcome::unknown;
-  std::int64_t order_id = 0;  // with `ordered`
+  std::int64_t order_id =
+      0;  // with `ordered`; in a service's race, also of a row that a failed request wrote
 };
 
 }  // namespace seckill

@@ -7,15 +7,6 @@
 namespace seckill {
 namespace {
 
-std::vector<const LoggedCall*> calls_of(const ScheduleLog& log, int request) {
-  std::vector<const LoggedCall*> calls;
-  for (const auto& entry : log.entries) {
-    const auto* call = std::get_if<LoggedCall>(&entry.what);
-    if (call && entry.request == request && !call->by_background) calls.push_back(call);
-  }
-  return calls;
-}
-
 bool changes_rows(const LoggedCall& logged) {
   return logged.call.store == Store::sql && logged.call.access == Access::write;
 }
@@ -56,16 +47,24 @@ std::vector<KnownLocks::Candidate> KnownLocks::candidates_in(const ScheduleLog& 
   has_learnt_ = true;
   std::vector<Candidate> created;
   std::set<RedisKey> claimed;
-  for (const auto* logged : calls_of(lone, 0)) {
+  for (const auto& entry : lone.entries) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+
+    if (!logged || entry.request != 0 || logged->by_background) continue;
     for (const auto& [key, change] : logged->keys) {
       const auto earlier = std::ranges::find(created, key, &Candidate::key);
       if (earlier != created.end() && change.removed_key())
         earlier->release = logged->call.signature;
       if (earlier != created.end() || change.existed() || !change.exists()) continue;
-      created.push_back({key, logged->call.signature, {}});
       if (logged->call.signature == "SETNX" ||
           upper(logged->call.text).find(" NX") != std::string::npos)
         claimed.insert(key);
+      // Redisson's unlock creates a key of its own, which is removed next.
+      const bool is_by_unlock = std::ranges::any_of(
+          logged->keys, [](const KeyReading& one) { return one.change.removed_key(); });
+      const bool is_exclusive = claimed.contains(key) || (logged->call.signature.starts_with('<') &&
+                                                          change.ttl_after > 0 && !is_by_unlock);
+      created.push_back({key, logged->call.signature, {}, is_exclusive});
     }
   }
   std::erase_if(created, [&](const Candidate& one) {
@@ -83,21 +82,29 @@ void KnownLocks::judge(const Candidate& candidate, const ScheduleLog& trial) {
   // gone.
   const auto family = family_of(candidate.key.second);
   std::optional<RedisKey> held;
-  bool met = false;
+  bool met = false, has_replied = false, has_gone = false;
   for (const auto& entry : trial.entries) {
     if (met && entry.request == 1 && std::holds_alternative<LogEntry::Replied>(entry.what) &&
         trial.succeeded(1))
       return;
+    // A reply that comes before the key has gone shows work that goes on behind it.
+    has_replied = has_replied || (entry.request == 0 && !has_gone &&
+                                  std::holds_alternative<LogEntry::Replied>(entry.what));
     const auto* logged = std::get_if<LoggedCall>(&entry.what);
     if (!logged || logged->by_background) continue;
     if (met && entry.request == 0) break;
     if (met && entry.request == 1 && changes_rows(*logged)) return;
     for (const auto& [key, change] : logged->keys) {
       if (entry.request == 0 && change.took_key() && family_of(key.second) == family) held = key;
+      has_gone = has_gone || (key == held && !change.exists());
       met = met || (entry.request == 1 && key == held && change.existed());
     }
   }
-  if (met) locks_.push_back(candidate);
+  // A consumer's lock may never be met, since a repeat is refused before it is queued.
+  const bool needs_no_rival = candidate.is_exclusive && held &&
+                              (has_replied || is_named(candidate.key)) &&
+                              !candidate.release.empty();
+  if (met || needs_no_rival) locks_.push_back(candidate);
 }
 
 void KnownLocks::assume(const Candidate& candidate) {

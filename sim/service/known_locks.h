@@ -15,6 +15,7 @@ class KnownLocks {
   struct Candidate {
     RedisKey key;
     std::string acquire, release;  // the signatures of the calls that created and removed it
+    bool is_exclusive = false;     // It was taken by SET NX, or by a script that gave it an expiry.
   };
 
   explicit KnownLocks(std::string glob) : glob_(std::move(glob)) {}

@@ -27,6 +27,9 @@ struct LearntBehaviour {
   bool reply_awaits_worker = false;  // A request answers only when a consumer has done its part.
   Duration longest_silence{};        // of a warm request, between two of its calls
 
+  // What each family of lock keys held on each node, as DUMP gives it, and of which type that is.
+  std::map<std::string, std::map<int, std::string>> lock_values = {};
+  std::map<std::string, std::string> lock_types = {};
   std::map<std::string, Renewal> renewals = {};  // by the family of a lock's key
   // Faults, with their places, after which a lock was left behind and nothing renewed it.
   std::set<std::string> quiet_leftovers = {};

@@ -83,7 +83,11 @@ bool RaceSearch::strike_once(FaultTrial& trial, VictimScheduler::Plan plan) {
   } else if (fault.step != Step::renew) {
     ++trial.slow_places;
   }
+  const auto known = report_.found;
   consider(*judged);
+  tally.has_broken_it = tally.has_broken_it || std::ranges::any_of(report_.found, [&](Finding one) {
+                          return !known.contains(one) && !is_warning(one);
+                        });
   return true;
 }
 
@@ -130,13 +134,32 @@ void RaceSearch::strike_each_place(FaultTrial& trial) {
   }
 }
 
+// Each try is a real wait. Other places than the write matter only if the lock turns out to be
+// lost.
+void RaceSearch::strike_renewal(FaultTrial& trial) {
+  const Fault fault{trial.tally.fault.kind, Step::renew};
+  const auto may_wait = [&](const Racer& racer) {
+    return racer.at_sql || !context_.running.database();
+  };
+  const auto before = trial.tried.size();
+  const bool has_fired = strike_once(trial, {.stops_victim = &Racer::at_work, .fault = fault});
+  if (!has_fired && trial.tried.size() > before) return;  // Nothing renews it.
+  for (bool goes_on = !has_fired;
+       goes_on || (report_.found.contains(Finding::two_holders) && !has_violation());
+       goes_on = false) {
+    if (!strike_once(trial, {.stops_victim = may_wait, .fault = fault})) return;
+  }
+}
+
 void RaceSearch::inject(FaultReport& tally) {
   const auto fault = tally.fault;
   const bool is_first_race = tally.schedules == 0 && !tally.is_anothers_part;
   // A victim runs alone until it is struck, so it does the same in every race of a sale.
   const bool is_slow_to_try =
       is_costly(fault.kind) || context_.keeps_memory || fault.step == Step::renew;
-  if (!tally.doubts.empty() || (race_.stock && !is_first_race && is_slow_to_try)) return;
+  if (!tally.doubts.empty() ||
+      (race_.stock && !is_first_race && (is_slow_to_try || tally.has_broken_it)))
+    return;
   FaultTrial trial{tally};
   const bool has_lock = context_.learnt.locks.any();
   if (has_lock && takes_lock_away(fault.kind) &&
@@ -145,17 +168,21 @@ void RaceSearch::inject(FaultReport& tally) {
   if (fault.step != Step::renew) strike_each_place(trial);
   if (has_lock && is_first_race &&
       (fault.step ? fault.step == Step::renew : row_of(fault.kind).seeks_renewals)) {
-    const auto may_wait = [&](const Racer& racer) {
-      return racer.at_sql || !context_.running.database();
-    };
-    strike_once(trial, {.stops_victim = may_wait, .fault = Fault{fault.kind, Step::renew}});
+    strike_renewal(trial);
   }
   const auto& options = context_.options;
   if (!stage_.restores() || is_slow_to_try || trial.must_stop || options.preemptions < 2 ||
       has_violation())
     return;
-  // Without a lock to lose, a stall is no more than a preemption, and those have been searched.
+  // Without a lease to lose, a stall is no more than a preemption, and those have been searched.
+  const auto is_renewed = [](const auto& row) {
+    return row.second == LearntBehaviour::Renewal::renewed;
+  };
+  const auto& renewals = context_.learnt.renewals;
   if (stalls(fault.kind) && !has_lock) return;
+  if (fault.kind == FaultKind::slow && !renewals.empty() &&
+      std::ranges::all_of(renewals, is_renewed))
+    return;
   auto obstacle =
       run_all({options.preemptions, race_.is_symmetric, fault, trial.quick_places}, &tally);
   if (obstacle.empty() && trial.slow_places > 0)

@@ -8,6 +8,24 @@ namespace {
 // A database may give a freed row to either of two waiters, so a schedule can depart from its path.
 constexpr int most_tries = 4;
 
+// A request may have written its order and then failed, as when its unlock throws.
+void claim_unreported_rows(const RanSchedule& ran, const RunningService& running, Ids& ids,
+                           std::vector<BuyerReply>& told) {
+  for (const auto& [order, buyer] : ran.new_rows) {
+    const auto id = ids.number_of(order);
+    if (std::ranges::count(told, id, &BuyerReply::order_id) > 0) continue;
+    std::vector<std::size_t> failed;
+    for (std::size_t i = 0; i < told.size(); ++i) {
+      if (!is_answer(told[i].outcome) && told[i].order_id == 0) failed.push_back(i);
+    }
+    if (failed.size() > 1)
+      std::erase_if(failed, [&, &name = buyer](std::size_t i) {
+        return running.name_of_buyer(ran.log.entrants[i].buyer) != name;
+      });
+    if (!failed.empty()) told[failed.front()].order_id = id;
+  }
+}
+
 // The fewest faults first, then the fewest preemptions, then the fewest moves.
 auto complexity_of(const ScheduleLog& log) {
   return std::tuple(log.has_fault(), log.preemptions, log.moves.size());
@@ -140,6 +158,7 @@ Audit RaceSearch::audit_of(const RanSchedule& ran, const RunSummary& summary) co
   auto told = match_with_rows(promises_in(ran.log, context_.running), ran.new_rows, ids);
   for (std::size_t i = 0; i < told.size() && !race_.stock; ++i)
     told[i] = {ran.log.replies[i].outcome};
+  claim_unreported_rows(ran, context_.running, ids, told);
   HistoryWriter writer;
   write_schedule(writer, ran.log, told, context_.learnt.locks, context_.running);
   const auto history = writer.close(summary);
@@ -266,11 +285,17 @@ void RaceSearch::run_in_lockstep() {
 
 bool RaceSearch::try_the_unlock() {
   const auto frees_key = [](const Racer& racer) { return racer.at_release() && racer.has_lock; };
-  VictimScheduler scheduler({frees_key, &Racer::has_lock, Fault{FaultKind::slow, Step::release}});
-  const auto judged = victim_and_rival().size() > 1 ? attempt(scheduler, {0, 1}) : std::nullopt;
-  if (!judged || !judged->log.has_fault()) return false;
-  consider(*judged, Finding::foreign_unlock);
-  return judged->audit.coverage.seen.has(Seen::late_release);
+  VictimScheduler::Plan plan{frees_key, &Racer::has_lock, Fault{FaultKind::slow, Step::release}};
+  for (const auto& requests : {victim_and_rival(), std::vector{0}}) {
+    plan.tests_unlock = true;
+    plan.with_stand_in = requests.size() == 1;
+    VictimScheduler scheduler(plan);
+    const auto judged = attempt(scheduler, requests);
+    if (!judged || !judged->log.has_fault()) return false;
+    consider(*judged, Finding::foreign_unlock);
+    if (judged->audit.coverage.seen.has(Seen::late_release)) return true;
+  }
+  return false;
 }
 
 std::optional<Audit> RaceSearch::replay(const ServiceTrace& trace) {
@@ -280,7 +305,7 @@ std::optional<Audit> RaceSearch::replay(const ServiceTrace& trace) {
   });
   // Whether the lock is renewed must be learnt with no rival waiting.
   const auto is_slow = [](const ServiceMove& move) {
-    return move.fault == FaultKind::slow && move.step != Step::release;
+    return move.fault == FaultKind::slow && !move.tests_unlock;
   };
   VictimScheduler alone(
       {.stops_victim = [](const Racer& racer) { return racer.within_lock && racer.at_sql; },
@@ -301,7 +326,7 @@ std::optional<Audit> RaceSearch::replay(const ServiceTrace& trace) {
       doubts_.emplace_back(
           "The replay diverged: the service now does something else than it did in the trace.");
     // Our own test of the unlock says nothing about the orders.
-    const bool is_unlock_test = trace.finding == Finding::foreign_unlock && judged->log.has_fault();
+    const bool is_unlock_test = std::ranges::any_of(trace.moves, &ServiceMove::tests_unlock);
     consider(*judged, is_unlock_test ? std::optional(trace.finding) : std::nullopt, false);
     return std::move(judged->audit);
   }

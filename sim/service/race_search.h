@@ -34,7 +34,8 @@ class RaceSearch {
   // Runs the requests once, call by call in turn.
   void run_in_lockstep();
   // Stalls the first request before its unlock, ends its lease and lets a rival in. It judges only
-  // foreign-unlock. Returns whether the first request's unlock then ran under the rival's lock.
+  // foreign-unlock. Where no rival gets the lock, we play one. Returns whether the unlock then ran
+  // under another's lock.
   bool try_the_unlock();
   // Tries the fault at each place of each request, and then together with preemptions. These are in
   // race_faults.cpp.
@@ -66,6 +67,7 @@ class RaceSearch {
   bool strike_once(FaultTrial& trial, VictimScheduler::Plan plan);
   void strike_each_place(FaultTrial& trial);
   void strike_inside_lock(FaultTrial& trial);
+  void strike_renewal(FaultTrial& trial);
   void send_one_more_buyer(const RanSchedule& ran, const RunSummary& summary, Judged& judged);
 
   std::optional<Judged> attempt(Scheduler& scheduler, const std::vector<int>& requests);

@@ -66,7 +66,9 @@ Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
                                               : context_.rows_stayed_wrong && !context_.writes_late;
   if (!may_go_on) return trails ? 400ms : 100ms;
   if (is_known_wrong && !confirms) return 400ms;
-  return log.has_crash() ? longest_recovery : 5s;
+  const bool may_be_reclaimed =
+      log.has_crash() && (!context_.learnt.queues.empty() || !context_.learnt.idle_calls.empty());
+  return may_be_reclaimed ? longest_recovery : 5s;
 }
 
 void RaceStage::read_rows(const ScheduleLog& log, const Start& from, bool learns,

@@ -235,16 +235,20 @@ void ScheduleRunner::follow_keys(int request, const StoreCall& call,
   for (const auto& [key, change] : readings) {
     const bool changed_hands =
         change.took_key() || !change.exists() || change.value != ValueChange::none;
-    const bool is_anothers = std::ranges::any_of(racers_, [&, &wanted = key](const Racer& other) {
-      return &other != &racer(request) && std::ranges::count(other.keys_made, wanted) > 0;
-    });
+    const bool is_anothers =
+        std::ranges::any_of(racers_,
+                            [&, &wanted = key](const Racer& other) {
+                              return &other != &racer(request) &&
+                                     std::ranges::count(other.keys_made, wanted) > 0;
+                            }) ||
+        stand_ins_locks_.contains(key);
     if (!changed_hands && is_anothers && call.signature.find("INCR") == std::string::npos)
       its.refused_by[key] = call.signature;
     for (auto& each : progress_) {
       if (changed_hands) each.refused_by.erase(key);
     }
     if (change.took_key()) made.push_back(key);
-    if (change.took_key() && learnt_.locks.is_acquire(call, key)) its.locks.insert(key);
+    if (change.took_key() && learnt_.locks.is_acquire(call, key)) remember_lock(request, key);
     // After a release that found the lock gone, or another's, there is nothing more to wait for.
     if (!change.exists() || (is_anothers && !change.took_key() && call.access != Access::read))
       its.locks.erase(key);

@@ -81,20 +81,21 @@ void ScheduleRunner::land_late_call(int request) {
 void ScheduleRunner::stall(int request, FaultKind kind, std::optional<Step> step) {
   auto& its = progress(request);
   its.stalled = true;
-  // Our own test of the unlock ends the lease whatever --stall says, and whatever renews it.
-  const bool was_asked_for = std::ranges::any_of(sale_.faults, [&](const Fault& fault) {
-    return fault.kind == kind && (!fault.step || fault.step == step);
-  });
-  const bool timer_goes_on =
-      kind == FaultKind::slow && step != Step::renew && step != Step::release;
+  const bool tests_unlock = log_.moves.back().tests_unlock;
+  const auto outlives_stall = [&](const RedisKey& lock) {
+    if (sale_.stall && lease_left(lock) > in_ms(*sale_.stall)) return true;
+    if (kind != FaultKind::slow || step == Step::renew) return false;
+    const auto renewal = renewal_of(request, lock);
+    // By its release a holder has done its work, so there a lease may end unless we know better.
+    return renewal == LearntBehaviour::Renewal::renewed ||
+           (renewal == LearntBehaviour::Renewal::cannot_tell && step != Step::release);
+  };
   for (int other = 0; other < size(); ++other) {
     const bool stands_still =
         other == request || (strikes_node(kind) && progress(other).node == its.node &&
                              racer(other).state != State::done);
     for (const auto& lock : stands_still ? progress(other).locks : std::set<RedisKey>{}) {
-      if (was_asked_for && sale_.stall && lease_left(lock) > in_ms(*sale_.stall)) continue;
-      if (timer_goes_on && renewal_of(request, lock) != LearntBehaviour::Renewal::not_renewed)
-        continue;
+      if (!tests_unlock && outlives_stall(lock)) continue;
       if (lease_left(lock) >= 0) remove_lock(other, lock, false);
     }
   }

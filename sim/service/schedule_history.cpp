@@ -33,9 +33,12 @@ class ScheduleEvents {
       standing.died = standing.died || std::holds_alternative<LogEntry::Died>(entry.what);
       write(entry);
     }
-    for (std::size_t request = 0; request < standings_.size(); ++request)
-      history_.write(actor_of(static_cast<int>(request)),
-                     {standings_[request].last, Ended{told[request]}});
+    for (std::size_t request = 0; request < standings_.size(); ++request) {
+      const auto actor = actor_of(static_cast<int>(request));
+      if (told[request].outcome != Outcome::ordered && told[request].order_id != 0)
+        history_.write(actor, {standings_[request].last, TookOnOrder{told[request].order_id}});
+      history_.write(actor, {standings_[request].last, Ended{told[request]}});
+    }
   }
 
  private:
@@ -74,6 +77,15 @@ class ScheduleEvents {
     if (const auto* struck = std::get_if<Struck>(&entry.what)) {
       if (entry.step == Step::release) write_leaving(entry);
       return write(entry, *struck, entry.step);
+    }
+    if (const auto* taken = std::get_if<LogEntry::TakenByStandIn>(&entry.what)) {
+      const Actor stand_in{Role::holder, static_cast<int>(log_.entrants.size()),
+                           actor_of(entry).user};
+      const auto text = "SET " + running_.redact(escaped_bytes(taken->reading.key.second));
+      return history_.write(stand_in, {entry.at,
+                                       redis_operation(Step::acquire, text, "OK", Answer::done,
+                                                       numbered(taken->reading)),
+                                       Step::acquire});
     }
     const auto* cut = std::get_if<LogEntry::LeaseCut>(&entry.what);
     if (cut && cut->is_eviction) return write(entry, Evicted{numbered(cut->reading)});

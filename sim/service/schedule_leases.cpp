@@ -55,6 +55,39 @@ void ScheduleRunner::end_leases(int request) {
   }
 }
 
+void ScheduleRunner::remember_lock(int request, const RedisKey& lock) {
+  progress(request).locks.insert(lock);
+  const auto family = family_of(lock.second);
+  auto& value = learnt_.lock_values[family][progress(request).node];
+  if (!value.empty() || lease_left(lock) == ttl_no_key) return;
+  value = running_.redis().demand({"DUMP", lock.second}).text;
+  learnt_.lock_types[family] = running_.redis().demand({"TYPE", lock.second}).text;
+}
+
+// The best value is one that another node really wrote, since that may be the same as this node's.
+void ScheduleRunner::take_locks_as_stand_in(int request) {
+  const std::string owner = "another-holder", lease = "30000";
+  for (const auto& lock : progress(request).locks) {
+    if (lease_left(lock) != ttl_no_key) continue;
+    const auto& key = lock.second;
+    const auto& type = learnt_.lock_types[family_of(key)];
+    const auto& values = learnt_.lock_values[family_of(key)];
+    const auto other = std::ranges::find_if(values, [&](const auto& row) {
+      return row.first != progress(request).node && !row.second.empty();
+    });
+    Command write{"SET", key, owner};
+    if (type == "hash") write = {"HSET", key, owner, "1"};
+    if (type == "set") write = {"SADD", key, owner};
+    if (type == "zset") write = {"ZADD", key, "+inf", owner};
+    if (other != values.end()) write = {"RESTORE", key, "0", other->second};
+    running_.redis().demand(write);
+    running_.redis().demand({"PEXPIRE", key, lease});
+    stand_ins_locks_.insert(lock);
+    log(request,
+        LogEntry::TakenByStandIn{{lock, {{0, ++sequence_}, ttl_no_key, lease_left(lock)}}});
+  }
+}
+
 void ScheduleRunner::watch(Duration limit, const std::function<bool()>& has_seen_enough) {
   const auto began = now();
   running_.allow_more_time(limit);

@@ -43,9 +43,13 @@ struct LogEntry {
     bool is_eviction = false;
   };
 
+  struct TakenByStandIn {
+    KeyReading reading;
+  };
+
   Duration at;
   int request;
-  std::variant<Began, LoggedCall, Replied, Died, Struck, Resumed, LeaseCut> what;
+  std::variant<Began, LoggedCall, Replied, Died, Struck, Resumed, LeaseCut, TakenByStandIn> what;
   std::optional<Step> step = {};
   int node = 0;  // where the request, or the consumer that works for it, then was
 };

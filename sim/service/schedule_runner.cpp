@@ -87,7 +87,11 @@ void ScheduleRunner::make(const ServiceMove& move) {
   for (int other = 0; other < size(); ++other) {
     if (other != move.request) progress(other).repeats.clear();
   }
-  if (move.fault) return strike(move.request, *move.fault, move.step);
+  if (move.fault) {
+    strike(move.request, *move.fault, move.step);
+    if (move.with_stand_in) take_locks_as_stand_in(move.request);
+    return;
+  }
   resume(move.request);
   for (int request = 0; request < size(); ++request) {
     if (request == move.request || (move.with_others && racer(request).can_move())) step(request);
@@ -244,6 +248,9 @@ void ScheduleRunner::finish() {
     if (learns_) tail = {its.last_place, tail.trails, its.last_heard - *its.replied};
   }
   clear_leftovers();
+  for (const auto& lock : stand_ins_locks_) {
+    if (lease_left(lock) != ttl_no_key) running_.redis().demand({"DEL", lock.second});
+  }
   if (log_.has_crash()) restart_nodes();
 }
 

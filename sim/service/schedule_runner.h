@@ -110,6 +110,8 @@ class ScheduleRunner final : private Relay::Observer {
   std::int64_t lease_left(int request);
   void remove_lock(int request, const RedisKey& lock, bool is_eviction);
   void end_leases(int request);
+  void remember_lock(int request, const RedisKey& lock);
+  void take_locks_as_stand_in(int request);
   void watch(Duration limit, const std::function<bool()>& has_seen_enough);
   void watch_renewals(int request);
   bool await_renewal(int request);
@@ -136,8 +138,9 @@ class ScheduleRunner final : private Relay::Observer {
   std::map<std::shared_ptr<ProxiedCall>, Watched> watched_;
   std::set<std::int64_t> idle_sessions_;  // in a transaction that no request began
   std::map<std::string, int> producers_;  // from a stream entry's id to the request that added it
-  std::set<int> paused_;                  // nodes
-  bool is_over_ = false;                  // Nothing is held any more.
+  std::set<RedisKey> stand_ins_locks_;
+  std::set<int> paused_;  // nodes
+  bool is_over_ = false;  // Nothing is held any more.
   int last_ = no_request;
   std::int64_t sequence_ = 0;
   Duration start_, clock_{};

@@ -73,7 +73,12 @@ std::optional<ServiceMove> VictimScheduler::choose(std::span<const Racer> racers
     const bool goes_on =
         plan_.fault && strikes_call(plan_.fault->kind) && plan_.fault->step != Step::renew;
     phase_ = goes_on ? Phase::finish : Phase::rival;
-    if (plan_.fault) return strike_of(*plan_.fault, racers, plan_.victim);
+    if (plan_.fault) {
+      auto move = strike_of(*plan_.fault, racers, plan_.victim);
+      move.tests_unlock = plan_.tests_unlock;
+      move.with_stand_in = plan_.with_stand_in;
+      return move;
+    }
   }
   if (phase_ == Phase::rival) {
     if (const int rival = rival_that_goes_on(plan_.stops_rival); rival != no_request)

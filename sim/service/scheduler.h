@@ -91,6 +91,7 @@ class VictimScheduler final : public Scheduler {
     int victim = 0;
     bool rivals_go_first = false;  // They run to their end before the victim is sent.
     bool finish_together = false;  // Both stops end at the same moment.
+    bool tests_unlock = false, with_stand_in = false;
   };
   explicit VictimScheduler(Plan plan) : plan_(std::move(plan)) {}
 

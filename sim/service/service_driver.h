@@ -18,7 +18,11 @@ struct ServiceMove {
   std::string at = {};  // the call, without its values
   std::optional<FaultKind> fault = {};
   std::optional<Step> step = {};  // of a fault, if the call has one
-  bool with_others = false;       // Every request that can move does so at this same moment.
+  bool tests_unlock =
+      false;  // The fault ends the lease whatever --stall says, and whatever renews it.
+  bool with_stand_in =
+      false;  // When the fault has ended the lease, we take the lock as a rival would.
+  bool with_others = false;  // Every request that can move does so at this same moment.
 };
 
 struct ServiceTrace {
@@ -51,6 +55,7 @@ struct FaultReport {
   Fault fault;
   std::set<std::string> places = {};  // the calls before which it struck
   std::int64_t schedules = 0;
+  bool has_broken_it = false;
   bool is_anothers_part = false;  // It left some place to another shard.
   std::set<std::string> doubts = {};
 };

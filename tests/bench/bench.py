@@ -1,22 +1,18 @@
 """./dev bench [PART...]: speed as ratios within one run, then the soak. See docs/performance.md."""
 
-import re
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 
+import drivers
+import service_bench
+import service_soak
 import soak
 from harness import Sim, free_port, proxy_to, redis_server
+from homework import ANSWERS
+from measuring import ROUNDS, measured, report
 
-ROUNDS = 5
 SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
-
-
-def report(what, samples, goal, unit=""):
-    print(f"{what:<52}{statistics.median(samples):8.2f}{unit:<3} "
-          f"({min(samples):.2f} to {max(samples):.2f}; goal {goal})", flush=True)
 
 
 def set_rate(*where):
@@ -24,13 +20,6 @@ def set_rate(*where):
         ["redis-benchmark", *map(str, where), "-c", "64", "-n", "300000", "-r", "1000000", "--csv",
          "SET", "key:__rand_int__", "owner", "NX", "PX", "10000"], text=True)
     return float(text.splitlines()[-1].split(",")[1].strip('"'))
-
-
-def measured(sim, words):
-    """The seconds that a command takes, and the MB of its largest process."""
-    start = time.monotonic()
-    done = sim(words, code=0, prefix=["/usr/bin/time", "-f", "peak=%M"])
-    return time.monotonic() - start, int(re.search(r"peak=(\d+)", done.stderr)[1]) / 1024
 
 
 def live(sim):
@@ -80,9 +69,18 @@ def proxy(sim):
     report("redis-benchmark through the proxy over direct", ratios, "at least 0.5")
 
 
+def grading(sim):
+    for exercise, answers in ANSWERS.items():
+        for number in range(100):
+            sim.write(f"{exercise}/{number}.lua", answers[number % len(answers)][0])
+        seconds = [measured(sim, f"grade {exercise} {exercise}", code=1)[0] for _ in range(3)]
+        report(f"a hundred answers to {exercise}", seconds, "under 60", " s")
+
+
 PARTS = {part.__name__: part for part in (
-    live, scale, explorer, proxy, soak.scenarios, soak.aimed, soak.combinations, soak.kills,
-    soak.services)}
+    live, scale, explorer, proxy, grading, service_bench.search, soak.scenarios, soak.aimed,
+    soak.combinations, soak.kills, soak.services, service_soak.sql, service_soak.service_faults,
+    service_soak.spring, service_soak.service_kills, drivers.drivers)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):

@@ -6,6 +6,8 @@ import tomllib
 import pytest
 
 from harness import ROOT
+from homework import SECKILL
+from service_cases import FAULT_CASES, SQL_BUGS
 
 TEXTS = tomllib.loads((ROOT / "store/base/messages/en.toml").read_text())
 SCRIPTS = {
@@ -21,6 +23,12 @@ SCRIPTS = {
     "swaps": "local old = redis.call('GETSET', KEYS[1], ARGV[1])\n"
              "redis.call('PEXPIRE', KEYS[1], ARGV[2]) return old and 0 or 1",
 }
+# The course's seckill.lua, and then with one mistake each.
+SCRIPTS |= {"seckill": SECKILL, "one-more": SECKILL.replace("<= 0", "< 0"),
+            "one-less": SECKILL.replace("<= 0", "<= 1"), "truth": SECKILL.replace(" == 1", ""),
+            "no-sadd": SECKILL.replace("redis.call('sadd'", "-- "),
+            "no-xadd": SECKILL.replace("redis.call('xadd'", "-- ")}
+RESERVING = ["run --flow stream --reserve", "explore --flow stream --reserve"]
 S = "--lock script"
 BOTH = ["run --users 1", "explore"]
 TWO_BUYERS = ["run --users 2 --attempts 1", "explore --users 2 --attempts 1"]
@@ -115,6 +123,24 @@ CASES = [
      "--flow stream"),
     (BOTH[1:], "--flow stream --fault restart",
      "lost-order reservation-lost order-forgotten commit-first", "--flow standard"),
+    (BOTH, "--fault evict", "duplicate-order lock-lost lock-evicted unique-index",
+     "--unique-index"),
+    (BOTH, "--lock watchdog --fault error-reply",
+     "duplicate-order lease-ended renewal-failed renew-after-failure", ""),
+    (BOTH, "--fault late-request@commit",
+     "duplicate-order unlocked-before-commit unlocked-before-commit unique-index",
+     "--unique-index"),
+    (BOTH, "--fault lost-reply@commit --fail-on unreported-order",
+     "unreported-order outcome-unknown outcome-unknown look-before-refusing", ""),
+    (BOTH, "--flow queue --fault error-reply@commit",
+     "lost-order not-retried not-retried keep-until-committed", "--flow stream"),
+    (RESERVING, "one-more.lua", "lost-order reservation-wrong accepted-too-many count-the-stock",
+     ""),
+    (RESERVING, "one-less.lua", "undersold reservation-wrong refused-too-soon count-the-stock", ""),
+    (RESERVING, "no-sadd.lua",
+     "duplicate-order reservation-wrong accepted-twice remember-the-buyer", ""),
+    (RESERVING, "no-xadd.lua", "lost-order reservation-wrong not-queued add-the-entry", ""),
+    (RESERVING, "no-xadd.lua", "undersold reservation-wrong not-queued add-the-entry", ""),
     (BOTH, "--flow queue --fault restart@next-id",
      "undersold reservation-lost stock-forgotten stock-in-ledger", "--flow standard"),
 ]
@@ -123,23 +149,6 @@ SERVICE_CASES = [
     ("lock.release()", "cache.evalsha('0' * 40, 1, key)", {},
      "release-failed release-failed handle-release-error"),
     ("", "", {"MISTAKE": "wrong-owner"}, "not-released not-released release-on-every-path"),
-]
-# test_service_sql.py runs these: a form of tests/services/market.py, and the race that shows it.
-SQL_CASES = [
-    ("check_then_insert", "same-buyer",
-     "duplicate-order no-shared-lock check-not-covered lock-or-constraint"),
-    ("check_before_lock", "same-buyer",
-     "duplicate-order checked-before-lock checked-before-lock check-under-lock"),
-    ("unlock_before_commit", "same-buyer",
-     "duplicate-order unlocked-before-commit unlocked-before-write unlock-after-commit"),
-    ("stale_snapshot", "same-buyer",
-     "duplicate-order stale-snapshot stale-snapshot lock-before-reading"),
-    ("lost_update", "two-buyers", "stock-surplus lost-update lost-update update-in-place"),
-    ("unguarded_last_unit", "last-unit",
-     "oversold unguarded-write write-without-condition condition-in-write"),
-    ("refusal_ignored", "last-unit", "oversold refusal-ignored no-row-changed check-rows-changed"),
-    ("decrement_not_undone", "same-buyer",
-     "stock-leak not-undone write-left-behind write-in-transaction"),
 ]
 AUDITED_RACE = "duplicate-order unknown found-by-race replay-the-trace"
 
@@ -188,7 +197,8 @@ def test_no_cause_is_given_where_the_sql_cannot_be_seen(sim):
 def test_every_why_and_every_advice_is_asserted_above():
     words = [case[2].split()[2:] for case in CASES]
     words += [case[3].split()[1:] for case in SERVICE_CASES]
-    words += [case[2].split()[2:] for case in SQL_CASES] + [AUDITED_RACE.split()[2:]]
+    words += [case[2].split()[2:] for case in SQL_BUGS] + [AUDITED_RACE.split()[2:]]
+    words += [case[3].split()[2:] for case in FAULT_CASES if case[3]]
     assert {why for why, _ in words} == set(TEXTS["why"])
     assert {advice for _, advice in words} == set(TEXTS["advice"])
 
@@ -201,6 +211,8 @@ def test_the_advice_of_every_violated_cell_removes_its_finding(sim):
         assert "unknown" not in cell["causes"].values()
         for finding in cell["violations"]:
             to_try = cell["advice"][finding]["try"]
+            if (cell["lock"], cell["fault"]) == ("watchdog", "error-reply"):
+                continue  # Its advice is a change to the lock's own code.
             assert to_try, cell
             again = sim.json(f"explore --lock {cell['lock']} {fault} {to_try}")
             assert finding not in again["violations"] and again["exhaustive"], cell

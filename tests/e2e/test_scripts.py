@@ -35,7 +35,7 @@ def test_a_broken_acquire_is_not_blamed_on_a_correct_release(sim, command, sourc
 
 def test_a_grant_that_does_not_say_so_is_explained(sim):
     sim.write("nil.lua", "redis.call('set', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])")
-    assert "not 1 or OK" in sim("run --users 1 --lock script --acquire nil.lua", code=1).stdout
+    assert "--granted" in sim("run --users 1 --lock script --acquire nil.lua", code=1).stdout
 
 
 def test_a_correct_script_never_unlocks_another_under_any_fault(sim):

@@ -34,12 +34,69 @@ def test_each_mistake_is_caught_and_the_library_lock_passes(sim, shop, env, flag
     assert sim.json("audit kept/ledger.sqlite")["violations"] == result["violations"]
 
 
-@pytest.mark.parametrize("env, flags, cause", [
-    ({"MISTAKE": "local-lock"}, "--nodes 1 --fault pause", "No lock key was seen"),
-    ({"LEASE_S": "60"}, "--fault slow", "above 10 s"),
+def test_a_service_with_no_redis_lock_has_no_lease_to_lose(sim, shop):
+    done = sim("service shop.toml --users 9 --nodes 1 --fault pause",
+               env={"MISTAKE": "local-lock"}, code=0)
+    assert "No lock key was seen" in done.stdout
+
+
+def test_a_client_that_gives_up_before_its_lease_ends_cannot_be_tried_with_slow(sim, shop):
+    shop("decode_responses=True", "decode_responses=True, socket_timeout=1", "shop.py")
+    assert "Add a [database]" in sim.json("service shop.toml --users 9 --fault slow",
+                                          code=3)["doubts"][0]
+
+
+def test_a_watchdog_behind_a_held_command_on_one_connection_passes_slow(sim, shop):
+    shop("    try:\n        yield", """    stop = threading.Event()
+
+    def renew():
+        while not stop.wait(0.3):
+            connection.send_command("PEXPIRE", key, 1000)
+    connection = cache.connection_pool.get_connection("")
+    shared.connection = connection
+    threading.Thread(target=renew).start()
+    try:
+        yield""", "shop.py")
+    shop("    finally:\n", "    finally:\n        stop.set()\n        connection.disconnect()\n",
+         "shop.py")
+    shop("class Refusal", """shared = threading.local()
+
+
+def next_id():
+    shared.connection.send_command("INCR", "icr:order")
+    return shared.connection.read_response()
+
+
+class Refusal""", "shop.py")
+    shop('cache.incr("icr:order")', "next_id()", "shop.py")
+    result = sim.json("service shop.toml --users 20 --fault slow", env={"LEASE_S": "1"}, code=0)
+    assert result["faults"][0]["places"] > 3
+
+
+@pytest.mark.parametrize("old, new, flags, violation", [
+    (" WHERE stock > 0", "", "--stock 15", "oversold"),
+    (" WHERE stock > 0", "", "--stock 1", "oversold"),
+    ("fetchall():\n            raise", "fetchall()[1:]:\n            raise", "", "duplicate-order"),
+    ("fetchall():\n            raise", "fetchall()[1:]:\n            raise", "--orders-per-user 2",
+     ""),
+    ('db.execute("SELECT stock FROM voucher").fetchall()[0][0] < 1', 'cache.incr("sold") > 15',
+     "--stock 15", "undersold"),
 ])
-def test_a_fault_that_cannot_be_aimed_is_inconclusive(sim, shop, env, flags, cause):
-    assert cause in sim(f"service shop.toml --users 5 {flags}", env=env, code=3).stdout
+def test_the_stock_and_the_allowance_are_judged_without_a_database(sim, shop, old, new, flags,
+                                                                   violation):
+    shop(old, new, "shop.py")
+    shop("[request]", '[request]\nsold-out = { text = "sold out" }')
+    result = sim.json(f"service shop.toml --users 30 {flags}", code=int(bool(violation)))
+    assert list(result["violations"]) == violation.split()
+
+
+def test_a_compressed_reply_is_read_and_an_empty_body_has_no_type(sim, shop):
+    shop("import json", "import gzip\nimport json", "shop.py")
+    shop("json.dumps(reply).encode()", "gzip.compress(json.dumps(reply).encode())", "shop.py")
+    shop("self.send_response(200)", """self.send_response(415 if "Content-Type" in self.headers \\
+            else 200)
+        self.send_header("Content-Encoding", "gzip")""", "shop.py")
+    assert sim.json("service shop.toml --users 5", code=0)["orders"] == 5
 
 
 def test_with_no_command_under_the_lock_a_pass_is_inconclusive(sim, shop):
@@ -90,8 +147,7 @@ def test_other_commands_do_not_draw_the_aim(sim, shop, old, new):
     shop(old, new, "shop.py")
     result = sim.json("service shop.toml --users 3 --fault pause", code=1)
     assert list(result["violations"]) == ["duplicate-order"]
-    assert "pause@commit struck a request of the race same-buyer before: INCRBY icr" in (
-        result["notes"])
+    assert "INCRBY icr #1" in result["faults"][0]["before"]
 
 
 def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
@@ -125,6 +181,7 @@ def test_tokens_log_buyers_in_and_stay_out_of_reports(sim, shop):
     sim.write("seed.txt", "".join(f'SET "login:token:{token}" {10 + n}\n'
                                   for n, token in enumerate(tokens)))
     shop("[request]", '[request]\ntokens = "my tokens.txt"')
+    shop('\npath = "/', '\npath = "/{user}/')  # so that the nodes' logs have them, URL-encoded
     assert "HTTP 401" in sim("service shop.toml", code=3).stdout
     shop("[state]", '[state]\nseed-redis = "redis-cli -p {redis_port} < seed.txt"')
     done = sim("service shop.toml -v --out kept", env={"MISTAKE": "bare-del"}, code=1)
@@ -156,7 +213,7 @@ def test_a_broken_set_up_is_never_clean(sim, shop, old, new, code, cause):
     assert cause in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("fault", ["failover", "pause@acquire"])
+@pytest.mark.parametrize("fault", ["failover", "pause@next-id"])
 def test_faults_that_need_the_inside_of_a_process_are_refused(sim, shop, fault):
     assert "--fault" in sim(f"service shop.toml --fault {fault}", code=2).stderr
 

@@ -1,24 +1,16 @@
 """A service on real PostgreSQL and MariaDB, whose races nothing but our search brings out."""
 
-import shutil
-
 import pytest
 
 from harness import ROOT
-from test_causes import AUDITED_RACE, SQL_CASES, check_wording
+from service_cases import KINDS, OWN_RACES, SQL_BUGS, SQL_REPAIRS, set_up
+from test_causes import AUDITED_RACE, check_wording
 
-KINDS = ["postgres", "mysql"]
 SMALL = "service market.toml --users 6 --stock 4"
 
 
-def set_up(sim, kind, extra=""):
-    shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
-    text = (sim.folder / "market.toml").read_text()
-    sim.write("market.toml", text.replace('"postgres"', f'"{kind}"') + extra)
-
-
 @pytest.mark.parametrize("kind, form, race, words", [
-    (kind, *case) for case in SQL_CASES for kind in KINDS
+    (kind, *case) for case in SQL_BUGS for kind in KINDS
     if (kind, case[0]) != ("postgres", "stale_snapshot")])
 def test_a_bug_is_found_with_its_cause(sim, kind, form, race, words):
     set_up(sim, kind)
@@ -29,9 +21,7 @@ def test_a_bug_is_found_with_its_cause(sim, kind, form, race, words):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("form", [
-    "lock_that_refuses", "lock_that_waits", "for_update", "advisory_lock", "serializable",
-    "unique_index", "version_column", "deadlock_and_retry"])
+@pytest.mark.parametrize("form", SQL_REPAIRS)
 def test_a_correct_form_is_clean(sim, kind, form):
     set_up(sim, kind)
     result = sim.json(f"{SMALL} --preemptions 1", env={"FORM": form}, code=0)
@@ -44,7 +34,7 @@ def test_a_correct_form_is_clean(sim, kind, form):
 @pytest.mark.parametrize("guarded", ["", "yes"])
 def test_a_users_own_races_are_judged_by_invariants_and_serial_runs(sim, kind, guarded):
     set_up(sim, kind, (ROOT / "tests/services/races.toml").read_text())
-    names = ["cancel twice", "spend twice", "redeem twice"]
+    names = list(OWN_RACES)
     result = sim.json(SMALL, *(f"--race={name}" for name in names), env={"GUARDED": guarded},
                       code=int(not guarded))
     assert {race["name"]: "invariant" in race["violations"] for race in result["races"]} == (
@@ -153,3 +143,29 @@ def test_the_unlock_is_still_tried_when_nodes_must_be_restarted(sim):
     result = sim.json(f"{SMALL} --race same-buyer", env={"FORM": "remembers_and_deletes"}, code=1)
     assert list(result["violations"]) == ["foreign-unlock"]
     assert any("restarted" in note for note in result["notes"])
+
+
+def test_the_shards_together_are_the_whole_search(sim):
+    set_up(sim, "postgres")
+
+    def schedules(flags):
+        return sim.json(f"{SMALL} --race same-buyer {flags}", code=0)["schedules"]
+    parts = [schedules(f"--shard {number}/3") for number in (1, 2, 3)]
+    assert sum(parts) == schedules("") and min(parts) > 0
+    assert "K/N" in sim(f"{SMALL} --shard 4/3", code=2).stderr
+
+
+@pytest.mark.parametrize("key, glob", [
+    ("b'\\xac\\xed\\x00\\x05t\\x00\\x06lock:%d' % user", ""),
+    ("b'\\xac\\xed\\x00\\x05t\\x00\\x06lock:%d' % user", "*lock:*"),
+    ("f'shop:prod:lock:{user}'", ""),
+], ids=["as Java writes it", "and with lock-keys", "under a prefix"])
+def test_a_bare_del_is_caught_whatever_the_key_looks_like(sim, key, glob):
+    file = set_up(sim, "postgres")
+    source = (sim.folder / "market.py").read_text()
+    sim.write("market.py", source.replace('f"lock:{user}"', key).replace("user in buyers or ", ""))
+    if glob:
+        sim.write(file, file.read_text().replace("[service]", f'[service]\nlock-keys = "{glob}"'))
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 1",
+                      env={"FORM": "remembers_and_deletes"}, code=1)
+    assert result["causes"] == {"foreign-unlock": "unchecked-release"}

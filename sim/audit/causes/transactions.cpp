@@ -2,6 +2,7 @@
 #include <set>
 
 #include "sim/audit/cause.h"
+#include "store/base/text.h"
 
 namespace seckill {
 namespace {
@@ -26,7 +27,8 @@ class RequestWork {
 
   bool succeeded() const {
     const auto outcome = ended_ ? ended_->event.as<Ended>()->told.outcome : Outcome::unknown;
-    return outcome == Outcome::ordered || outcome == Outcome::succeeded;
+    const bool has_row = ended_ && ended_->event.as<Ended>()->told.order_id != 0;
+    return has_row || outcome == Outcome::succeeded;
   }
   bool sees_sql() const {
     return std::ranges::any_of(
@@ -248,6 +250,26 @@ std::optional<Cause> stale_check(const Incident& incident) {
     }
   }
   return found;
+}
+
+// A request that placed no order changed a key once, and a later buyer was refused on that key.
+std::optional<Cause> cached_stock_kept(const Incident& incident) {
+  const auto refusals = incident.operations_of(incident.culprit(), [](const Operation& one) {
+    return one.store == Store::redis && !one.effect.table.empty();
+  });
+  for (const auto& request : work_in(incident)) {
+    if (request.succeeded() || refusals.empty()) continue;
+    const auto& key = operation_in(refusals.back()).effect.table;
+    const auto writes = request.lasting_writes();
+    if (!writes.contains(key) || writes.at(key)->actor.request == incident.culprit() ||
+        request.count_writes(key) != 1)
+      continue;
+    if (!upper(operation_in(writes.at(key)).command).starts_with("DECR")) continue;
+    return Cause{"not-undone",
+                 {"why.cached-stock-kept", {{"table", key}}},
+                 {{{"advice.give-the-unit-back"}}}};
+  }
+  return std::nullopt;
 }
 
 std::optional<Cause> write_left_behind(const Incident& incident) {

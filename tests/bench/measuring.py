@@ -1,0 +1,19 @@
+"""What the benchmarks share."""
+
+import re
+import statistics
+import time
+
+ROUNDS = 5
+
+
+def report(what, samples, goal, unit=""):
+    print(f"{what:<52}{statistics.median(samples):8.2f}{unit:<3} "
+          f"({min(samples):.2f} to {max(samples):.2f}; goal {goal})", flush=True)
+
+
+def measured(sim, words, code=0):
+    """The seconds that a command takes, and the MB of its largest process."""
+    start = time.monotonic()
+    done = sim(words, code=code, prefix=["/usr/bin/time", "-f", "peak=%M"])
+    return time.monotonic() - start, int(re.search(r"peak=(\d+)", done.stderr)[1]) / 1024

@@ -1,0 +1,93 @@
+"""Repeats the service search, half of the time with every core busy. ROUNDS sets how often."""
+
+import os
+import random
+import signal
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from harness import ROOT, wait_until
+from service_cases import (FAULT_CASES, KINDS, OWN_RACES, SPRING_CASES, SQL_BUGS, SQL_REPAIRS,
+                           run_spring, set_up)
+from soak import busy, tally
+
+SMALL = "service --users 6 --stock 4 --preemptions 1"
+
+
+def repeat(sim, what, usual_rounds, cases):
+    """Each case gives a result, and the causes that it must have."""
+    outcomes, inconclusive = [], 0
+    for number in range(int(os.environ.get("ROUNDS", usual_rounds))):
+        with busy(*os.sched_getaffinity(0)) if number % 2 and "CALM" not in os.environ else (
+                nullcontext()):
+            for name, result, causes in cases():
+                is_inconclusive = result["verdict"] == "inconclusive"
+                inconclusive += is_inconclusive
+                is_right = is_inconclusive or result["causes"] == causes
+                outcomes.append(not is_right and f"{name}: {result['causes']}")
+                if is_inconclusive or not is_right:
+                    print(f"  {name}: {result['causes']} {result['doubts']}", flush=True)
+        tally(sim, f"{what}, after round {number + 1}, {inconclusive} inconclusive", outcomes)
+
+
+def sql(sim):
+    def cases():
+        for kind in KINDS:
+            file = set_up(sim, kind, (ROOT / "tests/services/races.toml").read_text())
+            for form, race, words in SQL_BUGS:
+                if form == "refusal_ignored" or (kind, form) == ("postgres", "stale_snapshot"):
+                    continue
+                result = sim.json(f"{SMALL} --race {race}", file, env={"FORM": form})
+                yield f"{kind} {form}", result, dict([words.split()[:2]])
+            for race, cause in OWN_RACES.items():
+                yield f"{kind} {race}", sim.json(SMALL, file, "--race", race), {"invariant": cause}
+            file = set_up(sim, kind)
+            for form in SQL_REPAIRS:
+                yield f"{kind} {form}", sim.json(SMALL, file, env={"FORM": form}), {}
+    repeat(sim, "bugs and repairs on both databases", 20, cases)
+
+
+def service_faults(sim):
+    def cases():
+        for kind in KINDS:
+            file = set_up(sim, kind, name="faults.toml")
+            for service, form, flags, words in FAULT_CASES:
+                result = sim.json(f"{SMALL} {flags}", file, env={"SERVICE": service, "FORM": form})
+                yield f"{kind} {form} {flags}", result, dict([words.split()[:2]] if words else [])
+    repeat(sim, "faults and consumers on both databases", 4, cases)
+
+
+def spring(sim):
+    def cases():
+        for stage, fault, causes in SPRING_CASES:
+            yield f"{stage} {fault}", run_spring(sim, stage, fault), causes
+    repeat(sim, "the stages of the Spring example", 10, cases)
+
+
+def service_kills(sim):
+    draw = random.Random(1)
+
+    def named(word):
+        for pid in sim.processes():
+            try:
+                if word in Path(f"/proc/{pid}/comm").read_text():
+                    yield pid
+            except OSError:
+                pass
+
+    def once():
+        kind = draw.choice(KINDS)
+        victim = draw.choice(["us", "python3", "postgres" if kind == "postgres" else "mariadbd"])
+        with sim.start("service --users 3000 --stock 3000", set_up(sim, kind)) as run:
+            time.sleep(draw.uniform(0, 4))
+            pids = [run.pid] if victim == "us" else sorted(named(victim))[:1]
+            for pid in pids:
+                os.kill(pid, signal.SIGKILL)
+            if not pids:
+                run.terminate()
+            out, err = run.communicate(timeout=120)
+        wait_until(lambda: not sim.leftovers())
+        return run.returncode in (0, 1) and f"{victim} was killed, and there is a verdict: {out}"
+    outcomes = [once() for _ in range(int(os.environ.get("ROUNDS", 60)))]
+    tally(sim, "killing us, a node or the database", outcomes)

@@ -1,0 +1,102 @@
+"""What each form of the test services must give. The tests run a row once, and the soak often."""
+
+import shutil
+
+from harness import ROOT
+
+KINDS = ["postgres", "mysql"]
+SPRING = ROOT / "scenarios/services/spring/service.toml"
+
+# A form of market.py, and the race that shows it; its finding and cause, and its Why and its Next.
+SQL_BUGS = [
+    ("check_then_insert", "same-buyer",
+     "duplicate-order no-shared-lock check-not-covered lock-or-constraint"),
+    ("check_before_lock", "same-buyer",
+     "duplicate-order checked-before-lock checked-before-lock check-under-lock"),
+    ("unlock_before_commit", "same-buyer",
+     "duplicate-order unlocked-before-commit unlocked-before-write unlock-after-commit"),
+    ("stale_snapshot", "same-buyer",
+     "duplicate-order stale-snapshot stale-snapshot lock-before-reading"),
+    ("lost_update", "two-buyers", "stock-surplus lost-update lost-update update-in-place"),
+    ("unguarded_last_unit", "last-unit",
+     "oversold unguarded-write write-without-condition condition-in-write"),
+    ("refusal_ignored", "last-unit", "oversold refusal-ignored no-row-changed check-rows-changed"),
+    ("decrement_not_undone", "same-buyer",
+     "stock-leak not-undone write-left-behind write-in-transaction"),
+]
+SQL_REPAIRS = ["lock_that_refuses", "lock_that_waits", "for_update", "advisory_lock",
+               "serializable", "unique_index", "version_column", "deadlock_and_retry"]
+# The races of races.toml, with the cause of each unless GUARDED is set.
+OWN_RACES = {"cancel twice": "unguarded-write", "spend twice": "unguarded-write",
+             "redeem twice": "no-shared-lock"}
+
+LEASE_ENDED = "duplicate-order lease-ended lease-ended unique-index"
+# A service and its form, our flags, and as above what is said; nothing if it is clean.
+FAULT_CASES = [
+    ("leases", "fixed_lease", "--fault slow", LEASE_ENDED),
+    ("leases", "renews_once", "--fault slow", LEASE_ENDED),
+    ("leases", "watchdog", "--fault slow", ""),
+    ("leases", "watchdog", "--fault pause", LEASE_ENDED),
+    ("leases", "watchdog", "--fault pause --stall 100ms", ""),
+    ("leases", "watchdog", "--fault slow@renew", LEASE_ENDED),
+    ("leases", "watchdog", "--fault evict", "duplicate-order lock-lost lock-evicted unique-index"),
+    ("leases", "watchdog", "--fault error-reply --fault crash", ""),
+    ("leases", "fragile_watchdog", "--fault error-reply",
+     "duplicate-order lease-ended renewal-failed renew-after-failure"),
+    ("leases", "immortal_watchdog", "--fault lost-reply@commit",
+     "stuck-lock still-renewed still-renewed stop-the-watchdog"),
+    ("leases", "two_step", "--fault crash", "stuck-lock no-expiry no-expiry expiry-with-key"),
+    ("leases", "two_step", "--fault late-request@acquire",
+     "stuck-lock no-expiry no-expiry expiry-with-key"),
+    ("leases", "fixed_lease", "--fault late-request --fault lost-reply", ""),
+    ("leases", "cached_stock", "--fault error-reply@commit",
+     "undersold not-undone cached-stock-kept give-the-unit-back"),
+    ("queues", "memory", "", ""),
+    ("queues", "memory", "--fault crash", "lost-order queue-lost queue-lost durable-queue"),
+    ("queues", "stream", "--fault crash --fault error-reply", ""),
+    ("queues", "stream_no_recovery", "--fault crash",
+     "lost-order not-recovered not-recovered recover-pending"),
+    ("queues", "stream_bare_del", "",
+     "foreign-unlock unchecked-release unchecked-release compare-and-delete"),
+    ("queues", "polled_list", "", ""),
+    ("queues", "blocking_list", "--fault error-reply@commit",
+     "lost-order not-retried not-retried keep-until-committed"),
+]
+
+# A stage of the Spring example, a fault, and each violation's cause. The tests run the first seven.
+SPRING_CASES = [
+    ("redisson", "slow", {}),
+    ("redisson", "crash", {}),
+    ("redisson", "pause", {"duplicate-order": "lease-ended"}),
+    ("redisson-in-transaction", "", {"duplicate-order": "unlocked-before-commit"}),
+    ("queue", "crash", {"lost-order": "queue-lost"}),
+    ("stream", "crash", {}),
+    ("stream-no-recovery", "crash", {"lost-order": "not-recovered"}),
+    ("no-lock", "", {"duplicate-order": "no-shared-lock"}),
+    ("synchronized", "", {"duplicate-order": "no-shared-lock"}),
+    ("synchronized-in-transaction", "", {"duplicate-order": "no-shared-lock"}),
+    ("setnx", "", {"foreign-unlock": "unchecked-release"}),
+    ("token", "", {"foreign-unlock": "check-then-delete"}),
+    ("lua", "", {}),
+    ("lua", "slow", {"duplicate-order": "lease-ended"}),
+    ("redisson", "", {}),
+    ("for-update", "pause", {}),
+    ("version", "pause", {}),
+    ("unique-index", "pause", {}),
+    ("two-step", "crash", {"stuck-lock": "no-expiry"}),
+    ("oversell", "", {"oversold": "unguarded-write"}),
+    ("queue", "", {}),
+    ("stream", "", {}),
+    ("stream-no-recovery", "", {}),
+]
+
+
+def set_up(sim, kind, extra="", name="market.toml"):
+    """Copies the test services into the folder, with this kind of database in one of the files."""
+    shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
+    text = (sim.folder / name).read_text()
+    return sim.write(name, text.replace('"postgres"', f'"{kind}"') + extra)
+
+
+def run_spring(sim, stage, fault, flags="--users 20 --stock 10 --preemptions 1"):
+    return sim.json(f"service {flags} {fault and '--fault ' + fault}", SPRING, env={"STAGE": stage})
