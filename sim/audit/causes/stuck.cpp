@@ -70,7 +70,8 @@ std::optional<Cause> grant_not_reported(const Incident& incident) {
     return is_acquire(one) && one.key_change->took_key() && one.answer != Answer::lost;
   });
   const auto* refused = incident.first_of<MetHeldLock>(incident.culprit());
-  if (!taken || !refused || incident.first_of<Granted>(incident.culprit()) ||
+  // An acquire that came late had nobody to report to.
+  if (!taken || !refused || was_cut_off(incident) || incident.first_of<Granted>(incident.culprit()) ||
       incident.first_operation(incident.culprit(), is_release))
     return std::nullopt;
   return Cause{"grant-not-reported",
