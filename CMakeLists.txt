@@ -38,6 +38,8 @@ pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
 # Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      cli/report/html/* lockimpl/*.lua sim/*.lua store/*.lua store/base/messages/*.toml
+     store/base/phrases/*.toml scenarios/play/*.toml scenarios/services/spring/src/main/*.java
+     scenarios/services/spring/src/main/*.lua
      scenarios/lessons/*.toml scenarios/rubrics/*.toml scenarios/starters/*)
 file(GLOB scenarios CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} scenarios/*.toml)
 list(APPEND embedded ${scenarios})

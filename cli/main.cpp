@@ -8,7 +8,6 @@
 #include "cli/report/terminal.h"
 #include "sim/audit/verdict.h"
 #include "sim/history/log.h"
-#include "store/base/messages.h"
 #include "store/os/interrupt.h"
 
 namespace seckill {
@@ -28,6 +27,7 @@ constexpr auto commands = std::to_array<CommandLine>({
     {"matrix", "Every lock against every fault", "", "", matrix_command},
     {"demo", "Narrated lessons", "[LESSON...]",
      "Names as in `list`, numbers, or your own lesson files (default: all)", demo_command},
+    {"play", "Write a page in which you are the scheduler", "", "", play_command},
     {"service", "Test your own HTTP service", "FILE", "A service file", service_command},
     {"grade", "Mark a class's Lua files", "EXERCISE...",
      "unlock, acquire, renew or seckill; and then the files, or folders of them", grade_command},
@@ -57,7 +57,7 @@ int run(int argc, const char* const* argv) {
     prepare_process();
     const auto invocation = parse_arguments(commands, argc, argv);
     if (!invocation) return exit_code::passed;
-    choose_language(invocation->language);
+
     if (invocation->verbose) start_logging();
     return invocation->command->run(*invocation);
   } catch (const Interrupted&) {

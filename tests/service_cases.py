@@ -83,7 +83,7 @@ SPRING_CASES = [
     ("for-update", "pause", {}),
     ("version", "pause", {}),
     ("unique-index", "pause", {}),
-    ("two-step", "crash", {"stuck-lock": "no-expiry"}),
+    ("two-step", "crash", {"foreign-unlock": "unchecked-release", "stuck-lock": "no-expiry"}),
     ("oversell", "", {"oversold": "unguarded-write"}),
     ("queue", "", {}),
     ("stream", "", {}),

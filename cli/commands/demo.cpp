@@ -1,63 +1,44 @@
-#include <sys/ioctl.h>
-
 #include "cli/commands/commands.h"
 #include "cli/config/lessons.h"
 #include "cli/report/html.h"
 #include "cli/report/json.h"
 #include "cli/report/matrix_table.h"
+#include "cli/report/pager.h"
 #include "cli/report/terminal.h"
 #include "cli/report/text.h"
-#include "cli/report/timeline.h"
 #include "store/base/messages.h"
-#include "store/os/interrupt.h"
 
 namespace seckill {
 namespace {
 
+Plan plan_of(const Lesson::Act& act, const Settings& flags) {
+  return {overlay(flags, act.settings), act.searches ? Engine::explorer : Engine::live};
+}
+
 class Classroom {
  public:
   Classroom(const Invocation& invocation, bool silent)
-      : flags_(invocation.flags),
-        silent_(silent),
-        waits_(invocation.step && !silent && isatty(STDIN_FILENO) != 0 &&
-               isatty(STDOUT_FILENO) != 0) {}
+      : flags_(invocation.flags), pager_(invocation.step, silent) {}
 
   void teach(const Lesson& lesson, const std::string& title) {
-    heading(title);
+    pager_.heading(title);
     for (const auto& act : lesson.acts) {
-      auto settings = overlay(flags_, act.settings);
-      const Plan plan(settings, Engine::live);
-      settings.erase("expect");
-      show(paragraph(act.narration) + command_paragraph(command_line("run", settings), "  $ "));
-      wait();
-      auto result = run_sale(plan, Excerpts::always).first;
-      const bool as_taught =
-          !result.verdict.inconclusive() && result.verdict.kinds() == plan.expectation.expected;
-      // A lesson teaches exactly these violations, so any other fails it too.
-      if (result.verdict.missing.empty() && !as_taught) result.verdict.expectation = {};
-      all_as_taught_ = all_as_taught_ && as_taught;
-      auto shown = result;
-      shown.verdict.expectation = {};
-      show(timeline_of(result.stories.front()) + verdict_text(shown));
-      if (!as_taught) show(paragraph(say("demo.not-as-taught"), "!! "));
-      for (const auto& [finding, explanation] : result.explanations)
-        show(paragraph(explanation.why.text(), "  "));
+      auto& result = results_.emplace_back(play(act));
       result.source = lesson.name;
       result.title = &act == &lesson.acts.front() ? title : "";
-      result.narration = act.narration;
-      if (&act == &lesson.acts.back()) result.notes.push_back(lesson.moral);
-      result.repeat = command_line("run", settings);
-      results_.push_back(std::move(result));
-      if (&act == &lesson.acts.back()) show("\n" + paragraph(lesson.moral, "=> "));
-      wait();
+      if (&act == &lesson.acts.back()) {
+        result.moral = lesson.moral;
+        pager_.show("\n" + paragraph(lesson.moral, "=> "));
+      }
+      pager_.wait();
     }
   }
 
   void sum_up() {
-    heading(say("page.matrix"));
+    pager_.heading(say("page.matrix"));
     ResultWriter::Files traces;
     matrix_ = search_matrix({}, false, traces);
-    show(text_of(matrix_) + "  $ seckill-sim matrix\n");
+    pager_.show(text_of(matrix_) + "  $ seckill-sim matrix\n");
   }
 
   const std::vector<Result>& results() const { return results_; }
@@ -65,48 +46,40 @@ class Classroom {
   bool all_as_taught() const { return all_as_taught_; }
 
  private:
-  // With --step, a screenful at a time.
-  void show(std::string_view text) {
-    winsize screen{};
-    const bool pages =
-        waits_ && ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 2;
-    while (!silent_ && !text.empty()) {
-      if (pages && lines_ >= screen.ws_row - 1) await_enter();
-      const auto end = text.find('\n');
-      const auto line = end == std::string_view::npos ? text : text.substr(0, end + 1);
-      print(line);
-      text.remove_prefix(line.size());
-      ++lines_;
-    }
-  }
-
-  void heading(const std::string& title) {
-    const auto line = "== " + title + " ";
-    show(coloured(Colour::bold, line + std::string(static_cast<std::size_t>(
-                                                       std::max(0, screen_width - width_of(line))),
-                                                   '=')) +
-         "\n\n");
-  }
-
-  void wait() {
-    if (waits_) await_enter();
-    show("\n");
-  }
-
-  void await_enter() {
-    lines_ = 0;
-    print(say("demo.press-enter"));
-    for (char key = 0; key != '\n' && read(STDIN_FILENO, &key, 1) == 1;) check_interrupt();
-    check_interrupt();
-    print("\x1b[A\x1b[K");  // Rubs out the prompt.
+  Result play(const Lesson::Act& act) {
+    const auto plan = plan_of(act, flags_);
+    auto settings = overlay(flags_, act.settings);
+    settings.erase("expect");
+    const auto command = command_line(act.searches ? "explore" : "run", settings);
+    pager_.show(paragraph(act.narration) + command_paragraph(command, "  $ ") +
+                paragraph(act.question, "?? "));
+    pager_.wait();
+    auto result = act.searches ? explore_sale(plan).first : run_sale(plan, Excerpts::always).first;
+    const bool sold_nothing = !result.coverage.seen.has(Seen::order_placed);
+    const bool as_taught = (act.sells_nothing ? sold_nothing : !result.verdict.inconclusive()) &&
+                           result.verdict.kinds() == plan.expectation.expected;
+    // A lesson teaches exactly these violations, so any other fails it too.
+    if (result.verdict.missing.empty() && !as_taught) result.verdict.expectation = {};
+    all_as_taught_ = all_as_taught_ && as_taught;
+    if (result.stories.size() > 1) result.stories.resize(1);
+    if (!result.stories.empty()) pager_.show(result.stories.front());
+    auto shown = result;
+    shown.verdict.expectation = {};
+    pager_.show(verdict_text(shown));
+    if (!as_taught) pager_.show(paragraph(say("demo.not-as-taught"), "!! "));
+    for (const auto& [finding, explanation] : result.explanations)
+      pager_.show(paragraph(explanation.why.text(), "  "));
+    result.narration = act.narration;
+    result.question = act.question;
+    result.repeat = command;
+    return result;
   }
 
   Settings flags_;
-  bool silent_, waits_;
+  Pager pager_;
   std::vector<Result> results_;
   Matrix matrix_;
   bool all_as_taught_ = true;
-  int lines_ = 0;  // since the last wait
 };
 
 }  // namespace
@@ -117,7 +90,7 @@ int demo_command(const Invocation& invocation) {
   for (const auto& word : invocation.operands) chosen.push_back(lesson_named(word));
   for (const auto& lesson : chosen) {
     for (const auto& act : lesson.acts)
-      std::ignore = Plan(act.settings, Engine::live);  // A slip shows before the class.
+      plan_of(act, invocation.flags);  // A slip shows before the class.
   }
   const auto outputs = Plan(invocation.flags, Engine::live).outputs;
   const ResultWriter writer(outputs);

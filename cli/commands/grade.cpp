@@ -30,8 +30,10 @@ std::vector<Submission> submissions_at(std::span<const std::string> paths) {
           files.insert(entry.path());
       }
       if (files.empty()) throw UsageError("{}: there is no .lua file in this folder", path);
-    } else {
+    } else if (fs::is_regular_file(path)) {
       files = {path};
+    } else {
+      throw UsageError("cannot read {}: it is neither a file nor a folder", path);
     }
     for (const auto& file : files) all.push_back({file});
     if (all.size() > most_submissions)

@@ -11,12 +11,16 @@ namespace seckill {
 
 int list_command(const Invocation& invocation) {
   auto json = stamped(result_format);
+  const bool is_json = Plan(invocation.flags, Engine::live).outputs.json;
   std::string text;
   const auto section = [&](const std::string& heading, const auto& table, auto summary) {
-    text += (text.empty() ? "" : "\n") + coloured(Colour::bold, heading) + "\n";
+    const std::string title(translated(heading));
+    text += (text.empty() ? "" : "\n") +
+            coloured(Colour::bold, heading + (title == heading ? "" : " " + title)) + "\n";
     for (const auto& row : table) {
       const std::string name(row.name);
-      text += "  " + padded(name + " ", 21) + std::string(std::invoke(summary, row)) + "\n";
+      text +=
+          "  " + padded(name + " ", 21) + std::string(translated(std::invoke(summary, row))) + "\n";
       json[heading][name] = std::invoke(summary, row);
     }
   };
@@ -26,9 +30,11 @@ int list_command(const Invocation& invocation) {
   section("stock-guards", stock_guards, summary);
   section("faults", fault_kinds, summary);
   section("steps", steps, summary);
-  section("findings", findings, [](const auto& row) { return meaning_of(row.value).english(); });
+  section("findings", findings, [&](const auto& row) {
+    return is_json ? meaning_of(row.value).english() : meaning_of(row.value).text();
+  });
   section("lessons", lessons(), &Lesson::title);
-  print(Plan(invocation.flags, Engine::live).outputs.json ? text_of(json) : text);
+  print(is_json ? text_of(json) : text);
   return exit_code::passed;
 }
 

@@ -26,7 +26,8 @@ std::pair<Result, RunRecord> run_sale(const Plan& plan, Excerpts excerpts) {
 int run_command(const Invocation& invocation) {
   const Plan plan(settings_of(invocation), Engine::live);
   const ResultWriter writer(plan.outputs);
-  const auto [result, record] = run_sale(plan, writer.excerpts());
+  const auto [result, record] = run_sale(
+      plan, plan.sale.faults.empty() || plan.outputs.json ? writer.excerpts() : Excerpts::always);
   return writer.write(result, &record);
 }
 

@@ -15,7 +15,7 @@ Plan plan_for(const ServiceFile& file, Settings settings) {
   Plan plan(settings, Engine::service);
   const SettingReader in(settings);
   if (tokens > 0 && tokens < plan.sale.users)
-    in.refuse("users", fmt::format("the tokens file has only {} tokens", tokens));
+    in.refuse("users", worded("the tokens file has only {} tokens", tokens));
   for (const auto& fault : plan.sale.faults) {
     if (!row_of(fault.kind).in_service)
       in.refuse("fault", "a service takes " + faults_of_command("service"));

@@ -14,9 +14,22 @@ constexpr int help_column = 26;
 
 std::string fitted(std::string_view help) {
   std::string text;
-  for (const auto& line : wrap(help, screen_width - help_column))
+  for (const auto& line : wrap(translated(help), screen_width - help_column))
     text += (text.empty() ? "" : "\n") + line;
   return text;
+}
+
+std::string in_language(std::string_view text) { return std::string(translated(text)); }
+
+// The help is written before the arguments are parsed, so this one flag is read ahead.
+std::string language_in(std::span<const char* const> words) {
+  std::string language;
+  for (std::size_t i = 1; i < words.size() && words[i] != std::string_view("--"); ++i) {
+    const std::string_view word = words[i];
+    if (word.starts_with("--lang=")) language = word.substr(word.find('=') + 1);
+    if (word == "--lang" && i + 1 < words.size()) language = words[i + 1];
+  }
+  return language;
 }
 
 void add_settings(CLI::App& app, Settings& flags) {
@@ -51,23 +64,26 @@ void add_settings(CLI::App& app, Settings& flags) {
 void add_switches(CLI::App& app, Invocation& invocation) {
   const auto& name = app.get_name();
   if (name == "replay")
-    app.add_flag("--live", invocation.live, "Follow it on real processes, Redis and SQLite");
+    app.add_flag("--live", invocation.live,
+                 fitted("Follow it on real processes, Redis and SQLite"));
   if (name == "matrix")
-    app.add_flag("--live", invocation.live, "Confirm each violated cell on real processes");
+    app.add_flag("--live", invocation.live, fitted("Confirm each violated cell on real processes"));
   if (name == "matrix")
-    app.add_flag("--markdown", invocation.markdown, "Print the table as Markdown");
+    app.add_flag("--markdown", invocation.markdown, fitted("Print the table as Markdown"));
   if (name == "demo")
-    app.add_flag("--step", invocation.step, "On a terminal, wait for Enter between parts");
+    app.add_flag("--step", invocation.step,
+                 fitted("On a terminal, wait for Enter after each event"));
   if (name == "check")
-    app.add_flag("--built-in", invocation.built_in, "Also run the scenarios inside the program");
+    app.add_flag("--built-in", invocation.built_in,
+                 fitted("Also run the scenarios inside the program"));
 }
 
 void add_everywhere(CLI::App& app, Invocation& invocation) {
   app.add_option("--lang", invocation.language,
-                 "Language of explanations (default: from the locale)")
+                 fitted("Language of explanations (default: from the locale)"))
       ->option_text(language_names("|"));
   app.add_flag_callback(
-      "-v,--verbose", [&] { invocation.verbose = true; }, "Log every event to stderr");
+      "-v,--verbose", [&] { invocation.verbose = true; }, fitted("Log every event to stderr"));
 }
 
 // Names the first word that is not understood. What follows it is left out: it may be a password.
@@ -76,9 +92,16 @@ void refuse_leftovers(const CLI::App& app, std::span<const CommandLine> commands
   if (words.empty()) return;
   const auto word = words.front().substr(0, words.front().find_first_of("=:"));
   if (app.get_subcommands().empty() && !word.starts_with('-')) choose(commands, word, "command");
-  throw UsageError("{} '{}'; see seckill-sim {}--help",
-                   word.starts_with('-') ? "unknown flag" : "unexpected argument", word,
-                   app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ");
+  const auto& command = app.get_subcommands().empty() ? app : *app.get_subcommands()[0];
+  std::string flags = "--help";
+  for (const auto* option : command.get_options()) {
+    for (const auto& name : option->get_lnames()) flags += ", --" + name;
+  }
+  const auto meant = word.starts_with('-') ? near_miss(word, flags) : "";
+  throw UsageError("{} '{}'; see seckill-sim {}--help{}",
+                   translated(word.starts_with('-') ? "unknown flag" : "unexpected argument"), word,
+                   &command == &app ? "" : command.get_name() + " ",
+                   meant.empty() ? "" : worded(". Did you mean '{}'?", meant));
 }
 
 }  // namespace
@@ -86,17 +109,21 @@ void refuse_leftovers(const CLI::App& app, std::span<const CommandLine> commands
 std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands, int argc,
                                           const char* const* argv) {
   Invocation invocation;
-  CLI::App app("Does this lock hold? Races a flash sale across processes, and audits it.",
-               "seckill-sim");
+  choose_language(language_in(std::span(argv, static_cast<std::size_t>(argc))));
+  CLI::App app(
+      in_language("Does this lock hold? Races a flash sale across processes, and audits it."),
+      "seckill-sim");
   app.get_formatter()->column_width(help_column);
   app.allow_extras()->require_subcommand(0, 1);
-  app.set_version_flag("--version", "seckill-sim " VERSION, "Print the version");
+  app.set_version_flag("--version", "seckill-sim " VERSION, fitted("Print the version"));
   app.footer(
-      "Exit codes: 0 clean or as expected, 1 violated, 2 bad usage, 3 inconclusive,\n"
-      "4 the environment failed, 130 interrupted.");
+      in_language("Exit codes: 0 clean or as expected, 1 violated, 2 bad usage, 3 inconclusive,\n"
+                  "4 the environment failed, 130 interrupted."));
+  app.set_help_flag("-h,--help", fitted("Print this help"));
   add_everywhere(app, invocation);
   for (const auto& command : commands) {
-    auto& sub = *app.add_subcommand(std::string(command.name), std::string(command.summary));
+    auto& sub =
+        *app.add_subcommand(std::string(command.name), std::string(translated(command.summary)));
     if (!command.operand.empty()) {
       const auto name =
           split(command.operand.substr(command.operand.starts_with('[') ? 1 : 0), "].").front();

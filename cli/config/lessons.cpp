@@ -11,8 +11,13 @@ namespace {
 Lesson lesson_in(const TomlTable& table) {
   table.allow_only({"name", "title", "act", "moral"});
   Lesson lesson{table.text("name"), table.translated("title"), {}, table.translated("moral")};
-  for (const auto& act : table.tables("act"))
-    lesson.acts.push_back({act.translated("say"), act.settings("run", {"say"})});
+  for (const auto& act : table.tables("act")) {
+    const auto is_set = [&](const char* key) { return act.has(key) && act.json(key) == "true"; };
+    lesson.acts.push_back({act.translated("say"), act.has("ask") ? act.translated("ask") : "",
+                           act.settings(is_set("search") ? "explore" : "run",
+                                        {"say", "ask", "search", "sells-nothing"}),
+                           is_set("search"), is_set("sells-nothing")});
+  }
   if (lesson.acts.empty()) table.refuse("act", "a lesson needs at least one [[act]]");
   return lesson;
 }

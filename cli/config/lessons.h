@@ -9,7 +9,10 @@ struct Lesson {
   // One sale, and what is said before it.
   struct Act {
     std::string narration;
-    Settings settings;  // `expect` is exactly what the act teaches
+    std::string question;        // for the class, before the outcome is shown; may be empty
+    Settings settings;           // `expect` is exactly what the act teaches
+    bool searches = false;       // It is `explore`, and not `run`.
+    bool sells_nothing = false;  // What it teaches is that no order can be placed.
   };
 
   std::string name, title;

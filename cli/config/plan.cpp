@@ -20,6 +20,7 @@ constexpr Duration a_week = 168h;
 void read_size(const SettingReader& in, Engine engine, Sale& sale) {
   const bool searches = engine == Engine::explorer;
   sale.nodes = in.number("nodes", 2, 1, 64);
+  sale.balance = in.choice("balance", balances, "round-robin").value;
   sale.threads = in.number("threads", 8, 1, most_threads);
   // A reservation can err on a repeat, which needs a second unit, and on a buyer who comes too
   // late.
@@ -33,14 +34,14 @@ void read_size(const SettingReader& in, Engine engine, Sale& sale) {
   const auto requests = std::int64_t{sale.users} * sale.attempts;
   if (const int most = searches ? most_threads : most_requests; requests > most) {
     in.refuse(in.find("users") ? "users" : "attempts",
-              fmt::format("--users x --attempts is {} requests, and the limit{} is {}", requests,
-                          searches ? " for a search" : "", most));
+              worded("--users x --attempts is {} requests, and the limit{} is {}", requests,
+                     searches ? " for a search" : "", most));
   }
   if (searches) {
-    sale.threads = sale.own_thread_of(sale.requests() - 1);
+    sale.threads = sale.threads_for_each_request();
   } else if (sale.nodes * sale.threads > most_threads) {
-    in.refuse("threads", fmt::format("--nodes x --threads is {} threads, and the limit is {}",
-                                     sale.nodes * sale.threads, most_threads));
+    in.refuse("threads", worded("--nodes x --threads is {} threads, and the limit is {}",
+                                sale.nodes * sale.threads, most_threads));
   }
   const auto stock_in_search = searches_reserve ? 2 : requests;
   sale.stock =
@@ -51,8 +52,10 @@ void read_lock_and_flow(const SettingReader& in, Sale& sale) {
   sale.flow = &in.choice("flow", flow_kinds(), "standard");
   sale.lock = &in.choice("lock", lock_kinds(), sale.asynchronous() ? "none" : "lua");
   if (sale.asynchronous() && in.find("lock")) {
-    in.refuse("lock", fmt::format("flow {} takes no lock; leave out --lock", sale.flow->name));
+    in.refuse("lock", worded("flow {} takes no lock; leave out --lock", sale.flow->name));
   }
+  if (sale.flow->name == "nested" && sale.lock->name == "mutex")
+    in.refuse("lock", "our mutex is not reentrant, so with flow nested it would wait for itself");
   sale.stock_guard = in.choice("stock-guard", stock_guards, "positive").value;
   sale.unique_index = in.flag("unique-index");
   sale.window = in.choice("window", windows, "open").value;
@@ -184,6 +187,7 @@ Settings Plan::sale_settings() const {
   };
   set("nodes", sale.nodes);
   set("threads", sale.threads);
+  if (sale.balance != Balance::round_robin) set("balance", row_of(balances, sale.balance).name);
   set("users", sale.users);
   set("attempts", sale.attempts);
   set("stock", sale.stock);

@@ -53,7 +53,7 @@ void read_scripts(const SettingReader& in, Sale& sale) {
   for (const auto& setting : script_settings) {
     const auto* given = in.find(setting.name);
     for (const auto detail : {setting.call(), setting.yes}) {
-      if (!given && in.find(detail)) in.refuse(detail, fmt::format("needs --{}", setting.name));
+      if (!given && in.find(detail)) in.refuse(detail, worded("needs --{}", setting.name));
     }
     if (!given) continue;
     if (setting.is_of_lock() ? sale.lock->name == "script" : sale.asynchronous()) {

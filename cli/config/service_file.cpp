@@ -108,7 +108,7 @@ Invariant invariant_in(const TomlTable& table, const Service& service) {
                       table.text_list("races")};
   for (const auto& name : invariant.races) {
     if (!has_race(service, name))
-      table.refuse("races", fmt::format("there is no race named '{}'", name));
+      table.refuse("races", worded("there is no race named '{}'", name));
   }
   if (table.has("no-rows")) return invariant;
   if (table.has_table("equals")) {

@@ -18,7 +18,8 @@ class SettingReader {
   }
 
   [[noreturn]] void refuse(std::string_view name, std::string_view cause) const {
-    throw UsageError("{}: {}", find(name) ? find(name)->origin : fmt::format("--{}", name), cause);
+    throw UsageError("{}: {}", find(name) ? find(name)->origin : fmt::format("--{}", name),
+                     translated(cause));
   }
 
   // Calls `use` with each value of the setting, if it was given.

@@ -26,6 +26,8 @@ constexpr auto setting_table = std::to_array<Setting>({
     {"users", number, "N", for_any_sale, "Buyers (default 200)"},
     {"attempts", number, "N", for_any_sale,
      "Requests that each buyer sends at once (default 2 for each node)"},
+    {"balance", text, "NAME", for_sale,
+     "How requests are dealt to nodes: round-robin (default) or ip-hash"},
     {"stock", number, "N", for_any_sale, "Units on sale (default 100)"},
     {"lock", text, "NAME", for_sale, "{locks} (default lua)"},
     {"flow", text, "NAME", for_scripts, "{flows} (default standard)"},
@@ -88,7 +90,7 @@ constexpr auto setting_table = std::to_array<Setting>({
      "Exit 0 only if all these findings appear, or if no violation does"},
     {"fail-on", list, "A,B", "run audit check explore replay matrix service",
      "Treat these warnings as violations: two-holders, not-serial, unreported-order"},
-    {"out", path, "DIR", "run check explore replay matrix demo service grade",
+    {"out", path, "DIR", "run check explore replay matrix demo service grade play",
      "Keep the result, its evidence and report.html in this folder"},
     {"json", flag, "", "run audit check explore replay matrix demo service grade list",
      "Print the result as JSON, and nothing else"},
@@ -110,6 +112,7 @@ constexpr auto own_help = std::to_array<OwnHelp>({
     {"fault", "explore", "{faults}, at any step unless one is named; repeatable"},
     {"fault", "matrix", "Only this fault, as `list` names it; repeatable (default: all)"},
     {"flow", "grade", "For the exercise seckill: stream (default), or queue, which needs no XADD"},
+    {"out", "play", "Write play.html in this folder (default: this one)"},
     {"time-limit", "service", "For each race (default 2m)"},
     {"fault", "service",
      "{faults}; at every call, or only @acquire, @renew, @commit or @release; repeatable"},
@@ -132,7 +135,7 @@ std::string Setting::help_for(std::string_view command) const {
   for (const auto& own : own_help) {
     if (own.name == name && is_among(command, own.commands)) text = own.help;
   }
-  text = replace_all(text, "{locks}", names_in(lock_kinds()));
+  text = replace_all(std::string(translated(text)), "{locks}", names_in(lock_kinds()));
   text = replace_all(text, "{flows}", names_in(flow_kinds()));
   return replace_all(text, "{faults}", faults_of_command(command));
 }

@@ -3,7 +3,6 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <numeric>
 #include <sstream>
 
 #include "store/base/error.h"
@@ -21,20 +20,6 @@ struct TomlTable::Place {
 namespace {
 
 using Type = Setting::Type;
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from.substr(0, 40)) {
-    auto diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const auto best =
-          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == to[j - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[j], best);
-    }
-  }
-  return row.back();
-}
 
 // Nothing if the node's type does not suit.
 std::optional<std::vector<std::string>> values_in(const toml::node& node, Type type) {
@@ -83,7 +68,7 @@ TomlTable TomlTable::parse(std::string_view text, const std::filesystem::path& f
   }
   TomlTable top(std::make_shared<Place>(document, document.get(), file));
   if (top.has("format") && (*document)["format"].value_exact<std::int64_t>() != format) {
-    top.refuse("format", fmt::format("this release reads format version {}", format));
+    top.refuse("format", worded("this release reads format version {}", format));
   }
   return top;
 }
@@ -106,8 +91,7 @@ void TomlTable::allow_only(std::vector<std::string_view> keys) const {
     const auto key = row.first.str();
     const auto nearest =
         std::ranges::min(keys, {}, [&](auto valid) { return edit_distance(key, valid); });
-    if (nearest != key)
-      refuse(key, fmt::format("unknown key; the nearest valid one is '{}'", nearest));
+    if (nearest != key) refuse(key, worded("unknown key; the nearest valid one is '{}'", nearest));
   }
 }
 
@@ -120,7 +104,7 @@ std::string TomlTable::text(std::string_view key) const {
 std::int64_t TomlTable::number(std::string_view key, std::int64_t low, std::int64_t high) const {
   const auto* number = place_->table->get_as<std::int64_t>(key);
   if (!number || number->get() < low || number->get() > high)
-    refuse(key, fmt::format("must be a whole number from {} to {}", low, high));
+    refuse(key, worded("must be a whole number from {} to {}", low, high));
   return number->get();
 }
 

@@ -7,21 +7,6 @@
 namespace seckill {
 namespace {
 
-Json json_of(const Move& move) {
-  Json json{{"do", row_of(move_kinds, move.kind).name}};
-  if (move.kind == Move::Kind::clock) {
-    json["ms"] = in_ms(move.passes);
-    return json;
-  }
-  json["role"] = row_of(roles, move.role).name;
-  json["index"] = move.index;
-  json["step"] = name_of(move.step);
-  if (move.kind == Move::Kind::fault) json["fault"] = name_of(move.fault);
-  if (move.kind != Move::Kind::step) json["master"] = move.master;
-  if (!move.then.empty()) json["then"] = move.then;
-  return json;
-}
-
 int within(const Json& json, const char* key, int low, int high) {
   const auto& value = json.at(key);
   if (!value.is_number_integer() || value < low || value > high) {
@@ -104,6 +89,21 @@ Trace trace_in(const Json& json, const Settings& flags) {
 }
 
 }  // namespace
+
+Json json_of(const Move& move) {
+  Json json{{"do", row_of(move_kinds, move.kind).name}};
+  if (move.kind == Move::Kind::clock) {
+    json["ms"] = in_ms(move.passes);
+    return json;
+  }
+  json["role"] = row_of(roles, move.role).name;
+  json["index"] = move.index;
+  json["step"] = name_of(move.step);
+  if (move.kind == Move::Kind::fault) json["fault"] = name_of(move.fault);
+  if (move.kind != Move::Kind::step) json["master"] = move.master;
+  if (!move.then.empty()) json["then"] = move.then;
+  return json;
+}
 
 Trace Trace::parse(std::string_view text, const std::string& file, const Settings& flags) {
   const Plan checked_flags(flags,

@@ -1,6 +1,7 @@
 // A trace holds a sale, its Lua and one schedule: all that a replay needs.
 #pragma once
 
+#include "cli/config/json_file.h"
 #include "cli/config/plan.h"
 
 namespace seckill {
@@ -16,5 +17,8 @@ struct Trace {
   Finding finding;
   Schedule schedule;
 };
+
+// One move of a trace's schedule.
+Json json_of(const Move& move);
 
 }  // namespace seckill

@@ -1,7 +1,7 @@
 # Bash completion for seckill-sim. It asks the program itself, so it is never out of date.
 
 _seckill_sim_listed() {
-  "$1" list | sed -n "/^$2\$/,/^\$/s/^  \([^ ]*\).*/\1/p"
+  "$1" list --lang en | sed -n "/^$2\$/,/^\$/s/^  \([^ ]*\).*/\1/p"
 }
 
 _seckill_sim() {
@@ -11,6 +11,7 @@ _seckill_sim() {
     --expect) choices="clean $(_seckill_sim_listed "$program" findings)" ;;
     --forbid) choices="any $(_seckill_sim_listed "$program" findings)" ;;
     --fail-on) choices='two-holders not-serial unreported-order' ;;
+    --balance) choices='round-robin ip-hash' ;;
     --window) choices='open upcoming ended' ;;
     --strategy) choices='exhaustive random' ;;
     --lang) choices=$("$program" --help | sed -n 's/^ *--lang \([^ ]*\).*/\1/p' | tr '|' ' ') ;;

@@ -13,6 +13,13 @@ std::string lane_name(const Story& story, int lane) {
   return lane == no_lane ? say("timeline.another-request") : story.lane(lane).name;
 }
 
+bool uses_monitors(const Story& story) {
+  return std::ranges::any_of(story.frames, [](const Story::Frame& frame) {
+    const auto* operation = frame.event.as<Operation>();
+    return operation && operation->is(Store::node, Access::lock, Subject::lock);
+  });
+}
+
 std::string ttl_text(std::int64_t ttl) {
   return ttl < 0 ? say("timeline.no-ttl") : rough_text(std::chrono::milliseconds(ttl));
 }
@@ -69,7 +76,9 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
   }
   if (event.is<Resumed>()) return say("timeline.resumed", {{"who", who}});
   if (event.is<LeaseEnded>()) return say("timeline.lease-ended", {{"who", who}});
-  return event.is<Granted>() && !frame.wrong.empty() ? say("timeline.granted") : "";
+  if (!event.is<Granted>() || frame.wrong.empty()) return "";
+  return uses_monitors(story) ? say("timeline.has-monitor", {{"node", frame.actor.node}})
+                              : say("timeline.granted");
 }
 
 std::string redis_caption_of(const Story& story, const Story::Frame& frame) {
@@ -92,10 +101,21 @@ std::string redis_caption_of(const Story& story, const Story::Frame& frame) {
 std::string caption_of(const Story& story, const Story::Marker& marker) {
   const auto& requests = marker.its_case.requests;
   const auto name = [&](int request) { return lane_name(story, story.lane_of(request)); };
-  return say(fmt::format("moment.{}", name_of(marker.finding)),
+  const bool has_two_monitors = marker.finding == Finding::two_holders && uses_monitors(story);
+  return say(has_two_monitors ? "timeline.two-monitors"
+                              : fmt::format("moment.{}", name_of(marker.finding)),
              {{"buyer", marker.its_case.user},
               {"first", name(requests.empty() ? no_request : requests.front())},
               {"culprit", name(requests.empty() ? no_request : requests.back())}});
+}
+
+std::string title_of(Finding finding) { return say(fmt::format("name.{}", name_of(finding))); }
+
+std::string titles_of(const std::set<Finding>& some) {
+  std::string titles;
+  for (const auto finding : some)
+    titles += (titles.empty() ? "" : say("comma")) + title_of(finding);
+  return titles;
 }
 
 Message meaning_of(Finding finding) { return {fmt::format("finding.{}", name_of(finding))}; }
@@ -115,6 +135,7 @@ std::string heading_of(const Story& story) {
     buyers = say("timeline.one-key");
   auto text = say(story.race.empty() ? "timeline.heading" : "timeline.heading-of-race",
                   {{"buyers", buyers}, {"race", story.race}});
+  if (story.masters > 1) text += say("timeline.masters-legend");
   if (story.requests_left_out > 0) text += say("timeline.requests-left-out");
   if (story.frames_left_out > 0)
     text += say("timeline.frames-left-out", {{"count", story.frames_left_out}});

@@ -15,6 +15,9 @@ bool is_aside(const Story::Frame& frame);
 std::string redis_caption_of(const Story& story, const Story::Frame& frame);
 // What has just gone wrong.
 std::string caption_of(const Story& story, const Story::Marker& marker);
+// Its name, with a translation before it in other languages than English.
+std::string title_of(Finding finding);
+std::string titles_of(const std::set<Finding>& some);
 Message meaning_of(Finding finding);
 // Whom it is about, and what it leaves out.
 std::string heading_of(const Story& story);

@@ -7,6 +7,8 @@
 #include "cli/report/coverage_text.h"
 #include "cli/report/json.h"
 #include "cli/report/junit.h"
+#include "cli/report/matrix_table.h"
+#include "cli/report/sentences.h"
 #include "cli/report/text.h"
 #include "store/base/embedded.h"
 #include "store/base/messages.h"
@@ -17,33 +19,55 @@ namespace {
 
 constexpr std::size_t longest_title = 2000;
 
-Json data_of(const Result& result, const Story& story) {
+// How the frame changes what its lane holds in its JVM: 1 for a monitor taken, -1 for one given
+// back.
+int monitor_change(const Event& event) {
+  const auto* operation = event.as<Operation>();
+  if (!operation || operation->store != Store::node || operation->subject != Subject::lock)
+    return 0;
+  return operation->access == Access::lock ? 1 : -1;
+}
+
+Json data_of(const Result& result, const Story& story, FirstMentions& mentions) {
   Json json{{"heading", heading_of(story)},
-            {"explained", why_and_next(result, story.explains)},
+
             {"lanes", Json::array()},
             {"frames", Json::array()},
             {"leases", Json::array()}};
   for (const auto& lane : story.lanes)
-    json["lanes"].push_back({{"label", caption_of(story, lane)}, {"node", lane.actor.node}});
+    json["lanes"].push_back({{"label", caption_of(story, lane)},
+                             {"name", lane.name},
+                             {"node", lane.actor.node},
+                             {"buyer", lane.actor.user}});
   std::vector<std::size_t> shown_as;  // frames without a caption are left out
   for (const auto& frame : story.frames) {
     const auto caption = caption_of(story, frame);
     if (!caption.empty() || !frame.wrong.empty()) {
       auto wrong = Json::array();
       for (const auto& marker : frame.wrong) {
-        wrong.push_back({{"name", name_of(marker.finding)},
+        wrong.push_back({{"name", title_of(marker.finding)},
                          {"text", caption_of(story, marker)},
                          {"violation", result.verdict.violations.contains(marker.finding)},
                          {"explained", story.explains.contains(marker.finding)}});
       }
+      const auto* struck = frame.event.as<Struck>();
       json["frames"].push_back(
-          {{"ms", static_cast<double>((frame.event.at - story.frames[0].event.at).count()) / 1000},
+          {{"sentence", frame.lane == no_lane
+                            ? ""
+                            : sentence_of(story.lane(frame.lane).name, frame.actor, frame.event)},
+           {"terms",
+            result.narration.empty() ? std::vector<std::string>{} : mentions.explain(caption)},
+           {"step", frame.event.step ? name_of(*frame.event.step) : ""},
+           {"fault", struck ? name_of(struck->fault) : ""},
+           {"node", frame.actor.node},
+           {"monitor", monitor_change(frame.event)},
+           {"ms", static_cast<double>((frame.event.at - story.frames[0].event.at).count()) / 1000},
            {"lane", frame.lane},
            {"mark", frame.event.name()},
            {"aside", is_aside(frame)},
            {"text", caption},
            {"redis", redis_caption_of(story, frame)},
-           {"stock", frame.stock ? std::to_string(*frame.stock) : "?"},
+           {"stock", frame.stock ? std::to_string(*frame.stock) : ""},
            {"orders", frame.orders},
            {"wrong", wrong}});
     }
@@ -59,36 +83,48 @@ Json data_of(const Result& result, const Story& story) {
   return json;
 }
 
-Json data_of(const Result& result) {
-  Json json{{"title", result.title.substr(0, longest_title)},
-            {"narration", result.narration},
-            {"verdict", result.verdict.name()},
-            {"headline", headline_of(result)},
-            {"coverage", coverage_lines(result)},
-            {"remarks", remarks_on(result)},
-            {"repeat", result.repeat}};
-  for (const auto* key : {"findings", "facts", "stories", "latency"}) json[key] = Json::array();
+std::string trace_command(const Result& result, const std::string& trace) {
+  auto command = result.confirm_with;
+  return command.replace(command.rfind("{}"), 2, trace);
+}
+
+Json data_of(const Result& result, FirstMentions& mentions) {
+  Json json{
+      {"title", result.title.substr(0, longest_title)},
+      {"narration", result.narration},
+      {"question", result.question},
+      {"moral", result.moral},
+      {"name", result.source},
+      {"nodes", result.config.contains("nodes") ? result.config.at("nodes").values.front() : "1"},
+      {"explained", why_and_next(result, result.verdict.kinds())},
+      {"listing", result.narration.empty() ? Json() : json_of(Listing::of(result.config))},
+      {"verdict", result.verdict.name()},
+      {"headline", headline_of(result)},
+      {"coverage", coverage_lines(result)},
+      {"remarks", remarks_on(result)},
+      {"repeat", result.repeat}};
+  for (const auto* key : {"findings", "facts", "stories", "latency", "traces"})
+    json[key] = Json::array();
+  for (const auto& trace : result.traces)
+    json["traces"].push_back({trace, trace_command(result, trace)});
   for (const auto* counts : {&result.verdict.violations, &result.verdict.warnings}) {
     for (const auto& [finding, count] : *counts)
-      json["findings"].push_back({name_of(finding), count, meaning_of(finding).text()});
+      json["findings"].push_back({title_of(finding), count, meaning_of(finding).text()});
   }
   for (const auto& [name, value] : facts_of(result))
     json["facts"].push_back(Json::array({name, value}));
   std::int64_t shown = 0;
   for (const auto& story : result.stories) {
-    if (story.lanes.empty()) {
-      for (const auto& [name, value] : why_and_next(result, story.explains))
-        json["facts"].push_back(Json::array({name, value}));
-      continue;
-    }
-    json["stories"].push_back(data_of(result, story));
+    if (story.lanes.empty()) continue;
+    json["stories"].push_back(data_of(result, story, mentions));
     shown += std::ranges::count_if(
         story.lanes, [](const auto& lane) { return lane.actor.role != Role::consumer; });
   }
   if (!result.audit || !result.timed) return json;
   const auto& statistics = result.audit->statistics;
   if (shown < statistics.requests) {
-    json["left_out"] = say("page.left-out", {{"shown", shown}, {"requests", statistics.requests}});
+    json["left_out"] = say(result.verdict.violated() ? "page.left-out" : "page.left-out-of-clean",
+                           {{"shown", shown}, {"requests", statistics.requests}});
   }
   for (const auto& slice : statistics.slices) {
     json["latency"].push_back({slice.start.count(), slice.latency.p50.count(),
@@ -97,37 +133,68 @@ Json data_of(const Result& result) {
   return json;
 }
 
+}  // namespace
+
+Json json_of(const std::optional<Listing>& listing) {
+  if (!listing) return {};
+  return {{"java", listing->java},
+          {"lines", listing->lines},
+          {"lua_name", listing->lua_name},
+          {"lua", listing->lua}};
+}
+
 Json page_words() {
   auto words = Json::object();
   for (const std::string name :
-       {"step", "back", "forward", "violation", "keys", "redis", "stock", "orders", "latency",
-        "matrix", "choose", "clean", "inconclusive", "confirmed", "unconfirmed"}) {
+       {"step",         "back",       "forward",        "violation", "keys",    "redis",
+        "stock",        "orders",     "latency",        "matrix",    "choose",  "clean",
+        "inconclusive", "confirmed",  "unconfirmed",    "contents",  "reveal",  "balancer",
+        "jvm",          "monitor",    "no-monitor",     "paused",    "crashed", "database",
+        "lock-axis",    "fault-axis", "not-applicable", "to-matrix", "traces",  "free",
+        "under-way",    "not-arrived"}) {
     words[name] = say("page." + name);
   }
   words["repeat"] = say("label.repeat");
+  words["no-fault"] = say("matrix.no-fault");
   return words;
 }
 
-}  // namespace
-
-std::string html_of(std::string_view title, std::span<const Result> results, const Matrix& matrix) {
-  Json data{{"words", page_words()}, {"results", Json::array()}, {"cells", Json::array()}};
-  for (const auto& result : results) data["results"].push_back(data_of(result));
-  for (const auto& cell : matrix) {
-    data["cells"].push_back({{"lock", cell.lock},
-                             {"fault", cell.fault},
-                             {"result", data_of(cell.result)},
-                             {"violations", names_of(cell.result.verdict.kinds())},
-                             {"confirmed", cell.confirmed ? Json(*cell.confirmed) : Json()}});
-  }
+std::string page_of(std::string_view title, const Json& data, std::string_view script) {
   // With no '<', nothing in the data can close its script element.
   const auto json =
       replace_all(data.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
   return fmt::format(
       fmt::runtime(embedded("cli/report/html/page.html")), fmt::arg("language", language()),
       fmt::arg("title", markup_text(title.substr(0, longest_title))), fmt::arg("data", json),
-      fmt::arg("style", embedded("cli/report/html/report.css")),
-      fmt::arg("script", embedded("cli/report/html/report.js")));
+      fmt::arg("style", fmt::format("{}{}", embedded("cli/report/html/report.css"),
+                                    embedded("cli/report/html/cluster.css"))),
+      fmt::arg("script",
+               fmt::format("{}{}", embedded("cli/report/html/cluster.js"), embedded(script))));
+}
+
+std::string html_of(std::string_view title, std::span<const Result> results, const Matrix& matrix) {
+  Json data{{"words", page_words()},
+            {"results", Json::array()},
+            {"cells", Json::array()},
+            {"legend", Json::object()}, {"faults", Json::object()}};
+  FirstMentions mentions;
+  for (const auto& result : results) data["results"].push_back(data_of(result, mentions));
+  for (const auto& cell : matrix) {
+    auto violations = Json::array();
+    for (const auto finding : cell.result.verdict.kinds()) {
+      violations.push_back(title_of(finding));
+      data["legend"][title_of(finding)] = meaning_of(finding).text();
+    }
+    data["cells"].push_back({{"lock", cell.lock},
+                             {"fault", cell.fault},
+                             {"result", data_of(cell.result, mentions)},
+                             {"violations", violations},
+                             {"confirmed", cell.confirmed ? Json(*cell.confirmed) : Json()}});
+    if (const auto* fault = find_named(fault_kinds, cell.fault))
+      data["faults"][std::string(cell.fault)] = translated(fault->summary);
+  }
+  if (!matrix.empty()) data["bounds"] = bounds_of(matrix);
+  return page_of(title, data, "cli/report/html/report.js");
 }
 
 }  // namespace seckill

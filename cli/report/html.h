@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "cli/config/json_file.h"
+#include "cli/config/listing.h"
 #include "cli/report/result.h"
 
 namespace seckill {
@@ -9,5 +11,10 @@ namespace seckill {
 // report.html: one page that needs no other file and no network.
 std::string html_of(std::string_view title, std::span<const Result> results,
                     const Matrix& matrix = {});
+
+// What it shares with play.html.
+std::string page_of(std::string_view title, const Json& data, std::string_view script);
+Json page_words();
+Json json_of(const std::optional<Listing>& listing);
 
 }  // namespace seckill

@@ -151,6 +151,7 @@ std::string json_text(std::span<const Result> results) {
   json["failed"] = std::ssize(results) - passed;
   for (const auto& result : results) {
     auto& one = json["scenarios"].emplace_back(json_of(result));
+    if (!result.moral.empty()) one["notes"].push_back(result.moral);
     one["file"] = result.source;
     one["passed"] = result.verdict.exit_code() == exit_code::passed;
   }

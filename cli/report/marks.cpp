@@ -51,7 +51,7 @@ std::string mark_in_page(bool passed) {
                      say(passed ? "grade.pass" : "grade.fail"));
 }
 
-std::string page_of(const Submission& submission) {
+std::string student_page(const Submission& submission) {
   auto body = fmt::format("<p>{}</p>\n", mark_in_page(submission.passed()));
   for (const auto& check : submission.checks) {
     body += fmt::format("<h2>{} {}</h2>\n", mark_in_page(check.passed), markup_text(check.name));
@@ -157,7 +157,7 @@ ResultWriter::Files pages_of(std::string_view exercise, Submissions all) {
   std::string rows;
   for (const auto& one : all) {
     const auto name = page_name(pages.size() + 1, one.file);
-    pages[name] = page_of(one);
+    pages[name] = student_page(one);
     rows += fmt::format("<tr><td>{}<td><a href=\"{}\">{}</a><td>{}\n", mark_in_page(one.passed()),
                         name, markup_text(one.file), fmt::join(one.failed_checks(), ", "));
   }

@@ -42,7 +42,9 @@ int width_of_column(std::string_view fault) { return std::max(7, width_of(fault)
 
 std::string table_of(const Matrix& matrix, const std::vector<std::string_view>& faults) {
   auto line = padded("", width_of_names);
-  for (const auto fault : faults) line += padded(std::string(fault), width_of_column(fault));
+  for (const auto fault : faults)
+    line += padded(fault == "none" ? say("matrix.no-fault") : std::string(fault),
+                   width_of_column(fault));
   const auto trimmed = [&] { return line.erase(line.find_last_not_of(' ') + 1); };
   auto text = coloured(Colour::bold, trimmed()) + "\n";
   for (const auto lock : distinct(matrix, &MatrixCell::lock)) {
@@ -103,15 +105,10 @@ std::string legend_of(const Matrix& matrix) {
     text += paragraph(meaning_of(finding).text(),
                       fmt::format("{}  {:<17}", row_of(finding).letter, name_of(finding)));
   text += paragraph(say("matrix.clean"), ".  ");
+  text += paragraph(say("matrix.axes"));
   if (doubtful > 0) text += paragraph(say("matrix.doubtful"), "?  ");
   if (confirmed < tried) text += paragraph(say("matrix.unconfirmed"), "!  ");
-  const auto bound = [&](const char* name) {
-    return matrix.front().result.config.at(name).values.front();
-  };
-  text += paragraph(say("matrix.bounds", {{"nodes", bound("nodes")},
-                                          {"users", bound("users")},
-                                          {"attempts", bound("attempts")},
-                                          {"faults", bound("max-faults")}}));
+  text += paragraph(bounds_of(matrix));
   text += paragraph(say("matrix.totals", {{"cells", matrix.size()},
                                           {"exhausted", exhausted},
                                           {"states", states},
@@ -122,6 +119,16 @@ std::string legend_of(const Matrix& matrix) {
 }
 
 }  // namespace
+
+std::string bounds_of(const Matrix& matrix) {
+  const auto bound = [&](const char* name) {
+    return matrix.front().result.config.at(name).values.front();
+  };
+  return say("matrix.bounds", {{"nodes", bound("nodes")},
+                               {"users", bound("users")},
+                               {"attempts", bound("attempts")},
+                               {"faults", bound("max-faults")}});
+}
 
 std::string text_of(const Matrix& matrix) {
   constexpr int widest = 80;

@@ -80,7 +80,8 @@ std::string node_text(const Actor& actor, const Operation& operation) {
   if (operation.subject == Subject::lock)
     return fmt::format(
         "synchronized({}) -> {}", actor.user,
-        say(operation.access == Access::lock ? "operation.entered" : "operation.left"));
+        say(operation.access == Access::lock ? "operation.entered" : "operation.left",
+            {{"node", actor.node}}));
   return fmt::format(
       "queue.{} -> {}", operation.access == Access::write ? "add" : "poll",
       operation.order != 0 ? std::to_string(operation.order) : say("operation.empty"));

@@ -35,6 +35,12 @@ bool is_ours(const fs::directory_entry& file) {
          start.find(R"("generator"content="seckill-sim")") != std::string::npos;
 }
 
+[[noreturn]] void refuse_to_replace(const fs::path& file) {
+  throw UsageError(
+      "--out: {} was not written by seckill-sim, and would be overwritten; choose another folder",
+      file.string());
+}
+
 // Runs that share a folder change it one at a time.
 Descriptor take_turn(const fs::path& folder) {
   Descriptor turn(open(folder.c_str(), O_DIRECTORY | O_CLOEXEC));
@@ -73,6 +79,16 @@ OutputFolder::~OutputFolder() {
   if (made_) rmdir(path_.c_str());
 }
 
+void OutputFolder::write_page(const fs::path& file, const std::string& text) {
+  std::error_code failure;
+  if (fs::create_directories(file.parent_path(), failure); failure)
+    throw UsageError("--out: cannot use {} as a folder: {}", file.parent_path().string(),
+                     failure.message());
+  if (fs::exists(fs::symlink_status(file)) && !is_ours(fs::directory_entry(file)))
+    refuse_to_replace(file);
+  write_text_file(file, text);
+}
+
 bool OutputFolder::reserves(const std::string& name) {
   return std::ranges::count(fixed_names, name) > 0 || is_trace_name(name) ||
          matches(name, "node-[0-9]+[.]log") ||
@@ -83,12 +99,7 @@ std::vector<fs::path> OutputFolder::earlier_files() const {
   std::vector<fs::path> files;
   for (const auto& file : fs::directory_iterator(path_)) {
     if (!reserves(file.path().filename())) continue;
-    if (!is_ours(file)) {
-      throw UsageError(
-          "--out: {} was not written by seckill-sim, and would be overwritten; choose another "
-          "folder",
-          file.path().string());
-    }
+    if (!is_ours(file)) refuse_to_replace(file);
     files.push_back(file);
   }
   return files;

@@ -19,6 +19,8 @@ class OutputFolder {
   // The first line of a node's log, by which we know it as ours.
   static constexpr std::string_view log_heading = "# Kept by seckill-sim.\n";
 
+  // Writes one page, and leaves the rest of its folder alone. It replaces only a page of ours.
+  static void write_page(const std::filesystem::path& file, const std::string& text);
   // Whether a result may have a file of this name.
   static bool reserves(const std::string& name);
 

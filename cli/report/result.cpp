@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 
+#include "cli/report/captions.h"
 #include "store/base/duration.h"
 #include "store/base/messages.h"
 
@@ -21,8 +22,8 @@ std::string config_value(const Result& result, std::string_view name) {
 
 std::string sale_text(const Result& result) {
   std::string text;
-  for (const auto* name : {"nodes", "threads", "users", "attempts", "orders-per-user", "lock",
-                           "flow", "lease", "fault", "stall", "shard", "seed"}) {
+  for (const auto* name : {"nodes", "threads", "balance", "users", "attempts", "orders-per-user",
+                           "lock", "flow", "lease", "fault", "stall", "shard", "seed"}) {
     const auto value = config_value(result, name);
     if (!value.empty()) text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
   }
@@ -32,7 +33,8 @@ std::string sale_text(const Result& result) {
 void add_requests(Facts& facts, const Statistics& statistics) {
   std::string by_outcome;
   for (const auto& [outcome, count] : statistics.by_outcome) {
-    by_outcome += fmt::format("{}{} {}", by_outcome.empty() ? "" : ", ", count, name_of(outcome));
+    by_outcome += fmt::format("{}{} {}", by_outcome.empty() ? "" : ", ", count,
+                              say(fmt::format("outcome.{}", name_of(outcome))));
   }
   facts.emplace_back(say("label.requests"), fmt::format("{}: {}", statistics.requests, by_outcome));
   std::string by_node;
@@ -126,7 +128,7 @@ std::string headline_of(const Result& result) {
   const auto& verdict = result.verdict;
   if (verdict.inconclusive()) return say("headline.inconclusive");
   if (verdict.violated())
-    return say("headline.violated", {{"findings", names_of(verdict.kinds())}});
+    return say("headline.violated", {{"findings", titles_of(verdict.kinds())}});
   if (result.exploration)
     return say("headline.clean-search", {{"schedules", result.exploration->schedules}});
   if (const auto& search = result.search_of_service; search && !search->races.empty()) {
@@ -135,7 +137,9 @@ std::string headline_of(const Result& result) {
                 {"requests", result.audit ? result.audit->statistics.requests : 0}});
   }
   if (!result.audit || result.audit->statistics.requests == 0) return say("headline.clean-ledger");
-  return say("headline.clean-sale", {{"requests", result.audit->statistics.requests}});
+  return say(
+      result.audit->statistics.requests == 1 ? "headline.clean-request" : "headline.clean-sale",
+      {{"requests", result.audit->statistics.requests}});
 }
 
 std::vector<std::string> remarks_on(const Result& result) {
@@ -165,7 +169,7 @@ Facts why_and_next(const Result& result, const std::set<Finding>& some) {
     rows.emplace_back(say("label.why"),
                       result.explanations.size() == 1
                           ? why
-                          : say("remark.why-of", {{"finding", name_of(finding)}, {"why", why}}));
+                          : say("remark.why-of", {{"finding", title_of(finding)}, {"why", why}}));
     rows.emplace_back(say("label.next"),
                       say(explanation.flags.empty() ? "remark.advice" : "remark.advice-with-flags",
                           {{"advice", explanation.advice.text()}, {"flags", explanation.flags}}));

@@ -50,7 +50,9 @@ struct Result {
   std::string confirm_with = "seckill-sim replay {} --live";  // with {} for a trace's path
   std::string source = {};                                    // its file, or else its command
   std::string title = {};
-  std::string narration = {};  // a lesson's
+  // Of a lesson's act. Its first has the lesson's title, and its last the moral.
+  std::string narration = {}, question = {}, moral = {};
+  std::vector<std::string> traces = {};  // the names of those that are kept beside its page
   Settings config = {};
   std::string repeat = {};  // the command that does it again
   bool timed = true;        // false if its times are virtual, or a schedule's

@@ -60,9 +60,12 @@ int ResultWriter::write(const Result& result, const RunRecord* record, Files tra
 void ResultWriter::keep(const Result& result, const RunRecord* record, Files traces,
                         OutputFolder::OldTraces old_traces) const {
   if (!folder_) return;
+  auto shown = result;
+  for (const auto& [name, text] : traces) {
+    if (name.ends_with(".trace.json")) shown.traces.push_back(name);
+  }
   traces["result.json"] = json_text(result);
-  traces["report.html"] =
-      html_of(result.title.empty() ? result.source : result.title, {&result, 1});
+  traces["report.html"] = html_of(result.title.empty() ? result.source : result.title, {&shown, 1});
   folder_->publish(traces, record, old_traces);
 }
 

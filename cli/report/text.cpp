@@ -43,8 +43,12 @@ std::string text_of(const Result& result) {
   text += labelled(facts_of(result));
   for (const auto& story : result.stories) {
     const auto explained = why_and_next(result, story.explains);
-    // A replay shows its timeline even if it is clean.
-    if (explained.empty() && (result.timed || result.exploration)) continue;
+    // A replay shows its timeline even if it is clean, and so does a sale that survived a fault.
+    const bool has_survived = !result.verdict.violated() &&
+                              std::ranges::any_of(story.frames, [](const Story::Frame& frame) {
+                                return frame.event.is<Struck>();
+                              });
+    if (explained.empty() && !has_survived && (result.timed || result.exploration)) continue;
     text += "\n" + timeline_of(story) + "\n" + labelled(explained);
   }
   // Some findings have no story, such as those of a race whose trace is all that was kept.

@@ -12,11 +12,11 @@ namespace {
 
 constexpr int time_width = 4;
 constexpr int redis_width = 9;
-constexpr int middle_width = screen_width - time_width - redis_width - 2;
 
 class TimelineTable {
  public:
-  explicit TimelineTable(std::size_t lanes) : lanes_(lanes) {}
+  TimelineTable(std::size_t lanes, int whole_width)
+      : lanes_(lanes), middle_width_(whole_width - time_width - redis_width - 2) {}
 
   // `cells` share the middle equally: a cell for each lane, or one that spans them all.
   void add(const std::string& time, const std::vector<std::string>& cells, const std::string& redis,
@@ -45,17 +45,18 @@ class TimelineTable {
     text_.append("+").append(redis_width + 1, '-').append("\n");
   }
 
-  const std::string& text() const { return text_; }
+  std::string take() { return std::exchange(text_, {}); }
 
  private:
-  static int width(std::size_t index, std::size_t count) {
+  int width(std::size_t index, std::size_t count) const {
     const auto edge = [&](std::size_t i) {
-      return middle_width * static_cast<int>(i) / static_cast<int>(count);
+      return middle_width_ * static_cast<int>(i) / static_cast<int>(count);
     };
     return edge(index + 1) - edge(index) - 1;
   }
 
   std::size_t lanes_;
+  int middle_width_;
   std::string text_;
 };
 
@@ -68,14 +69,15 @@ std::string time_text(Duration since) {
 
 }  // namespace
 
-std::string timeline_of(const Story& story) {
-  if (story.lanes.empty()) return "";
-  TimelineTable table(story.lanes.size());
+Timeline Timeline::of(const Story& story, int width) {
+  if (story.lanes.empty()) return {};
+  TimelineTable table(story.lanes.size(), width);
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(story, lane));
   table.add("ms", names, say("timeline.redis-column"), Colour::bold);
   table.rule();
+  Timeline timeline{paragraph(heading_of(story)), table.take(), {}};
   std::string time;
   std::string redis;
   const auto if_new = [](std::string& last, const std::string& now) {
@@ -92,11 +94,20 @@ std::string timeline_of(const Story& story) {
     }
     for (const auto& marker : frame.wrong) {
       const auto finding = marker.finding;
-      table.add("!!", {fmt::format("^^ {}: {}", name_of(finding), caption_of(story, marker))}, "",
+      table.add("!!", {fmt::format("^^ {}: {}", title_of(finding), caption_of(story, marker))}, "",
                 is_warning(finding) ? Colour::yellow : Colour::red);
     }
+    if (auto lines = table.take(); !lines.empty())
+      timeline.rows.push_back({std::move(lines), &frame});
   }
-  return paragraph(heading_of(story)) + table.text();
+  return timeline;
+}
+
+std::string timeline_of(const Story& story) {
+  const auto timeline = Timeline::of(story, screen_width);
+  auto text = timeline.heading + timeline.columns;
+  for (const auto& row : timeline.rows) text += row.lines;
+  return text;
 }
 
 }  // namespace seckill

@@ -4,7 +4,21 @@
 
 namespace seckill {
 
-// A column for each lane and one for Redis, within the screen's width.
+// A story as a table for a terminal, in parts that can be shown one at a time. It borrows the
+// story.
+struct Timeline {
+  struct Row {
+    std::string lines;
+    const Story::Frame* frame;
+  };
+
+  static Timeline of(const Story& story, int width);
+
+  std::string heading, columns;
+  std::vector<Row> rows;
+};
+
+// The whole table, 80 columns wide.
 std::string timeline_of(const Story& story);
 
 }  // namespace seckill

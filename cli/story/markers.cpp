@@ -66,7 +66,7 @@ class MomentFinder {
     for (auto& frame : story_.frames) {
       const auto* change = frame.event.key_change();
       const bool removes = lane != no_lane && frame.lane == lane && frame.event.is<Operation>() &&
-                           change && change->removed_key();
+                           change && (change->removed_key() || change->cut_lease());
       if (removes && (!nearest || distance(frame) < distance(*nearest))) nearest = &frame;
     }
     return nearest;

@@ -23,7 +23,7 @@ void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
   digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl),
                                 change.lock_number(actor.user), actor.request,
                                 static_cast<std::uint8_t>(change.place.master), change.existed(),
-                                change.extended(), change.value, access});
+                                change.extended(), change.cut_lease(), change.value, access});
 }
 
 void take_in_operation(RequestDigest& request, const Operation& operation) {

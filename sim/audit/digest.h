@@ -38,6 +38,7 @@ struct KeyChangeDigest {
   std::uint8_t master;
   bool existed : 1;
   bool extended : 1;
+  bool cut_lease : 1;
   ValueChange value;
   Access access;
 };

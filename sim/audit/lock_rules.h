@@ -29,9 +29,7 @@ struct Ownership {
       return robbed;
     }
     const bool is_anothers = owner != request;
-    // Some releases end a lease by cutting it to 1 ms.
-    const bool cuts_lease = access == Access::unlock && change.ttl_after >= 0 &&
-                            change.ttl_after <= 1 && change.ttl_before > 1;
+    const bool cuts_lease = access == Access::unlock && change.cut_lease();
     if (cuts_lease && is_anothers && was_released == 0) return std::exchange(owner, no_request);
     if (change.took_key()) {
       const bool joins = change.value == ValueChange::joined && (is_anothers || is_shared != 0);

@@ -59,8 +59,10 @@ class KeyTrail {
 
   void apply(const KeyChangeDigest& key_change) {
     note_owner_if_gone_by(key_change.at);
+    // The digest keeps of the earlier lease only what the rules ask about.
+    const auto earlier = key_change.cut_lease ? std::numeric_limits<int>::max() : ttl_forever;
     const KeyChange change{
-        {}, key_change.existed ? ttl_forever : ttl_no_key, key_change.ttl_after, key_change.value};
+        {}, key_change.existed ? earlier : ttl_no_key, key_change.ttl_after, key_change.value};
 
     if (key_.owner != no_request) {
       // In a service we end a lease by deleting its key, in its holder's name.

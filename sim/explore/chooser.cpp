@@ -53,9 +53,12 @@ bool Chooser::may_arrive(const World& world, int request) const {
   if (world.request(request).self.at != World::Thread::absent) return false;
   if (sale_.only_first_buyer_repeats && request >= sale_.attempts && request % sale_.attempts > 0)
     return false;
-  const bool has_twin_ahead = request % sale_.attempts >= sale_.nodes;
+  if (sale_.is_moved(request)) return world.node(sale_.node_of(0)).life > 0;
+  const int twin = request - (sale_.balance == Balance::round_robin ? sale_.nodes : 1);
+  const bool has_twin_ahead = twin >= request - request % sale_.attempts;
+  const int ahead = sale_.is_moved(twin) ? 0 : twin;
   return symmetry_ == Symmetry::kept || !has_twin_ahead ||
-         world.request(request - sale_.nodes).self.at != World::Thread::absent;
+         world.request(ahead).self.at != World::Thread::absent;
 }
 
 void Chooser::list_faults(const World& world, ThreadId who, bool is_paid_for,

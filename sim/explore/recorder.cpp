@@ -10,6 +10,7 @@ Actor Recorder::actor_of(ThreadId who) const {
 }
 
 void Recorder::write(ThreadId who, Event::What what, std::optional<Step> step) {
+  if (listener) return listener->push_back({actor_of(who), {{}, std::move(what), step}});
   // Steps take no virtual time, but the audit needs their order, so each gets a microsecond.
   history_.write(actor_of(who), {++now_, std::move(what), step});
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sim/audit/excerpt.h"
 #include "sim/explore/world.h"
 #include "sim/history/history_writer.h"
 #include "sim/sale/sale.h"
@@ -12,6 +13,9 @@ namespace seckill {
 class Recorder {
  public:
   explicit Recorder(const Sale& sale) : sale_(sale) {}
+
+  // While it is set, events go there and not into the history.
+  std::vector<ActorEvent>* listener = nullptr;
 
   void write(ThreadId who, Event::What what, std::optional<Step> step = {});
   RedisPlace next_place(int master) { return {master, ++sequence_}; }

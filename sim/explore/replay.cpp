@@ -62,39 +62,41 @@ class SimulatedFollower final : public Follower {
 
 }  // namespace
 
-Schedule schedule_of(const Sale& sale, const Path& path) {
-  SimulatedFollower follower(sale, nullptr);
-  Schedule schedule;
-  const auto make = [&](Move move) {
-    if (move.kind == Move::Kind::step && move.role == Role::request) move.then = "?";
-    follower.make(move);
-    if (!move.then.empty()) move.then = follower.position(move);
-    schedule.push_back(move);
-  };
-  for (const auto& choice : path) {
-    if (choice.kind == Choice::Kind::clock) {
-      for (int request = 0; request < sale.requests(); ++request) {
-        if (!follower.simulation().has_overlong_lease(follower.world(), request)) continue;
-        make({Move::Kind::shorten, Role::request, request,
-              follower.simulation().step_of(follower.world(), {Role::request, request})});
-      }
-      const auto ms = follower.simulation().next_deadline(follower.world());
-      make({.kind = Move::Kind::clock, .passes = std::chrono::milliseconds(ms)});
-      continue;
+FindingSet take(Simulation& simulation, World& world, const Choice& choice, Schedule& schedule) {
+  const auto [role, index] = choice.who;
+  if (choice.kind == Choice::Kind::clock) {
+    for (int request = 0; request < simulation.sale().requests(); ++request) {
+      if (!simulation.has_overlong_lease(world, request)) continue;
+      schedule.push_back({Move::Kind::shorten, Role::request, request,
+                          simulation.step_of(world, {Role::request, request})});
+      simulation.shorten_lease(world, request);
     }
-    const auto [role, index] = choice.who;
-    const auto step = follower.simulation().step_of(follower.world(), choice.who);
-    if (choice.kind == Choice::Kind::cut)
-      make({Move::Kind::cut, role, index, step, {}, choice.master});
-    if (choice.kind == Choice::Kind::linger)
-      make({Move::Kind::fault, role, index, step, FaultKind::slow});
-    if (choice.kind == Choice::Kind::fault) {
-      make({Move::Kind::fault, role, index, step, choice.fault, choice.master});
-    }
-    if (choice.kind == Choice::Kind::step || strikes_call(choice.fault)) {
-      make({Move::Kind::step, role, index, step});
-    }
+    const auto ms = simulation.next_deadline(world);
+    schedule.push_back({.kind = Move::Kind::clock, .passes = std::chrono::milliseconds(ms)});
+    simulation.let_pass(world, ms);
+    return {};
   }
+  const auto step = simulation.step_of(world, choice.who);
+  if (choice.kind == Choice::Kind::cut)
+    schedule.push_back({Move::Kind::cut, role, index, step, {}, choice.master});
+  if (choice.kind == Choice::Kind::linger)
+    schedule.push_back({Move::Kind::fault, role, index, step, FaultKind::slow});
+  if (choice.kind == Choice::Kind::fault)
+    schedule.push_back({Move::Kind::fault, role, index, step, choice.fault, choice.master});
+  const auto found = simulation.apply(world, choice);
+  if (choice.kind != Choice::Kind::step && !strikes_call(choice.fault)) return found;
+  auto& move = schedule.emplace_back(Move{Move::Kind::step, role, index, step});
+  if (role == Role::request)
+    move.then = world.request(index).self.live() ? name_of(simulation.step_of(world, choice.who))
+                                                 : name_of(simulation.last_outcome());
+  return found;
+}
+
+Schedule schedule_of(const Sale& sale, const Path& path) {
+  Simulation simulation(sale);
+  auto world = simulation.opening(0);
+  Schedule schedule;
+  for (const auto& choice : path) take(simulation, world, choice, schedule);
   return schedule;
 }
 

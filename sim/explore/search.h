@@ -42,6 +42,8 @@ Search search_randomly(const Sale& sale, const Bounds& bounds);
 // find.
 Path shrink(const Sale& sale, int max_faults, Finding finding, const Path& path);
 
+// Applies a choice, and adds it to a schedule.
+FindingSet take(Simulation& simulation, World& world, const Choice& choice, Schedule& schedule);
 // The path in the form that both engines follow.
 Schedule schedule_of(const Sale& sale, const Path& path);
 

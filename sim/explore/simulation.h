@@ -46,6 +46,10 @@ class Simulation {
   const LedgerState& ledger_state(const World& world) const {
     return stores_.ledger_state(world.common.ledger);
   }
+  // The request that holds this buyer's key on the first master, and how many ms it has left.
+  std::pair<int, std::int64_t> key_of(const World& world, int user) const {
+    return {world.locks[lock_index(user, 0)].owner, lease_left(world.common.masters[0], user)};
+  }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
   // In any world so far.

@@ -105,7 +105,8 @@ void Simulation::evict(World& world, ThreadId who, int master) {
 }
 
 void Simulation::crash(World& world, int node) {
-  for (int number = node - 1; number < sale_.requests(); number += sale_.nodes) {
+  for (int number = 0; number < sale_.requests(); ++number) {
+    if (sale_.node_of(number) != node) continue;
     const auto& lock = lock_of(world, sale_.user_of(number), 0);
     seen_.add(Seen::holder_died, world.request(number).self.live() && lock.owner == number);
     if (world.request(number).self.live())  // No point of a program has so high a number, and each

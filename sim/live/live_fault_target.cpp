@@ -73,11 +73,11 @@ void LiveFaultTarget::strike(const AimedFault& fault, bool last) {
   }
   if (kills_node(fault.kind)) {
     victim_ = nullptr;
-    if (sale.nodes == 1) rival_ = nullptr;
+    if (rival_shares_node_) rival_ = nullptr;
   }
   if (last) {
     send_rival();  // before the crowd takes every thread
-    cluster_.admit_other_buyers(user_);
+    if (!sale.is_moved(first_request_ + 1)) cluster_.admit_other_buyers(user_);
     for (int node = 1; node <= sale.nodes; ++node) {
       if (node != node_) Cluster::set_free(cluster_.consumer(node));
     }
@@ -137,10 +137,12 @@ void LiveFaultTarget::send_rival() {
   if (rival_) rival_was_refused_ = rival_->outcome == Outcome::lock_held;
   rival_ = nullptr;
   rival_counted_ = false;
-  while (sale.nodes > 1 && sale.node_of(first_request_ + next_attempt_) == node_) ++next_attempt_;
+  const bool is_spread = sale.nodes > 1 && sale.balance == Balance::round_robin;
+  while (is_spread && sale.node_of(first_request_ + next_attempt_) == node_) ++next_attempt_;
   if (next_attempt_ >= sale.attempts) return;
   // A victim that has ended leaves its thread free, but its ThreadControl must stay its own.
-  const bool same_node = sale.nodes == 1 && sale.threads > 1;
+  rival_shares_node_ = sale.node_of(first_request_ + next_attempt_) == node_;
+  const bool same_node = rival_shares_node_ && sale.threads > 1;
   rival_ = cluster_.send(first_request_ + next_attempt_, every_step, same_node ? 2 : 1);
   if (!rival_) return;
   ++next_attempt_;
@@ -153,13 +155,27 @@ void LiveFaultTarget::hold_rival() {
   if (!rival_ && rival_was_refused_)
     doubt_ = "The buyer had no request left to come in behind a later fault. Give more --attempts.";
   if (!rival_ || rival_counted_) return;
-  if (cluster_.sale().nodes == 1 && cluster_.is_paused(node_)) resume();
+  if (rival_shares_node_ && cluster_.is_paused(node_)) resume();
   cluster_.settle(*rival_);
   rival_->waited =
       false;  // One that has been waiting for the lock since an earlier fault tries again.
   while (!rival_counted_ && can_move(rival_)) {
     rival_counted_ = rival_->step == Step::count_orders;
     cluster_.advance(*rival_, every_step);
+  }
+  if (!victim_ && rival_counted_ && cluster_.sale().is_moved(rival_->assigned)) send_buyer_home();
+}
+
+// The crash has moved the buyer to another node. Their own is back now, and gets their next
+// request.
+void LiveFaultTarget::send_buyer_home() {
+  if (next_attempt_ >= cluster_.sale().attempts) return;
+  victim_ = cluster_.send(first_request_ + next_attempt_++, every_step);
+  if (!victim_) return;
+  cluster_.settle(*victim_);
+  for (bool has_counted = false; !has_counted && can_move(victim_);) {
+    has_counted = victim_->step == Step::count_orders;
+    cluster_.advance(*victim_, every_step);
   }
 }
 

@@ -26,6 +26,7 @@ class LiveFaultTarget final : public FaultTarget {
   void strike_renewal(FaultKind kind, ThreadControl& timer);
   void run_up_to_late_call(Step step);
   void send_rival();
+  void send_buyer_home();
   void wait_out(FaultKind kind);
   bool at_consumer() const { return victim_ == &cluster_.consumer(node_); }
 
@@ -37,7 +38,7 @@ class LiveFaultTarget final : public FaultTarget {
   Actor struck_;
   int next_attempt_ = 1;  // the first of the buyer's requests that may yet be a rival
   bool victim_sent_ = false, rival_counted_ = false;
-  bool rival_was_refused_ = false;
+  bool rival_was_refused_ = false, rival_shares_node_ = false;
   std::string doubt_;
   int masters_lost_ = 0;
 };

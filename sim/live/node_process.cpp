@@ -9,35 +9,35 @@
 namespace seckill {
 namespace {
 
-// A node's share of the round-robin. Requests of the buyers at whom faults aim come last.
+// A node's share of the requests. Those of the buyers at whom faults aim come last.
 class Balancer {
  public:
   Balancer(const ClusterContext& context, int node)
-      : context_(context), node_(node), share_(share_among(context.sale.requests())) {}
+      : context_(context),
+        node_(node),
+        stride_(context.sale.balance == Balance::round_robin ? context.sale.nodes : 1),
+        first_((node - 1) % stride_),
+        turns_(turns_among(context.sale.requests())) {}
 
   int next() {
-    const int nodes = context_.sale.nodes;
-    const int aimed_requests = context_.memory.cluster().aimed_buyers * context_.sale.attempts;
-    const int aimed_in_share = share_among(aimed_requests);
+    const int aimed_turns =
+        turns_among(context_.memory.cluster().aimed_buyers * context_.sale.attempts);
     for (;;) {
       const int turn = context_.memory.node(node_).dealt++;
-      if (turn >= share_) return no_request;
+      if (turn >= turns_) return no_request;
       // Starts just past the aimed requests, and comes round to them at the end.
-      const int place_in_share = (turn + aimed_in_share) % share_;
-      const int request = place_in_share * nodes + node_ - 1;
-      if (!context_.memory.sent_by_main(request)) return request;
+      const int request = (turn + aimed_turns) % turns_ * stride_ + first_;
+      if (context_.sale.node_of(request) == node_ && !context_.memory.sent_by_main(request))
+        return request;
     }
   }
 
  private:
-  // How many of the first `requests` are dealt to this node.
-  int share_among(int requests) const {
-    return (requests - node_ + context_.sale.nodes) / context_.sale.nodes;
-  }
+  // How many of the first `requests` may be dealt to this node.
+  int turns_among(int requests) const { return (requests - first_ - 1 + stride_) / stride_; }
 
   const ClusterContext& context_;
-  int node_;
-  int share_;
+  int node_, stride_, first_, turns_;
 };
 
 // Serves what the main process assigns to this thread, until requests are admitted freely.

@@ -11,6 +11,7 @@ void open_with_a_race(Cluster& cluster) {
   const StepSet line{Step::commit};
   std::vector<ThreadControl*> wave;
   for (int request = 0; request < std::min(sale.requests(), sale.nodes * sale.threads); ++request) {
+    if (sale.own_thread_of(request) > sale.threads) continue;
     wave.push_back(cluster.send(request, line, sale.own_thread_of(request)));
     // The first goes alone, so that those behind it meet whatever it holds at the line.
     if (request == 0) cluster.settle(*wave.front());

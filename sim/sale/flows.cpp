@@ -45,19 +45,38 @@ BuyerReply unlock_before_commit(Host& host, const Sale& sale, std::int64_t user)
   return refusal ? BuyerReply{*refusal} : purchase.commit();
 }
 
+// One locked method calls another, which asks for the same lock. Only a reentrant one grants it.
+BuyerReply nested(Host& host, const Sale& sale, std::int64_t user) {
+  Purchase outer(host, sale, user);
+  if (const auto refusal = outer.read_sale()) return {*refusal};
+  if (const auto refusal = outer.acquire()) return {*refusal};
+  const auto inner = sale.lock->make(host, sale.lock_settings, user);
+  const auto again = inner->acquire();
+  BuyerReply told{again == Acquired::held_by_other ? Outcome::lock_held : Outcome::error};
+  if (again == Acquired::held_by_other) host.note(Note::met_held_lock);
+  if (again == Acquired::yes || again == Acquired::no_lock) {
+    const auto refusal = outer.prepare_order();
+    told = refusal ? BuyerReply{*refusal} : outer.commit();
+    inner->release();
+  }
+  outer.release();
+  return told;
+}
+
 }  // namespace
 
 std::span<const FlowKind> flow_kinds() {
   constexpr StepSet usual{Step::read_sale, Step::count_orders, Step::next_id, Step::commit};
   constexpr auto early = usual | StepSet{Step::take_stock};
   constexpr StepSet id{Step::next_id};
-  static const std::array<FlowKind, 6> kinds{{
+  static const std::array<FlowKind, 7> kinds{{
       {"standard", "check, lock, count, commit, unlock", usual, id, standard},
       {"stock-first", "takes the stock before the lock, and never returns it", early, id,
        stock_first},
       {"no-return", "stock-first, and forgets to return its refusals", early, id, no_return},
       {"unlock-before-commit", "the lock sits inside the transaction", usual, id,
        unlock_before_commit},
+      {"nested", "standard, and takes its lock a second time inside", usual, id, nested},
       queue_flow(),
       stream_flow(),
   }};

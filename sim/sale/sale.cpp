@@ -14,6 +14,19 @@ bool Sale::has_fault_that(bool (*test)(FaultKind)) const {
   return std::ranges::any_of(faults, test, &Fault::kind);
 }
 
+int Sale::own_thread_of(int request) const {
+  if (balance == Balance::round_robin) return request / nodes + 1;
+  // The moved request has the first thread of its node, and those that live there come after it.
+  const int first = is_moved(1) && node_of(request) == node_of(1) && request != 1 ? 2 : 1;
+  return is_moved(request) ? 1
+                           : first + (user_of(request) - 1) / nodes * attempts + request % attempts;
+}
+
+int Sale::threads_for_each_request() const {
+  return balance == Balance::round_robin ? own_thread_of(requests() - 1)
+                                         : ((users - 1) / nodes + 1) * attempts + 1;
+}
+
 BuyerReply Sale::serve(Host& host, std::int64_t user) const {
   const auto told = flow->serve(host, *this, user);
   if (host.land_late_calls(lease()) && asynchronous()) host.wake_consumers();

@@ -14,6 +14,10 @@ enum class Window : std::uint8_t { open, upcoming, ended };
 inline constexpr std::array<Named<Window>, 3> windows{
     {{Window::open, "open"}, {Window::upcoming, "upcoming"}, {Window::ended, "ended"}}};
 
+enum class Balance : std::uint8_t { round_robin, ip_hash };
+inline constexpr std::array<Named<Balance>, 2> balances{
+    {{Balance::round_robin, "round-robin"}, {Balance::ip_hash, "ip-hash"}}};
+
 struct Sale;
 
 // A line of the registry of flows.
@@ -39,6 +43,7 @@ inline constexpr int leases_in_a_renewed_stall = 3;
 struct Sale {
   int nodes = 2;
   int threads = 8;
+  Balance balance = Balance::round_robin;
   int users = 200;
   int attempts = 4;
   bool only_first_buyer_repeats = false;  // It keeps a search small.
@@ -58,13 +63,24 @@ struct Sale {
   std::vector<Fault> faults;
   std::uint64_t seed = 0;
 
-  // Requests are numbered from 0, buyer by buyer, and dealt round-robin. Buyers and nodes count
-  // from 1.
+  // Requests are numbered from 0, buyer by buyer. Buyers and nodes count from 1.
   int requests() const { return users * attempts; }
   int user_of(int request) const { return request / attempts + 1; }
-  int node_of(int request) const { return request % nodes + 1; }
+  int node_of(int request) const {
+    return (balance == Balance::round_robin ? request
+                                            : request / attempts + (is_moved(request) ? 1 : 0)) %
+               nodes +
+           1;
+  }
+  // Under ip-hash a buyer keeps to one node. In a sale with a crash, the first buyer's second
+  // request is the one that comes while that node is down, and goes to the next.
+  bool is_moved(int request) const {
+    return request == 1 && balance == Balance::ip_hash && attempts > 1 && nodes > 1 &&
+           has(FaultKind::crash);
+  }
   // Where every request has a thread to itself, as in a schedule.
-  int own_thread_of(int request) const { return request / nodes + 1; }
+  int own_thread_of(int request) const;
+  int threads_for_each_request() const;
 
   Duration lease() const { return lock_settings.lease; }
   bool asynchronous() const { return flow->drain != nullptr; }

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 // A request that loops could offer new places for ever.
 constexpr std::size_t most_places = 200;
+constexpr int most_tries_at_a_place = 3;
 // A client may take seconds to get over a fault. Such a place is not combined with preemptions.
 constexpr auto longest_quick_schedule = 700ms;
 
@@ -22,6 +23,7 @@ bool takes_lock_away(FaultKind kind) { return !strikes_call(kind) && !kills_node
 struct RaceSearch::FaultTrial {
   FaultReport& tally;
   std::set<std::string> tried = {}, quick_places = {};
+  std::map<std::string, int> failures = {};  // by place
   int slow_places = 0;
   bool must_stop = false;
 };
@@ -33,6 +35,7 @@ bool RaceSearch::strike_once(FaultTrial& trial, VictimScheduler::Plan plan) {
   const auto round =
       fmt::format("{} {} {} ", plan.victim, plan.rivals_go_first, fault.step == Step::renew);
   plan.fault = fault;
+  std::string place;
   plan.stops_victim = [&, suits = plan.stops_victim](const Racer& racer) {
     if (!racer.is_open_to(fault) || !suits(racer) ||
         !trial.tried.insert(round + racer.place).second)
@@ -41,9 +44,14 @@ bool RaceSearch::strike_once(FaultTrial& trial, VictimScheduler::Plan plan) {
     const bool is_ours =
         letters % static_cast<unsigned>(options.shards) == static_cast<unsigned>(options.shard);
     tally.is_anothers_part = tally.is_anothers_part || !is_ours;
+    if (is_ours) place = racer.place;
     return is_ours;
   };
-  if (trial.must_stop || trial.tried.size() >= most_places) return false;
+  if (trial.tried.size() >= most_places && !std::exchange(trial.must_stop, true))
+    notes_.push_back(
+        fmt::format("{} was tried at the first {} places of the race {}, and there are more.",
+                    fault.text(), most_places, race_.name));
+  if (trial.must_stop) return false;
   context_.listener.progress(std::ssize(tally.places), 0,
                              fmt::format("places tried with {} in {}", fault.text(), race_.name));
   const bool has_rival = victim_and_rival().size() > 1;
@@ -61,20 +69,25 @@ bool RaceSearch::strike_once(FaultTrial& trial, VictimScheduler::Plan plan) {
     return false;
   }
   const auto& log = judged->log;
-  if (!log.has_fault()) return false;
   if (!log.doubt.empty()) {
+    if (log.has_fault() && fault.step == Step::renew) consider(*judged);
     trial.must_stop = true;
     tally.doubts.insert(log.doubt);
     return false;
   }
-  // After a real wait the request may have given up, and what we waited to learn is known by now.
-  if (!log.trouble.empty() && log.watched > 0s && fault.kind == FaultKind::slow) {
-    trial.tried.erase(round + log.struck_place);
-    return true;
+  if (!log.has_fault() && (fault.step == Step::renew || (!log.diverged && log.trouble.empty())))
+    return false;
+  // A request may give up during a real wait. What we waited to learn is known at the next try.
+  if (!log.has_fault() || !log.trouble.empty()) {
+    if (++trial.failures[round + place] < most_tries_at_a_place && fault.step != Step::renew) {
+      trial.tried.erase(round + place);
+      return true;
+    }
+    tally.doubts.insert(
+        fmt::format("before {}, {}", place.empty() ? "its next place" : place,
+                    log.trouble.empty() ? "the service did not repeat itself" : log.trouble));
+    return !place.empty();
   }
-  if (!log.trouble.empty())
-    tally.doubts.insert(fmt::format("before {}, {}", log.struck_place, log.trouble));
-  if (!log.trouble.empty()) return true;
   tally.places.insert(log.struck_place);
   ++tally.schedules;
   ++report_.schedules;
@@ -162,9 +175,12 @@ void RaceSearch::inject(FaultReport& tally) {
     return;
   FaultTrial trial{tally};
   const bool has_lock = context_.learnt.locks.any();
-  if (has_lock && takes_lock_away(fault.kind) &&
-      fault.step.value_or(Step::commit) == Step::commit && is_first_race)
-    strike_inside_lock(trial);
+  if (takes_lock_away(fault.kind) && fault.step.value_or(Step::commit) == Step::commit &&
+      is_first_race) {
+    if (has_lock) strike_inside_lock(trial);
+    // With few buyers no lone request has shown us the lock, and we know it only by its name.
+    if (!has_lock && !stage_.restores()) strike_once(trial, {&Racer::within_lock});
+  }
   if (fault.step != Step::renew) strike_each_place(trial);
   if (has_lock && is_first_race &&
       (fault.step ? fault.step == Step::renew : row_of(fault.kind).seeks_renewals)) {

@@ -81,6 +81,7 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
   if (!ran) return std::nullopt;
   Judged judged{.log = ran->log, .audit = {}, .was_hurried = ran->was_hurried};
   RunSummary summary{.max_lockout = context_.sale.max_lockout};
+  if (!race_.stock && ran->log.has_fault()) await_recovery(judged);
   check_invariants(judged);
   if (!judged.broken_invariants.empty())
     summary.found_by_driver["invariant"] = std::ssize(judged.broken_invariants);
@@ -131,6 +132,21 @@ void RaceSearch::send_one_more_buyer(const RanSchedule& ran, const RunSummary& s
   both.log.responses.push_back(response);
   both.log.replies.push_back(after.replies.front());
   judged.audit = audit_of(both, summary);
+}
+
+// After a fault, a consumer may still be on its way to mend what an invariant looks at.
+void RaceSearch::await_recovery(Judged& judged) {
+  const auto patience = stage_.patience_after(judged.log);
+  const auto all_hold = [&] {
+    Judged now{.log = judged.log, .audit = {}};
+    check_invariants(now);
+    return now.broken_invariants.empty();
+  };
+  context_.running.allow_more_time(patience);
+  context_.running.await(patience, all_hold, std::chrono::milliseconds(50));
+  if (all_hold()) return;
+  judged.was_hurried = patience < std::chrono::seconds(5);
+  context_.rows_stayed_wrong_after_fault = true;
 }
 
 void RaceSearch::check_invariants(Judged& judged) const {

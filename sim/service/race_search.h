@@ -71,6 +71,7 @@ class RaceSearch {
   void send_one_more_buyer(const RanSchedule& ran, const RunSummary& summary, Judged& judged);
 
   std::optional<Judged> attempt(Scheduler& scheduler, const std::vector<int>& requests);
+  void await_recovery(Judged& judged);
   void check_invariants(Judged& judged) const;
   Audit audit_of(const RanSchedule& ran, const RunSummary& summary) const;
   // Keeps each finding that is new or has a simpler schedule, once a replay has shown it again.

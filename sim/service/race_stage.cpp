@@ -55,7 +55,6 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
   return ran;
 }
 
-// How long rows that do not add up are given to change.
 Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
   const bool trails =
       std::ranges::any_of(context_.learnt.tails, [](const auto& row) { return row.second.trails; });

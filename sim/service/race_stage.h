@@ -52,6 +52,9 @@ class RaceStage {
   std::function<void()> before_next_schedule;
   bool confirms = false;  // The schedule is to confirm a finding, so its rows get the full time.
 
+  // How long rows that do not add up are given to change.
+  Duration patience_after(const ScheduleLog& log, bool learns = false) const;
+
  protected:
   // Makes the state ready. Returns what to add to each request's buyer, and the sale's rows so far.
   struct Start {
@@ -65,7 +68,6 @@ class RaceStage {
   ServiceContext& context_;
 
  private:
-  Duration patience_after(const ScheduleLog& log, bool learns) const;
   void read_rows(const ScheduleLog& log, const Start& from, bool learns, RanSchedule& ran);
 };
 

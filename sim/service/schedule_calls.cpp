@@ -278,6 +278,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
         names_own_lock(request, call->call) &&
         std::ranges::any_of(readings, [](const KeyReading& one) { return one.change.extended(); });
     its.renewals += renews ? 1 : 0;
+    for (const auto& one : readings) its.renewals_of[one.key] += one.change.extended() ? 1 : 0;
     if (renews && !learnt_.request_labels.contains(label_of(call->call)))
       learnt_.renewal_labels.insert(label_of(call->call));
     return;

@@ -52,7 +52,10 @@ void ScheduleRunner::strike(int request, FaultKind kind, std::optional<Step> ste
   if (kind == FaultKind::late_request) its.late = std::exchange(call, nullptr);
   if (step == Step::renew) {
     resume(request);
-    return watch_renewals(request);  // Only time shows whether they go on.
+    // Only time shows whether they go on.
+    for (const auto& lock : std::set(its.locks)) watch_renewals(request, lock);
+    if (!its.call) log_.doubt = client_gave_up;
+    return;
   }
   if (call) return this->step(request);
   racer(request).state = State::running;

@@ -20,6 +20,15 @@ Duration time_to_watch(std::int64_t lease_ms) {
   return lease > longest_watched_lease ? Duration(glance_at_long_lease) : lease + 50ms;
 }
 
+std::string why_renewals_are_unseen(std::int64_t lease_ms) {
+  const std::chrono::milliseconds lease(lease_ms);
+  if (lease <= longest_watched_lease) return std::string(client_gave_up);
+  return fmt::format(
+      "only a real wait shows whether a lock is renewed, and this lease is {}. "
+      "Make it at most 60 s for the test, or try pause",
+      rough_text(lease));
+}
+
 }  // namespace
 
 std::int64_t ScheduleRunner::lease_left(const RedisKey& lock) {
@@ -97,27 +106,30 @@ void ScheduleRunner::watch(Duration limit, const std::function<bool()>& has_seen
 }
 
 // Until the lock has expired, or has been renewed twice: one renewal may be the only one.
-void ScheduleRunner::watch_renewals(int request) {
+// Returns whether it was renewed.
+bool ScheduleRunner::watch_renewals(int request, const RedisKey& lock) {
   auto& its = progress(request);
   const auto has_queued_renewal = [&] {
     return its.call && std::ranges::any_of(its.call->behind, [&](const StoreCall& call) {
-             return names_own_lock(request, call) && call.access != Access::read &&
+             return std::ranges::count(call.keys, lock.second) > 0 && call.access != Access::read &&
                     !learnt_.request_labels.contains(label_of(call));
            });
   };
-  for (const int wanted = its.renewals + 2; its.renewals < wanted;) {
-    const int before = its.renewals;
-    watch(time_to_watch(lease_left(request)), [&] {
+  const int& renewals = its.renewals_of[lock];
+  const int at_first = renewals;
+  while (renewals < at_first + 2) {
+    const int before = renewals;
+    watch(time_to_watch(lease_left(lock)), [&] {
       const bool had_replied = its.replied.has_value();
       look_at(request);
       const bool gave_up = !its.call || its.replied.has_value() != had_replied;
-      return its.renewals > before || gave_up || has_queued_renewal() ||
-             lease_left(request) == ttl_no_key;
+      return renewals > before || gave_up || has_queued_renewal() || lease_left(lock) == ttl_no_key;
     });
     // Behind a held command on the same connection a renewal cannot run, and so has no successor.
-    if (has_queued_renewal()) its.renewals = wanted;
-    if (its.renewals == before) return;
+    if (has_queued_renewal()) return true;
+    if (renewals == before) break;
   }
+  return renewals > at_first;
 }
 
 // It is learnt once, by a real wait, in a place where a watchdog would be running.
@@ -126,22 +138,12 @@ Renewal ScheduleRunner::renewal_of(int request, const RedisKey& lock) {
   const auto lease = lease_left(lock);
   if (learnt_.renewals.contains(family)) return learnt_.renewals.at(family);
   if (!racer(request).within_lock || lease < 0) return Renewal::cannot_tell;
-  auto& its = progress(request);
-  const int renewals_before = its.renewals;
   const auto began = now();
-  watch_renewals(request);
-  const int renewals = its.renewals - renewals_before;
+  const bool was_renewed = watch_renewals(request, lock);
   const bool has_expired = lease_left(lock) == ttl_no_key && in_ms(now() - began) + 100 >= lease;
   if (has_expired) return learnt_.renewals[family] = Renewal::not_renewed;
-  if (renewals > 0) return learnt_.renewals[family] = Renewal::renewed;
-  log_.doubt = std::chrono::milliseconds(lease) > longest_watched_lease
-                   ? fmt::format(
-                         "only a real wait shows whether a lock is renewed, and this lease is {}. "
-                         "Make it at most 60 s for the test, or try pause",
-                         rough_text(std::chrono::milliseconds(lease)))
-                   : "only a real wait shows whether a lock is renewed, and the client gave up on "
-                     "the command that we held. "
-                     "Add a [database], so that we can hold a SQL statement, or try pause";
+  if (was_renewed) return learnt_.renewals[family] = Renewal::renewed;
+  log_.doubt = why_renewals_are_unseen(lease);
   return learnt_.renewals[family] = Renewal::cannot_tell;
 }
 
@@ -149,12 +151,15 @@ Renewal ScheduleRunner::renewal_of(int request, const RedisKey& lock) {
 bool ScheduleRunner::await_renewal(int request) {
   auto& its = progress(request);
   its.wants_renewal = true;
-  watch(time_to_watch(lease_left(request)), [&] {
+  const auto lease = lease_left(request);
+  watch(time_to_watch(lease), [&] {
     look_at(request);
     return its.renewal || !its.call || lease_left(request) < 0;
   });
   its.wants_renewal = false;
   if (!its.renewal) log_.trouble = "no renewal came";
+  if (!its.renewal && (!its.call || lease_left(request) >= 0))
+    log_.doubt = why_renewals_are_unseen(lease);
   return its.renewal != nullptr;
 }
 

@@ -6,6 +6,10 @@
 
 namespace seckill {
 
+inline constexpr std::string_view client_gave_up =
+    "only a real wait shows whether a lock is renewed, and the client gave up on the command that "
+    "we held. Add a [database], so that we can hold a SQL statement, or try pause";
+
 // Runs one schedule. It holds every call of the racing requests, and lets them go one at a time as
 // a scheduler chooses. A call belongs to the request that was sent to its node. Work after
 // the reply is part of the request, and moves to the node whose consumer has fetched it.
@@ -36,6 +40,7 @@ class ScheduleRunner final : private Relay::Observer {
     Duration last_heard{}, next_probe{};
     std::optional<Duration> replied = {};
     int calls_after_reply = 0, renewals = 0;
+    std::map<RedisKey, int> renewals_of = {};
     std::int64_t session = 0;
     bool died = false, struck = false, stalled = false, in_transaction = false;
     bool is_silent = false, said_to_wait = false, got_work = false, wants_renewal = false;
@@ -113,7 +118,7 @@ class ScheduleRunner final : private Relay::Observer {
   void remember_lock(int request, const RedisKey& lock);
   void take_locks_as_stand_in(int request);
   void watch(Duration limit, const std::function<bool()>& has_seen_enough);
-  void watch_renewals(int request);
+  bool watch_renewals(int request, const RedisKey& lock);
   bool await_renewal(int request);
   LearntBehaviour::Renewal renewal_of(int request, const RedisKey& lock);
   void clear_leftovers();

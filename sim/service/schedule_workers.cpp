@@ -47,7 +47,8 @@ void ScheduleRunner::take_delivery(const std::shared_ptr<ProxiedCall>& fetch,
       is_of_stream ? !result.entry.empty() && result.rows >= 3 : result.rows > 0;
   const int request =
       is_by_consumer && brings_work && !result.failed ? producer_of(result.entry) : no_request;
-  if (request == no_request) return;
+  // Of two consumers that get the same work, we follow the first.
+  if (request == no_request || progress(request).work) return;
   idle_sessions_.erase(fetch->session);
   auto& its = progress(request);
   its.got_work = true;

@@ -3,9 +3,11 @@
 #include <fmt/args.h>
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <map>
 
 #include "store/base/embedded.h"
+#include "store/base/error.h"
 
 namespace seckill {
 namespace {
@@ -24,6 +26,15 @@ std::map<std::string_view, std::string_view> catalogue_files() {
     files[name.substr(0, name.find('.'))] = file.text;
   }
   return files;
+}
+
+const toml::table& catalogue_of(std::string_view language) {
+  static const auto catalogues = [] {
+    std::map<std::string_view, toml::table> all;
+    for (const auto& [name, text] : catalogue_files()) all[name] = toml::parse(text);
+    return all;
+  }();
+  return catalogues.at(language);
 }
 
 std::string_view locale_name() {
@@ -71,14 +82,29 @@ std::string language_names(std::string_view separator) {
 Message::Message(std::string its_key, std::vector<Argument> values)
     : key(std::move(its_key)), arguments(std::move(values)) {}
 
-std::string Message::text() const {
-  static const toml::table catalogue = toml::parse(catalogue_files().at(chosen_language));
-  return render(*this, catalogue);
+std::string Message::text() const { return render(*this, catalogue_of(chosen_language)); }
+
+std::string Message::english() const { return render(*this, catalogue_of(reference_language)); }
+
+std::vector<std::string> in_every_language(const std::function<std::string()>& make) {
+  const auto chosen = chosen_language;
+  std::vector<std::string> texts;
+  for (const auto& [name, text] : catalogue_files()) {
+    chosen_language = name;
+    texts.push_back(make());
+  }
+  chosen_language = chosen;
+  return texts;
 }
 
-std::string Message::english() const {
-  static const toml::table catalogue = toml::parse(catalogue_files().at(reference_language));
-  return render(*this, catalogue);
+std::string_view translated(std::string_view english) {
+  if (chosen_language == reference_language) return english;
+  static const auto phrases = [] {
+    const auto name = fmt::format("store/base/phrases/{}.toml", chosen_language);
+    const auto file = std::ranges::find(embedded_files(), name, &EmbeddedFile::name);
+    return toml::parse(file == embedded_files().end() ? "" : file->text);
+  }();
+  return phrases[english].value_or(std::string_view(english));
 }
 
 std::string say(std::string key, std::initializer_list<Message::Argument> arguments) {

@@ -1,15 +1,17 @@
 // Text for people. Each language is one catalogue file in messages/, and English is the reference.
-// JSON's verdicts, JUnit's messages and errors are always in English.
+// JSON's verdicts and JUnit's messages are always in English. Help and errors are written in
+// English in the code, and phrases/ has their translations.
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace seckill {
 
-// A catalogue's name, such as "zh", or empty for the locale's. Call once, before any report.
+// A catalogue's name, such as "zh", or empty for the locale's. Call it before any report.
 void choose_language(std::string_view wanted);
 std::string_view language();
 // The names of the catalogues, with `separator` between them.
@@ -38,6 +40,9 @@ struct Message {
   std::string key;
   std::vector<Argument> arguments;
 };
+
+// What `make` gives in each language, in the order of language_names(). For the main thread.
+std::vector<std::string> in_every_language(const std::function<std::string()>& make);
 
 // In the chosen language.
 std::string say(std::string key, std::initializer_list<Message::Argument> arguments = {});

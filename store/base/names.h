@@ -35,11 +35,16 @@ std::string names_in(const Table& table) {
   return names;
 }
 
+// The one of `names`, which have ", " between them, that was probably meant; empty if none is near.
+std::string near_miss(std::string_view name, std::string_view names);
+[[noreturn]] void refuse_name(std::string_view what, std::string_view name,
+                              const std::string& names);
+
 // As find_named, but an unknown name is a UsageError that lists the valid ones.
 template <class Table>
 const auto& choose(const Table& table, std::string_view name, std::string_view what) {
   const auto* row = find_named(table, name);
-  if (!row) throw UsageError("unknown {} '{}'; choose from: {}", what, name, names_in(table));
+  if (!row) refuse_name(what, name, names_in(table));
   return *row;
 }
 

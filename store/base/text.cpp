@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <numeric>
+#include <utility>
 
 #include "store/base/error.h"
 
@@ -58,6 +60,20 @@ bool matches(const std::string& text, const std::string& pattern) {
   const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
   regfree(&compiled);
   return found && text.find('\0') == std::string::npos;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from.substr(0, 40)) {
+    auto diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const auto best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == to[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
 }
 
 std::string sha1_hex(std::string_view bytes) {

@@ -27,6 +27,8 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 // Whether all of `text` matches a POSIX extended regular expression.
 bool matches(const std::string& text, const std::string& pattern);
+// How many letters must be added, removed or changed to turn one word into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
 std::string sha1_hex(std::string_view bytes);
 
 inline constexpr std::size_t megabyte = std::size_t{1} << 20;

@@ -46,6 +46,8 @@ struct KeyChange {
   bool existed() const { return ttl_before != ttl_no_key; }
   bool exists() const { return ttl_after != ttl_no_key; }
   bool extended() const { return ttl_before >= 0 && ttl_after > ttl_before; }
+  // Some releases end a lease by cutting it to 1 ms.
+  bool cut_lease() const { return ttl_after >= 0 && ttl_after <= 1 && ttl_before > 1; }
   bool removed_key() const { return existed() && !exists(); }
   // Whether the key is now that of the request which sent the command.
   bool took_key() const {

@@ -63,13 +63,12 @@ def test_a_pattern_that_never_ends_is_stopped_too(sim):
 
 
 def test_the_explorer_names_a_command_that_it_lacks(sim):
-    sim.write("sorted.lua", "return redis.call('zadd', KEYS[1], 1, ARGV[1])")
-    assert "ZADD" in sim("explore --lock script --acquire sorted.lua", code=2).stderr
+    sim.write("counted.lua", "return redis.call('pfadd', KEYS[1], ARGV[1])")
+    assert "PFADD" in sim("explore --lock script --acquire counted.lua", code=2).stderr
 
 
 @pytest.mark.parametrize("source, name", [
-    ("pcall(function() return cjson.decode('1') end)", "'cjson'"),
-    ("pcall(function() return redis.REDIS_VERSION end)", "'redis.REDIS_VERSION'"),
+    ("pcall(function() return cmsgpack.pack(1) end)", "'cmsgpack'"),
     ("redis.pcall('SET', KEYS[1], 'a', 'IFEQ', 'b')", "IFEQ"),
 ])
 def test_the_explorer_stops_at_what_it_lacks_and_run_accepts_it(sim, source, name):

@@ -26,8 +26,8 @@ from harness import ROOT
     ("run --fault pause --lease 31s", "--lease"),
     ("run --flow queue --lock lua", "--lock"),
     ("run --fault slow@set-expiry", "set-expiry"),
-    ("run --fault lost-reply@commit", "no Redis command"),
-    ("run --lock mutex --fault lost-reply", "no Redis command"),
+    
+    ("run --lock mutex --fault lost-reply", "no call that this fault can strike"),
     ("run --fault restart --redis unix:///nowhere", "--redis"),
     ("run --fault failover --redis unix:///nowhere", "--redis"),
     ("run --lock redlock --redis unix:///nowhere", "--redis"),

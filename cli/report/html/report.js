@@ -1,21 +1,12 @@
-// Draws the report. Every text goes in as a text node, so none of it can become markup.
+// Draws the report: results with their timelines, lessons, and the matrix.
+/* global data, element, button, clusterView, codeView, isPlainKey */
 'use strict';
 
-const data = JSON.parse(document.getElementById('data').textContent);
 const words = data.words;
 let activeStory = null;
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
-
-function button(className, label, action) {
-  const node = element('button', className, label);
-  node.addEventListener('click', action);
-  return node;
+function link(address, label) {
+  return Object.assign(element('a', '', label), {href: `#${address}`});
 }
 
 function definitions(rows) {
@@ -24,72 +15,124 @@ function definitions(rows) {
     ([name, value, className]) => [element('dt', '', name), element('dd', className, value)]));
 }
 
-// A column for each lane, and a row for each frame. Returns the grid and each frame's nodes.
+// A column for each lane, and a row for each frame. Returns the headings, the grid and each frame's nodes.
 function swimlanes(story) {
   const count = story.lanes.length;
   const grid = element('div', 'lanes');
-  grid.style.gridTemplateColumns = `5.5em repeat(${count}, 1fr) 9.5em`;
+  const heads = element('div', 'lanes heads', ...['ms', ...story.lanes.map((lane) => lane.label), words.redis].map(
+    (label, i) => element('div', i ? 'head' : 'head time', label)));
+  for (const part of [grid, heads]) part.style.setProperty('--lanes', count);
   const place = (node, row, column) => {
     node.style.gridRow = row;
     node.style.gridColumn = column;
     return grid.appendChild(node);
   };
-  story.lanes.forEach((lane, i) => place(element('div', 'band'), `1 / ${story.frames.length + 2}`, i + 2));
-  ['ms', ...story.lanes.map((lane) => lane.label), words.redis].forEach(
-    (label, i) => place(element('div', i ? 'head' : 'head time', label), 1, i + 1));
+  story.lanes.forEach((lane, i) => place(element('div', 'band'), `1 / ${story.frames.length + 1}`, i + 2));
   for (const lease of story.leases) {
     const bar = element('div', lease.expired ? 'lease expired' : 'lease');
     bar.style.marginLeft = `${9 + 9 * lease.master}px`;
-    place(bar, `${lease.first + 2} / ${lease.last + 3}`, lease.lane + 2);
+    place(bar, `${lease.first + 1} / ${lease.last + 2}`, lease.lane + 2);
   }
   const rows = story.frames.map((frame, i) => {
     const box = element('div', `frame ${frame.mark}`, frame.text, ...frame.wrong.map((wrong) =>
       element('div', wrong.violation ? 'finding violation' : 'finding', `${wrong.name}: ${wrong.text}`)));
     box.classList.toggle('aside', frame.aside);
     box.classList.toggle('wrong', frame.wrong.some((wrong) => wrong.violation));
-    const changed = i === 0 || frame.redis !== story.frames[i - 1].redis;
-    return [place(box, i + 2, frame.aside ? `2 / ${count + 2}` : frame.lane + 2),
-      place(element('div', 'time', frame.ms.toFixed(1)), i + 2, 1),
-      place(element('div', 'held', changed ? frame.redis : ''), i + 2, count + 2)];
+    if (!frame.aside) box.dataset.lane = story.lanes[frame.lane].name;
+    box.style.setProperty('--lane', Math.max(0, frame.lane) % 4);
+    const ifNew = (textOf) => i > 0 && textOf(frame) === textOf(story.frames[i - 1]) ? '' : textOf(frame);
+    return [place(box, i + 1, frame.aside ? `2 / ${count + 2}` : frame.lane + 2),
+      place(element('div', 'time', ifNew((one) => one.ms.toFixed(1))), i + 1, 1),
+      place(element('div', 'held', ifNew((one) => one.redis)), i + 1, count + 2)];
   });
-  return {grid, rows};
+  return {heads, grid, rows};
 }
 
-function storyView(story) {
-  const {grid, rows} = swimlanes(story);
+// The cluster and the code, as they stand after a frame.
+function sceneView(result, story, index) {
+  const threads = story.lanes.map((lane, number) => ({...lane, number, status: words['not-arrived']}));
+  const troubles = {};
+  for (const frame of story.frames.slice(0, index + 1)) {
+    const trouble = {pause: 'paused', crash: 'crashed'}[frame.fault];
+    if (trouble) troubles[frame.node] = trouble;
+    const thread = threads[frame.lane];
+    if (!thread || frame.aside) continue;
+    thread.ended = frame.mark === 'end';
+    if (!thread.ended) delete troubles[frame.node];
+    thread.status = thread.ended ? frame.text : words['under-way'];
+    thread.step = thread.ended ? '' : frame.step || thread.step;
+    if (frame.monitor) thread.monitor = frame.monitor > 0;
+  }
+  const frame = story.frames[index];
+  const usesRedis = story.leases.length > 0;
+  const scene = {nodes: Math.max(Number(result.nodes), ...threads.map((thread) => thread.node)), threads, troubles,
+    keys: usesRedis ? [frame.redis] : null, stock: frame.stock, orders: [`${words.orders}: ${frame.orders}`]};
+  return [clusterView(words, scene), result.listing ? codeView(result.listing, threads) : ''];
+}
+
+// `onEnd` is called when the last frame is reached.
+function storyView(result, story, onEnd) {
+  const {heads, grid, rows} = swimlanes(story);
   const last = story.frames.length - 1;
   const violation = story.frames.findIndex(
     (frame) => frame.wrong.some((wrong) => wrong.violation && wrong.explained));
   const outputs = {};
-  const readings = ['step', 'redis', 'stock', 'orders'].map(
+  const names = ['step', 'redis', 'stock', 'orders'].filter(
+    (name) => name !== 'stock' || story.frames.some((frame) => frame.stock));
+  const readings = names.map(
     (name) => element('label', '', words[name], outputs[name] = element('output', name)));
+  const sentence = element('div', 'sentence');
+  const scene = element('div', 'scene');
   const view = element('div', 'story');
   let current = 0;
 
   const show = (index) => {
     current = Math.max(0, Math.min(last, index));
     const frame = story.frames[current];
-    outputs.step.textContent = `${current + 1}/${last + 1}`;
-    for (const name of ['redis', 'stock', 'orders']) outputs[name].textContent = frame[name];
+    for (const name of names) outputs[name].textContent = name === 'step' ? `${current + 1}/${last + 1}` : frame[name];
+    sentence.replaceChildren(frame.sentence || frame.text, ...frame.terms.map((term) => element('div', 'soft', term)));
+    if (result.narration) scene.replaceChildren(...sceneView(result, story, current));
+    const marked = scene.querySelector(`.gutter .thread-${frame.lane % 4}`);
+    const code = marked?.closest('.code');
+    if (code) code.scrollTop = marked.getBoundingClientRect().top - code.getBoundingClientRect().top - code.clientHeight / 2;
+    const isStepped = result.narration || view.classList.contains('stepped');
     rows.forEach((row, i) => {
       row[0].classList.toggle('current', i === current);
-      for (const node of row) node.classList.toggle('future', view.classList.contains('stepped') && i > current);
+      for (const node of row) node.classList.toggle('future', Boolean(isStepped) && i > current);
     });
   };
   const go = (index) => {
     if (activeStory) activeStory.classList.remove('active');
     (activeStory = view).classList.add('active', 'stepped');
     show(index);
-    rows[current][0].scrollIntoView({block: 'nearest'});
+    if (current === last) onEnd();
+    const row = rows[current][0];
+    if (result.narration) {
+      grid.scrollTop = row.offsetTop + row.offsetHeight - grid.clientHeight + 8;
+      view.closest('.result').scrollIntoView();
+    } else {
+      row.style.scrollMarginTop = `${top.offsetHeight + 10}px`;
+      row.scrollIntoView({block: 'nearest'});
+    }
   };
-  view.move = (steps) => go(current + steps);
+  // Past either end, the keys go on to the next timeline.
+  view.move = (steps) => {
+    const stories = [...document.querySelectorAll('.story')];
+    const neighbour = stories[stories.indexOf(view) + steps];
+    const isPastEnd = current + steps < 0 || current + steps > last;
+    if (isPastEnd && neighbour) neighbour.enter(steps);
+    else go(current + steps);
+  };
+  view.enter = (steps) => go(steps > 0 ? 0 : last);
   rows.forEach((row, i) => row[0].addEventListener('click', () => go(i)));
 
   const controls = [button('back', `← ${words.back}`, () => view.move(-1)),
     button('forward', `${words.forward} →`, () => view.move(1))];
-  if (violation >= 0) controls.push(button('to-violation', words.violation, () => go(violation)));
-  view.append(element('h3', '', story.heading), element('div', 'panel', ...controls, ...readings), grid,
-    element('p', 'soft', words.keys), definitions(story.explained));
+  if (violation >= 0 && !result.question) controls.push(button('to-violation', words.violation, () => go(violation)));
+  const panel = element('div', 'panel', ...controls, ...readings, sentence);
+  const top = element('div', 'top', panel, heads);
+  if (result.narration) view.append(panel, element('div', 'stage', scene, element('div', 'strip', heads, grid)));
+  else view.append(element('h3', '', story.heading), top, grid, element('p', 'soft', words.keys));
   show(0);
   return view;
 }
@@ -114,66 +157,95 @@ function latencyPlot(slices) {
   }
   [['max', 3, '#9aa3b2'], ['p99', 2, '#c77700'], ['p50', 1, '#1f5fbf']].forEach(([name, field, colour], i) => {
     const points = slices.map((slice) => [x(slice[0]), y(slice[field])]);
-    plot.append(shape('polyline', {points: points.join(' '), stroke: colour}),
-      ...points.map(([cx, cy]) => shape('circle', {cx, cy, r: 2.5, fill: colour})),
+    plot.append(shape('polyline', {points: points.join(' '), stroke: colour, 'stroke-width': 7 - 2.5 * i}),
+      ...points.map(([cx, cy]) => shape('circle', {cx, cy, r: 5 - 1.5 * i, fill: colour})),
       shape('text', {x: 700, y: 25 + 18 * i, fill: colour, 'font-weight': 'bold'}, name));
   });
   return plot;
 }
 
-function resultView(result, titled) {
-  const view = element('section', 'result');
-  if (titled && result.title) view.append(element('h2', '', result.title));
-  if (result.narration) view.append(element('p', 'narration', result.narration));
-  view.append(element('div', `verdict ${result.verdict}`, element('strong', '', result.headline),
+function verdictView(result) {
+  return element('div', `verdict ${result.verdict}`, element('strong', '', result.headline),
     ...result.coverage.map((line) => element('div', 'coverage', line)),
     ...result.findings.map(([name, count, meaning]) => element('div', '', `${name} × ${count}: ${meaning}`)),
-    ...result.remarks.map((remark) => element('div', '', remark))));
-  view.append(...result.stories.map(storyView));
-  view.append(definitions([...(result.narration ? [] : result.facts), [words.repeat, result.repeat, 'command']]));
-  if (result.narration) return view;
+    ...result.remarks.map((remark) => element('div', '', remark)));
+}
+
+// The outcome is hidden until the class has stepped to the end, or asks for it.
+function actView(result) {
+  const view = element('section', 'result act');
+  const outcome = element('details', 'outcome', element('summary', '', words.reveal), verdictView(result),
+    definitions([...result.explained, [words.repeat, result.repeat, 'command']]),
+    result.moral ? element('p', 'moral', result.moral) : '');
+  if (result.title) view.append(Object.assign(element('h2', '', result.title), {id: result.name}));
+  view.append(element('p', 'narration', result.narration), result.question ? element('p', 'question', result.question) : '',
+    ...result.stories.map((story) => storyView(result, story, () => outcome.open = true)), outcome);
+  return view;
+}
+
+function resultView(result) {
+  const view = element('section', 'result', verdictView(result),
+    definitions([...result.explained, ...result.facts.slice(0, 1), [words.repeat, result.repeat, 'command'],
+      [words.traces, result.traces.map(([, command]) => command).join('\n'), 'command']]),
+    ...result.stories.map((story) => storyView(result, story, () => {})), definitions(result.facts.slice(1)));
   if (result.left_out) view.append(element('p', 'soft', result.left_out));
   if (result.latency.length) view.append(element('h3', '', words.latency), latencyPlot(result.latency));
   return view;
 }
 
+// The address says which cell is open, so it can be shared, and Back closes it.
 function matrixView(cells) {
   const distinct = (key) => [...new Set(cells.map((cell) => cell[key]))];
   const faults = distinct('fault');
+  const addressOf = (cell) => `${cell.lock}/${cell.fault}`;
   const opened = element('div', 'opened');
-  const table = element('table', 'matrix',
-    element('tr', '', ...['', ...faults].map((fault) => element('th', '', fault))));
+  const table = element('table', 'matrix', element('tr', '', ...[`${words['lock-axis']} ↓ ${words['fault-axis']} →`,
+    ...faults.map((fault) => fault in data.faults ? fault : words['no-fault'])].map((name) => element('th', '', name))));
   const cellView = (cell) => {
-    const lines = cell.violations ? cell.violations.split(', ') : [words[cell.result.verdict]];
+    const lines = cell.violations.length ? [...cell.violations] : [words[cell.result.verdict]];
     if (cell.confirmed !== null) lines.push(cell.confirmed ? words.confirmed : words.unconfirmed);
-    const node = button(cell.result.verdict, lines.join('\n'), () => {
-      for (const other of table.querySelectorAll('button')) other.setAttribute('aria-pressed', other === node);
-      opened.replaceChildren(resultView(cell.result, true));
-      opened.scrollIntoView();
-    });
-    node.id = `${cell.lock}-${cell.fault}`;
-    return node;
+    return Object.assign(link(addressOf(cell), lines.join('\n')),
+      {className: cell.result.verdict, id: `${cell.lock}-${cell.fault}`});
   };
   for (const lock of distinct('lock')) {
     table.append(element('tr', '', element('th', '', lock), ...faults.map((fault) =>
       element('td', '', ...cells.filter((cell) => cell.lock === lock && cell.fault === fault).map(cellView)))));
   }
-  return element('section', '', element('h2', '', words.matrix), element('p', 'soft', words.choose), table, opened);
+  const openCell = () => {
+    const cell = cells.find((one) => `#${addressOf(one)}` === location.hash);
+    opened.replaceChildren(...cell
+      ? [element('h2', '', cell.result.title), link('matrix', words['to-matrix']), resultView(cell.result)] : []);
+    if (cell) opened.scrollIntoView();
+  };
+  window.addEventListener('hashchange', openCell);
+  window.addEventListener('load', openCell);
+  return element('section', '', Object.assign(element('h2', '', words.matrix), {id: 'matrix'}),
+    element('p', 'soft', words.choose, ' ', words['not-applicable']), element('div', 'wide', table),
+    element('p', 'bounds soft', data.bounds),
+    element('div', 'legend', definitions([...Object.entries(data.legend), ...Object.entries(data.faults)])), opened);
+}
+
+function contentsView() {
+  const entries = data.results.filter((result) => result.narration && result.title).map(
+    (result) => link(result.name, result.title));
+  if (entries.length < 2) return '';
+  if (data.cells.length) entries.push(link('matrix', words.matrix));
+  return element('nav', 'contents', element('h3', '', words.contents), ...entries);
 }
 
 // The keys move the story that was used last, while it is on the screen; otherwise the first that is.
 document.addEventListener('keydown', (event) => {
-  const steps = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}[event.key];
+  const steps = {ArrowRight: 1, ArrowLeft: -1}[event.key];
   const onScreen = (story) => {
     const box = story.getBoundingClientRect();
     return box.bottom > 120 && box.top < window.innerHeight;
   };
   const story = [activeStory, ...document.querySelectorAll('.story')].find((one) => one && onScreen(one));
-  if (!steps || !story || event.altKey || event.metaKey) return;
+  if (!steps || !story || !isPlainKey(event)) return;
   event.preventDefault();
   story.move(steps);
 });
 
-const main = document.querySelector('main');
-main.append(...data.results.map((result) => resultView(result, Boolean(result.narration))));
-if (data.cells.length) main.append(matrixView(data.cells));
+document.querySelector('main').append(contentsView(),
+  ...data.results.map((result) => result.narration ? actView(result) : resultView(result)),
+  data.cells.length ? matrixView(data.cells) : '');

@@ -7,7 +7,7 @@ namespace {
 // The command by which the culprit removed the other's key.
 const ActorEvent* foreign_removal(const Incident& incident) {
   const auto removals = incident.operations_of(incident.culprit(), [](const Operation& one) {
-    return one.key_change && one.key_change->removed_key();
+    return one.key_change && (one.key_change->removed_key() || one.key_change->cut_lease());
   });
   if (removals.empty()) return nullptr;
   return std::ranges::min(removals, {}, [&](const ActorEvent* one) {

@@ -33,10 +33,10 @@ public class Shop {
     if (countOrders(buyer) > 0) {
       return Reply.ALREADY_ORDERED;
     }
+    long id = nextId();
     if (!takeStock()) {
       return Reply.SOLD_OUT;
     }
-    long id = nextId();
     insertOrder(id, buyer);
     return Reply.ordered(id);
   }

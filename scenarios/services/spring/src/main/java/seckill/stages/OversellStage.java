@@ -27,6 +27,9 @@ class OversellStage implements Stage {
 
   @Override
   public Reply order(long buyer) {
+    if (readStock() <= 0) {
+      return Reply.SOLD_OUT;
+    }
     RLock lock = redisson.getLock("lock:order:" + buyer);
     // With no lease given, Redisson's watchdog renews the lock until it is released.
     boolean locked = lock.tryLock();
@@ -44,13 +47,10 @@ class OversellStage implements Stage {
     if (shop.countOrders(buyer) > 0) {
       return Reply.ALREADY_ORDERED;
     }
-    if (readStock() <= 0) {
-      return Reply.SOLD_OUT;
-    }
+    long id = shop.nextId();
     // Broken on purpose: another buyer has another lock, and may have taken the last
     // unit since we read the stock.
     takeStockUnguarded();
-    long id = shop.nextId();
     shop.insertOrder(id, buyer);
     return Reply.ordered(id);
   }

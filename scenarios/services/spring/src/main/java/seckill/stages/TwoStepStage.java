@@ -1,11 +1,8 @@
 package seckill.stages;
 
 import java.time.Duration;
-import java.util.List;
 import java.util.UUID;
-import org.springframework.core.io.ClassPathResource;
 import org.springframework.data.redis.core.StringRedisTemplate;
-import org.springframework.data.redis.core.script.RedisScript;
 import org.springframework.stereotype.Service;
 import seckill.Reply;
 import seckill.Shop;
@@ -15,8 +12,6 @@ import seckill.Stage;
 @Service("two-step")
 class TwoStepStage implements Stage {
   private static final Duration LEASE = Duration.ofSeconds(10);
-  private static final RedisScript<Long> UNLOCK =
-      RedisScript.of(new ClassPathResource("unlock.lua"), Long.class);
 
   private final Shop shop;
   private final StringRedisTemplate redis;
@@ -39,7 +34,7 @@ class TwoStepStage implements Stage {
     try {
       return shop.placeOrder(buyer);
     } finally {
-      redis.execute(UNLOCK, List.of(key), owner);
+      redis.delete(key);
     }
   }
 }

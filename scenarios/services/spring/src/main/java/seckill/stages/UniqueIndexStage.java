@@ -26,10 +26,10 @@ class UniqueIndexStage implements Stage {
     if (shop.countOrders(buyer) > 0) {
       return Reply.ALREADY_ORDERED;
     }
+    long id = shop.nextId();
     if (!shop.takeStock()) {
       return Reply.SOLD_OUT;
     }
-    long id = shop.nextId();
     try {
       insertUniqueOrder(id, buyer);
     } catch (DuplicateKeyException secondOrder) {

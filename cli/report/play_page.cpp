@@ -1,0 +1,162 @@
+// Gathers each level's states and moves, already in words. html/play.js shows them.
+#include "cli/report/play_page.h"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/config/levels.h"
+#include "cli/config/trace_file.h"
+#include "cli/report/captions.h"
+#include "cli/report/html.h"
+#include "cli/report/sentences.h"
+#include "store/base/text.h"
+
+namespace seckill {
+namespace {
+
+// Thousands of states share a few hundred texts and moves, so each is kept once and known by
+// number.
+class SharedParts {
+ public:
+  std::size_t number_of(const Json& part) {
+    const auto [known, is_new] = numbers_.try_emplace(part.dump(), parts_.size());
+    if (is_new) parts_.push_back(part);
+    return known->second;
+  }
+  // A text, in every language.
+  std::size_t text(const std::function<std::string()>& make) {
+    const auto [known, is_new] = texts_.try_emplace(make(), 0);
+    if (is_new) known->second = number_of(in_every_language(make));
+    return known->second;
+  }
+  const Json& all() const { return parts_; }
+
+ private:
+  std::map<std::string, std::size_t> numbers_, texts_;
+  Json parts_ = Json::array();
+};
+
+std::string letter_of(int request) { return {static_cast<char>('A' + request)}; }
+
+Json thread_of(const Game::Thread& thread, SharedParts& parts) {
+  const auto status = [&] {
+    if (thread.outcome) return say(fmt::format("outcome.{}", name_of(*thread.outcome)));
+    if (thread.is_blocked) return say("play.blocked");
+    return say(thread.has_arrived ? "page.under-way" : "page.not-arrived");
+  };
+  return {{"status", parts.text(status)},
+          {"step", thread.next ? name_of(*thread.next) : ""},
+          {"monitor", thread.has_monitor},
+          {"arrived", thread.has_arrived || thread.outcome},
+          {"ended", thread.outcome.has_value()}};
+}
+
+Json picture_of(const Game::State& state, SharedParts& parts) {
+  Json picture{{"threads", Json::array()},
+               {"keys", Json::array()},
+               {"stock", state.ledger.voucher.stock},
+               {"orders", Json::array()}};
+  for (const auto& thread : state.threads)
+    picture["threads"].push_back(parts.number_of(thread_of(thread, parts)));
+  for (std::size_t buyer = 0; buyer < state.keys.size(); ++buyer) {
+    const auto [owner, ttl] = state.keys[buyer];
+    if (ttl == ttl_no_key) continue;
+    picture["keys"].push_back(parts.text([&, holder = owner, left = ttl] {
+      return say(left < 0 ? "play.key-for-ever" : "play.key",
+                 {{"key", lock_name(static_cast<std::int64_t>(buyer) + 1)},
+                  {"who", holder == no_request ? "?" : letter_of(holder)},
+                  {"ms", left}});
+    }));
+  }
+  for (const auto& order : state.ledger.orders)
+    picture["orders"].push_back(parts.text(
+        [&] { return say("play.order", {{"buyer", order.user}, {"node", order.node}}); }));
+  return picture;
+}
+
+// Each event as a sentence, and as the command that a timeline would show.
+Json events_of(const Game::Option& option, const Story& lanes, SharedParts& parts) {
+  auto events = Json::array();
+  for (const auto& one : option.events) {
+    const Story::Frame frame{one.event, one.actor, one.actor.request};
+    const auto caption = [&] { return caption_of(lanes, frame); };
+    const auto sentence = [&] {
+      return sentence_of(letter_of(one.actor.request), one.actor, one.event);
+    };
+    if (caption().empty()) continue;
+    const bool has_both = !sentence().empty() && one.event.is<Operation>();
+    Json event{sentence().empty() ? parts.text(caption) : parts.text(sentence)};
+    if (has_both) event.push_back(parts.text(caption));
+    if (events.empty() || events.back() != event) events.push_back(event);
+  }
+  return events;
+}
+
+Json level_of(const Level& level, const Game& game, SharedParts& parts) {
+  const auto& sale = level.plan.sale;
+  Story lanes;
+  Json json{{"name", level.name},
+            {"nodes", sale.nodes},
+            {"listing", json_of(Listing::of(level.plan.sale_settings()))},
+            {"trace", Json::parse(Trace{level.plan, level.goal, {}}.text())},
+            {"goal", parts.text([&] { return title_of(level.goal); })},
+            {"faults", level.plan.bounds.max_faults},
+            {"uses_redis", sale.lock->masters > 0}};
+  json["proof"] = parts.text([&] {
+    return say("play.proof", {{"schedules", game.schedules}, {"states", game.states.size()}});
+  });
+  for (int request = 0; request < sale.requests(); ++request) {
+    lanes.lanes.push_back({{Role::request, request}, letter_of(request)});
+    json["requests"].push_back({{"name", letter_of(request)},
+                                {"buyer", sale.user_of(request)},
+                                {"node", sale.node_of(request)}});
+  }
+  for (const auto& state : game.states) {
+    auto options = Json::array();
+    for (const auto& option : state.options) {
+      auto moves = Json::array();
+      for (const auto& move : option.moves) moves.push_back(parts.number_of(json_of(move)));
+      const Json details{{"request", option.request},
+                         {"kind", option.fault ? name_of(*option.fault) : "step"},
+                         {"moves", moves},
+                         {"events", events_of(option, lanes, parts)}};
+      options.push_back(Json::array({option.leads_to, parts.number_of(details)}));
+    }
+    json["states"].push_back({parts.number_of(picture_of(state, parts)), state.is_won,
+                              state.is_at_rest, state.best ? Json(*state.best) : Json(), options});
+  }
+  return json;
+}
+
+// All the words of one language that do not depend on a state.
+std::string words_of_game() {
+  auto words = page_words();
+  for (const std::string name :
+       {"title",      "intro",     "language", "do-step",   "do-slow",   "do-pause",
+        "do-crash",   "undo",      "restart",  "hint",      "show-me",   "save",
+        "next-level", "won",       "lost",     "hint-move", "hint-undo", "faults-left",
+        "goal",       "shortcuts", "saved",    "log"})
+    words[name] = say("play." + name);
+  for (const auto& level : levels())
+    words["levels"].push_back({{"title", level.title},
+                               {"task", level.task},
+                               {"hint", level.hint},
+                               {"moral", level.moral}});
+  words["code"] = language();
+  return words.dump();
+}
+
+}  // namespace
+
+std::string play_page(std::span<const Game> games) {
+  SharedParts parts;
+  Json data{{"language", language()}};
+  for (const auto& words : in_every_language(words_of_game))
+    data["words"].push_back(Json::parse(words));
+  const auto all = levels();
+  for (std::size_t i = 0; i < all.size(); ++i)
+    data["levels"].push_back(level_of(all[i], games[i], parts));
+  data["parts"] = parts.all();
+  return page_of(say("play.title"), data, "cli/report/html/play.js");
+}
+
+}  // namespace seckill
