@@ -126,7 +126,10 @@ std::string heading_of(const Story& story) {
     return lane.actor.user == story.lanes[0].actor.user || lane.actor.role == Role::consumer;
   });
   for (const auto& lane : story.lanes) {
-    if (lane.actor.role == Role::consumer || (one_buyer && !buyers.empty())) continue;
+    const int first = story.lane_of(lane.actor.request);
+    const bool works_for_another = first != no_lane && &story.lane(first) != &lane;
+    if (lane.actor.role == Role::consumer || works_for_another || (one_buyer && !buyers.empty()))
+      continue;
     if (!buyers.empty()) buyers += say("comma");
     buyers += say(one_buyer ? "timeline.buyer" : "timeline.lane-is-buyer",
                   {{"name", lane.name}, {"buyer", lane.actor.user}});

@@ -7,15 +7,15 @@ CauseRule no_shared_lock, unlocked_before_commit, lock_taken_from_holder, reserv
     grant_not_reported, acquire_resent, release_failed, no_expiry, lease_too_long, release_missed,
     never_released, unguarded_write, refusal_ignored, stale_condition, not_undone, window_ignored,
     stale_check, write_left_behind, entry_stranded, write_not_retried, outcome_unknown,
-    reservation_wrong, cached_stock_kept, renewed_after_end;
+    reservation_wrong, cached_stock_kept, renewed_after_end, work_done_twice, marked_before_work;
 
 Cause cause_of(const Incident& incident) {
   using enum Finding;
   // The more particular rules come first.
   static const std::map<Finding, std::vector<CauseRule*>> rules{
       {duplicate_order,
-       {reservation_lost, reservation_wrong, no_shared_lock, lock_taken_from_holder,
-        unlocked_before_commit, stale_check}},
+       {work_done_twice, reservation_lost, reservation_wrong, no_shared_lock,
+        lock_taken_from_holder, unlocked_before_commit, stale_check}},
       {two_holders, {no_shared_lock, lock_taken_from_holder}},
       {oversold, {refusal_ignored, unguarded_write, stale_check}},
       {stock_leak, {not_undone, write_left_behind}},
@@ -25,7 +25,8 @@ Cause cause_of(const Incident& incident) {
       {undersold, {stale_condition, reservation_lost, reservation_wrong, cached_stock_kept}},
       {outside_window, {window_ignored}},
       {lost_order,
-       {queue_lost, entry_stranded, write_not_retried, reservation_lost, reservation_wrong}},
+       {marked_before_work, queue_lost, entry_stranded, write_not_retried, reservation_lost,
+        reservation_wrong}},
       {unreported_order, {outcome_unknown}},
       {foreign_unlock,
        {removed_outside_release, value_overwritten, check_then_delete, unchecked_release}},

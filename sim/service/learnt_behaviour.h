@@ -14,13 +14,24 @@ struct LearntBehaviour {
     Duration lasts{};     // from its reply to its last call
   };
 
+  // A call that idle nodes send again and again.
+  struct IdleCall {
+    Store store = Store::redis;
+    std::set<int> nodes = {};
+    Duration interval{};              // the longest that we saw on one node
+    bool is_always_answered = false;  // It brings something back even when there is no work.
+    bool has_brought_work = false;
+    bool is_shared = false;  // Two nodes can get the same work from it.
+  };
+
   // What becomes of a lock while its holder stands still.
   enum class Renewal : std::uint8_t { renewed, not_renewed, cannot_tell };
 
   KnownLocks locks;
-  // The labels of calls that idle nodes send, and whether any of them brought something back.
-  std::map<std::string, bool> idle_calls = {};
-  std::set<RedisKey> queues = {};          // lists that idle nodes wait on
+  std::map<std::string, IdleCall> idle_calls = {};  // by label
+  std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
+  bool saw_stray_call = false;     // from a node that had no request, and no work that we knew of
+  std::set<RedisKey> queues = {};  // that idle nodes fetch from, or move work to
   std::map<std::string, Tail> tails = {};  // by the request's path
   std::set<std::string> request_labels = {}, renewal_labels = {};
   std::set<std::string> places_after_reply = {};
@@ -34,6 +45,8 @@ struct LearntBehaviour {
   // Faults, with their places, after which a lock was left behind and nothing renewed it.
   std::set<std::string> quiet_leftovers = {};
   std::string late_write = {};  // the label of one that came after its schedule had been judged
+
+  bool has_consumers() const { return !queues.empty() || !idle_calls.empty(); }
 };
 
 }  // namespace seckill

@@ -86,6 +86,12 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
   if (!judged.broken_invariants.empty())
     summary.found_by_driver["invariant"] = std::ssize(judged.broken_invariants);
   judged.audit = audit_of(*ran, summary);
+  if (ran->awaits_claim) {
+    // What is missing may still come. The run is inconclusive for the unfinished work.
+    for (const auto finding : {Finding::lost_order, Finding::stock_leak, Finding::invariant})
+      judged.audit.found.erase(finding);
+    return judged;
+  }
   // Where a rule is broken, that says more. A fault may rightly give what no serial run does.
   const bool is_clean = std::ranges::all_of(judged.audit.found,
                                             [](const auto& row) { return is_warning(row.first); });

@@ -7,9 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A restarted consumer has this long to write an order that was accepted before the crash.
-constexpr auto longest_recovery = 10s;
-
 std::vector<OrderRow> rows_added(std::vector<OrderRow> now, const std::vector<OrderRow>& earlier) {
   std::multiset<OrderRow> known(earlier.begin(), earlier.end());
   std::erase_if(now, [&](const OrderRow& row) { return !known.extract(row).empty(); });
@@ -48,7 +45,15 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
   ScheduleRunner runner(context_.running, context_.state, context_.learnt, context_.sale, entrants,
                         learns);
   ran.log = runner.run(scheduler, [&](const ScheduleLog& log) {
-    if (race.stock) read_rows(log, *from, learns, ran);
+    auto patience = patience_after(log, learns);
+    ran.was_hurried = patience < 5s && log.has_fault();
+    if (const auto left = log.has_fault() ? runner.await_consumers(patience) : std::nullopt) {
+      if (!ran.was_hurried) context_.unfinished_queue = escaped_bytes(left->queue.second);
+      context_.rows_stayed_wrong_after_fault = true;
+      ran.awaits_claim = left->awaits_claim;
+      patience = {};
+    }
+    if (race.stock) read_rows(log, *from, patience, ran);
   });
   context_.restart_time += ran.log.watched;
   end(race, ran);
@@ -65,12 +70,10 @@ Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
                                               : context_.rows_stayed_wrong && !context_.writes_late;
   if (!may_go_on) return trails ? 400ms : 100ms;
   if (is_known_wrong && !confirms) return 400ms;
-  const bool may_be_reclaimed =
-      log.has_crash() && (!context_.learnt.queues.empty() || !context_.learnt.idle_calls.empty());
-  return may_be_reclaimed ? longest_recovery : 5s;
+  return log.has_fault() && context_.learnt.has_consumers() ? longest_recovery : 5s;
 }
 
-void RaceStage::read_rows(const ScheduleLog& log, const Start& from, bool learns,
+void RaceStage::read_rows(const ScheduleLog& log, const Start& from, Duration patience,
                           RanSchedule& ran) {
   const auto promises = promises_in(log, context_.running);
   int readings = 0;
@@ -79,11 +82,9 @@ void RaceStage::read_rows(const ScheduleLog& log, const Start& from, bool learns
     return all_have_rows(promises, rows_added(rows.orders, from.earlier)) &&
            std::ssize(rows.orders) + rows.stock == std::ssize(from.rows.orders) + from.rows.stock;
   };
-  const auto patience = patience_after(log, learns);
   ran.rows = context_.state.settle(is_complete, patience);
   const bool were_late = readings > 1;
   if (!is_complete(ran.rows)) {
-    ran.was_hurried = patience < 5s && log.has_fault();
     (log.has_fault() ? context_.rows_stayed_wrong_after_fault : context_.rows_stayed_wrong) = true;
   } else if (were_late && !log.has_fault()) {
     context_.writes_late = true;

@@ -5,6 +5,9 @@
 
 namespace seckill {
 
+// After a fault, consumers have this long to write an order that was accepted before it.
+inline constexpr auto longest_recovery = std::chrono::seconds(10);
+
 // What the parts of the driver share.
 struct ServiceContext {
   const Service& service;
@@ -21,6 +24,9 @@ struct ServiceContext {
   Duration restart_time{};    // of restarts and real waits, which count toward no time limit
   std::vector<FaultReport> faults = {};
   std::optional<Response> sold_out_reply = {};  // what a buyer was told at a stock of 0
+  std::string unfinished_queue =
+      {};  // Some work stayed in it after a fault, however long we waited.
+  bool has_listened_at_length = false;
 };
 
 // One schedule that has run, and the state that it left.
@@ -30,7 +36,8 @@ struct RanSchedule {
   std::int64_t stock_before = 0;
   SaleRows rows = {};                   // only those of this race's buyers
   std::vector<OrderRow> new_rows = {};  // those that the racing requests placed
-  bool was_hurried = false;  // Its rows did not add up, and were not given the full time.
+  bool was_hurried = false;   // Its rows did not add up, and were not given the full time.
+  bool awaits_claim = false;  // A consumer may yet take over its work, later than we waited.
 };
 
 // Gives each schedule of a race the same kind of state to start from.
@@ -68,7 +75,7 @@ class RaceStage {
   ServiceContext& context_;
 
  private:
-  void read_rows(const ScheduleLog& log, const Start& from, bool learns, RanSchedule& ran);
+  void read_rows(const ScheduleLog& log, const Start& from, Duration patience, RanSchedule& ran);
 };
 
 // For a service whose state we can put back.

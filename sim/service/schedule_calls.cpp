@@ -1,56 +1,36 @@
 // Whose each call is, and what it did to the keys that it names.
 #include "sim/service/schedule_runner.h"
-#include "store/os/interrupt.h"
 
 namespace seckill {
-namespace {
 
-bool only_frames_work(const StoreCall& call) {
-  return call.access == Access::begin || call.access == Access::commit ||
-         call.access == Access::rollback;
-}
-
-}  // namespace
-
-std::string label_of(const StoreCall& call) {
-  return call.keys.empty() ? call.signature
-                           : call.signature + " " + escaped_bytes(family_of(call.keys.front()));
-}
-
-void listen_while_idle(RunningService& running, LearntBehaviour& learnt) {
-  class Listener final : public Relay::Observer {
-   public:
-    bool arrives(const std::shared_ptr<ProxiedCall>& call) override {
-      // What comes once may be the end of a node's start, and the same as a request's own call.
-      if (!only_frames_work(call->call) && ++times[{call->node, label_of(call->call)}] > 2)
-        repeated.try_emplace(label_of(call->call),
-                             call->call.store == Store::sql && call->call.access == Access::write);
-      return true;
-    }
-    void answered(const std::shared_ptr<ProxiedCall>& call) override {
-      const auto known = repeated.find(label_of(call->call));
-      if (known != repeated.end() && call->result && call->result->rows > 0) known->second = true;
-    }
-
-    std::map<std::pair<int, std::string>, int> times;
-    std::map<std::string, bool> repeated;
-  } listener;
-  running.relay().observe(&listener);
-  running.let_pass(std::chrono::milliseconds(200));
-  if (listener.times.size() > listener.repeated.size() * static_cast<std::size_t>(running.nodes()))
-    running.let_pass(std::chrono::seconds(1));
-  running.relay().observe(nullptr);
-  learnt.idle_calls = listener.repeated;
-  for (int node = 1; node <= running.nodes(); ++node) {
-    for (const auto& [key, command] : running.redis_traffic(node).queues) learnt.queues.insert(key);
+bool ScheduleRunner::is_idle_work(const std::shared_ptr<ProxiedCall>& call) {
+  const auto& sent = call->call;
+  const bool is_idle = learnt_.idle_calls.contains(label_of(sent));
+  const auto is_sql = [](const auto& row) { return row.second.store == Store::sql; };
+  if (sent.store != Store::sql || std::ranges::none_of(learnt_.idle_calls, is_sql)) return is_idle;
+  if (sent.access == Access::begin && !sent.is_choice) {
+    working_sessions_.erase(call->session);
+    unclaimed_begins_[call->session] = call;
+    return true;
   }
+  if (sent.access == Access::commit || sent.access == Access::rollback) {
+    unclaimed_begins_.erase(call->session);
+    return !working_sessions_.contains(call->session);
+  }
+  const bool is_amid_work = std::ranges::any_of(progress_, [&](const Progress& its) {
+    return its.in_transaction && its.session == call->session;
+  });
+  if (!is_idle) working_sessions_.insert(call->session);
+  if (is_idle && !is_amid_work) working_sessions_.erase(call->session);
+  return is_idle;
 }
 
-bool ScheduleRunner::is_idle_work(const ProxiedCall& call) {
-  if (only_frames_work(call.call)) return idle_sessions_.erase(call.session) > 0;
-  const bool is_idle = learnt_.idle_calls.contains(label_of(call.call));
-  is_idle ? (void)idle_sessions_.insert(call.session) : (void)idle_sessions_.erase(call.session);
-  return is_idle;
+void ScheduleRunner::claim_transaction(int request, std::int64_t session) {
+  const auto begin = unclaimed_begins_.extract(session);
+  if (!begin) return;
+  log(request, LoggedCall{begin.mapped()->call, begin.mapped()->result.value_or(CallResult{})});
+  progress(request).in_transaction = true;
+  progress(request).session = session;
 }
 
 // Requests share a node if there are too few, or if a consumer there has fetched one's work. The
@@ -92,12 +72,16 @@ bool ScheduleRunner::is_by_timer(int request, const StoreCall& call) {
 bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   const auto& sent = call->call;
   // A poller's calls are followed, since one of them may bring work.
-  if (is_idle_work(*call)) return !only_frames_work(sent) && !learnt_.idle_calls.at(label_of(sent));
+  if (is_idle_work(call))
+    return only_frames_work(sent) ? sent.access == Access::begin
+                                  : !learnt_.idle_calls.at(label_of(sent)).is_always_answered;
+  if (!learnt_.renewal_labels.contains(label_of(sent))) last_work_ = now();
   const int request = sender_of(*call);
   if (request == no_request) {
     const bool is_late_write = sent.store == Store::sql && sent.access == Access::write &&
                                !log_.has_fault() && learnt_.request_labels.contains(label_of(sent));
     if (is_late_write && !is_over_) learnt_.late_write = label_of(sent);
+    learnt_.saw_stray_call = true;
     return false;
   }
   // A watchdog may be left over from an earlier schedule.
@@ -107,6 +91,7 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   auto& its = progress(request);
   const bool by_timer = is_by_timer(request, sent);
   watched_.emplace(call, Watched{request, by_timer});
+  if (!by_timer && sent.store == Store::sql) claim_transaction(request, call->session);
   if (by_timer && its.wants_renewal && names_own_lock(request, sent) &&
       sent.access != Access::read && !learnt_.locks.is_release(sent)) {
     its.wants_renewal = false;
@@ -186,11 +171,26 @@ void ScheduleRunner::hold(int request, const std::shared_ptr<ProxiedCall>& call)
   }
 }
 
+// We learn what a call did by reading its keys on each side of it. So no other call on those keys
+// may run between the readings, as a second poller's or a watchdog's would.
 void ScheduleRunner::let_go(const std::shared_ptr<ProxiedCall>& call) {
   auto& watched = watched_.at(call);
+  const auto& keys = call->call.keys;
+  watched.awaits_turn = call->hold_call = std::ranges::any_of(watched_, [&](const auto& row) {
+    const auto& [other, its] = row;
+    return other != call && its.is_under_way && !other->abandoned &&
+           std::ranges::find_first_of(keys, other->call.keys) != keys.end();
+  });
+  if (watched.awaits_turn) return;
+  watched.is_under_way = true;
   watched.started = now();
   watched.before = read_keys(call->call);
-  call->hold_call = false;
+}
+
+void ScheduleRunner::give_turns() {
+  for (const auto& [call, watched] : watched_) {
+    if (watched.awaits_turn && !call->abandoned) let_go(call);
+  }
 }
 
 std::vector<std::pair<std::int64_t, Reply>> ScheduleRunner::read_keys(const StoreCall& call) {
@@ -271,6 +271,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   const int request = watched.request;
   auto& its = progress(request);
   const auto readings = readings_after(call->call, watched);
+  give_turns();
   log(request, LoggedCall{call->call, result, readings, call->lose_reply || call->drop_client,
                           watched.by_background});
   if (watched.by_background) {

@@ -120,17 +120,14 @@ void ScheduleRunner::crash(int request) {
       log_.responses.at(static_cast<std::size_t>(other)) = {0, "its node was killed"};
     log(other, LogEntry::Died{});
     end_leases(other);
+    while (!its.work.empty()) hand_to_consumer(other);
   }
 }
 
 // A node is started again only when a request needs it, or the schedule has ended.
 void ScheduleRunner::restart_nodes() {
   const auto began = now();
-  // Some consumers take over a dead one's entries when these have been pending for long.
-  for (const auto& [database, key] : streams()) {
-    running_.redis().demand({"SELECT", std::to_string(database)});
-    running_.redis().eval(pending_entries_script(), {key}, {"age"});
-  }
+  age_pending_entries();
   running_.start_nodes();
   for (const auto& its : progress_) running_.take(its.died ? its.ticket : 0);
   log_.watched += now() - began;

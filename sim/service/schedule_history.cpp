@@ -128,6 +128,7 @@ class ScheduleEvents {
 
   void write_sql(const LogEntry& entry, const LoggedCall& logged) {
     auto operation = operation_for(logged);
+    if (logged.brings_work) operation.subject = Subject::queue;
     if (logged.waits_for) {
       operation.answer = Answer::waits;
       operation.number = *logged.waits_for;

@@ -27,7 +27,13 @@ ScheduleRunner::ScheduleRunner(RunningService& running, ServiceState& state,
       start_(steady_now()) {
   log_.responses.resize(racers_.size(), {0, "it timed out", true});
   for (int request = 0; request < size(); ++request) progress(request).node = entrant(request).node;
+  first_backlog_ = backlog();
   running_.relay().observe(this);
+}
+
+ScheduleRunner::~ScheduleRunner() {
+  running_.relay().observe(nullptr);
+  for (const auto& [call, watched] : watched_) call->hold_call = false;
 }
 
 // Never the same twice, so that entries keep their order.
@@ -56,6 +62,7 @@ ScheduleLog ScheduleRunner::run(Scheduler& scheduler,
   }
   finish();
   if (afterwards) afterwards(log_);
+  if (learns_ && log_.succeeded(0)) learnt_.never_emptied = queues_with_new_backlog();
   running_.relay().observe(nullptr);
   return std::move(log_);
 }
@@ -69,6 +76,10 @@ bool ScheduleRunner::move_unchosen() {
     // It may be waiting for a row that its own abandoned connection has locked.
     if (progress(request).late && progress(request).call && racer(request).state == State::blocked)
       let_go(std::exchange(progress(request).late, nullptr));
+    // Or for one that a second consumer has locked, whose reply we hold.
+    if (progress(request).call && racer(request).state == State::blocked) {
+      for (const auto& fetch : std::exchange(progress(request).work, {})) fetch->hold_reply = false;
+    }
     if (racer(request).state != State::waiting) continue;
     resume(request);
     step(request);
@@ -120,6 +131,7 @@ void ScheduleRunner::step(int request) {
 void ScheduleRunner::settle(std::optional<int> expected) {
   const auto start = now();
   const auto is_settled = [&] {
+    give_turns();  // The call that they waited for may have lost its connection.
     for (int request = 0; request < size(); ++request) look_at(request);
     if (std::ranges::count(racers_, State::running, &Racer::state) > 0) return false;
     // The last move may have freed a request that the database had blocked.
@@ -156,7 +168,7 @@ void ScheduleRunner::look_at(int request) {
     its.call = nullptr;
     state = State::running;
   }
-  if (its.work && !its.call) hand_to_consumer(request);
+  if (!its.work.empty() && !its.call) hand_to_consumer(request);
   if (state == State::blocked && its.is_silent && its.replied && !is_another_held(request)) {
     state = State::running;  // The consumer that was busy with another's work is free now.
     its.last_heard = now();
@@ -181,7 +193,10 @@ void ScheduleRunner::look_at_silence(int request) {
     its.is_silent = is_another_held(request) &&
                     now() - its.last_heard >
                         std::clamp<Duration>(20 * learnt_.longest_silence, least, longest_patience);
-  } else if (awaits_more_work(request)) {
+  } else if ((!its.work.empty() || has_all_work_ahead(request)) &&
+             waits_for_shared_consumers(request)) {
+    its.is_silent = true;
+  } else if (!its.work.empty() || awaits_more_work(request)) {
     return;
   } else if (its.late) {
     return land_late_call(request);
@@ -234,7 +249,8 @@ void ScheduleRunner::finish() {
   for (int request = 0; request < size(); ++request) {
     auto& its = progress(request);
     resume(request);
-    for (const auto& call : {its.call, its.work, its.late}) {
+    while (!its.work.empty()) hand_to_consumer(request);
+    for (const auto& call : {its.call, its.late}) {
       if (!call) continue;
       watched_.erase(call);
       call->hold_call = call->hold_reply = false;
@@ -247,6 +263,7 @@ void ScheduleRunner::finish() {
     tail.trails = tail.trails || its.calls_after_reply > 0;
     if (learns_) tail = {its.last_place, tail.trails, its.last_heard - *its.replied};
   }
+  give_turns();
   clear_leftovers();
   for (const auto& lock : stand_ins_locks_) {
     if (lease_left(lock) != ttl_no_key) running_.redis().demand({"DEL", lock.second});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/service/learnt_behaviour.h"
+#include "sim/service/idle_traffic.h"
 #include "sim/service/scheduler.h"
 #include "sim/service/service_state.h"
 
@@ -19,12 +19,20 @@ class ScheduleRunner final : private Relay::Observer {
   ScheduleRunner(RunningService& running, ServiceState& state, LearntBehaviour& learnt,
                  const Sale& sale, std::vector<Entrant> entrants, bool learns = false);
   ScheduleRunner(const ScheduleRunner&) = delete;
-  ~ScheduleRunner() override { running_.relay().observe(nullptr); }
+  ~ScheduleRunner() override;
 
   // Call it once. After a divergence the requests finish without preemptions. Calls that come
   // during `afterwards`, such as a restarted node's, pass at once and are logged too.
   ScheduleLog run(Scheduler& scheduler,
                   const std::function<void(const ScheduleLog&)>& afterwards = {});
+
+  // What consumers have left undone.
+  struct Unfinished {
+    RedisKey queue;
+    bool awaits_claim;  // The service claims old entries, and has not tried since these became old.
+  };
+  // For `afterwards`. A fault may make consumers do some work again, so this waits until they rest.
+  std::optional<Unfinished> await_consumers(Duration patience);
 
  private:
   using State = Racer::State;
@@ -33,8 +41,12 @@ class ScheduleRunner final : private Relay::Observer {
   struct Progress {
     int node = 0, ticket = 0;
     std::shared_ptr<ProxiedCall> call = {};  // that is held, or under way
-    std::shared_ptr<ProxiedCall> work =
-        {};  // A consumer's fetch has this, and waits for the reply.
+    // Consumers' fetches that have its work, and wait for their replies.
+    std::vector<std::shared_ptr<ProxiedCall>> work = {};
+    // While we wait to see whether other nodes' polls bring the same work.
+    std::optional<Duration> gathers_until = {};
+    std::set<int> nodes_polled = {};
+    bool has_consumer = false, shares_work = false;
     std::shared_ptr<ProxiedCall> late = {};     // It has given this up, and it has yet to arrive.
     std::shared_ptr<ProxiedCall> renewal = {};  // of its timer, held for a fault
     Duration last_heard{}, next_probe{};
@@ -59,12 +71,14 @@ class ScheduleRunner final : private Relay::Observer {
     bool by_background;
     std::vector<std::pair<std::int64_t, Reply>> before = {};  // each key's expiry and value
     Duration started{};
+    bool is_under_way = false, awaits_turn = false;
   };
 
   // These are in schedule_calls.cpp.
   bool arrives(const std::shared_ptr<ProxiedCall>& call) override;
   void answered(const std::shared_ptr<ProxiedCall>& call) override;
-  bool is_idle_work(const ProxiedCall& call);
+  bool is_idle_work(const std::shared_ptr<ProxiedCall>& call);
+  void claim_transaction(int request, std::int64_t session);
   int sender_of(const ProxiedCall& call) const;
   bool names_own_lock(int request, const StoreCall& call);
   bool is_by_timer(int request, const StoreCall& call);
@@ -72,6 +86,7 @@ class ScheduleRunner final : private Relay::Observer {
   void hold(int request, const std::shared_ptr<ProxiedCall>& call);
   void stand_before(int request, const std::string& label);
   void let_go(const std::shared_ptr<ProxiedCall>& call);
+  void give_turns();
   void note_answer(int request, const ProxiedCall& call, const CallResult& result);
   std::vector<std::pair<std::int64_t, Reply>> read_keys(const StoreCall& call);
   std::vector<KeyReading> readings_after(const StoreCall& call, const Watched& watched);
@@ -79,7 +94,11 @@ class ScheduleRunner final : private Relay::Observer {
 
   // These are in schedule_workers.cpp.
   void take_delivery(const std::shared_ptr<ProxiedCall>& fetch, const CallResult& result);
-  int producer_of(const std::string& entry);
+  int producer_of(const ProxiedCall& fetch, const CallResult& result);
+  void note_poll(const ProxiedCall& poll, bool brought_work);
+  bool is_gathering(int request);
+  bool waits_for_shared_consumers(int request) const;
+  bool may_hand_over(int request, const ProxiedCall& fetch);
   void note_new_entries(int request);
   void hand_to_consumer(int request);
   bool awaits_more_work(int request);
@@ -88,6 +107,13 @@ class ScheduleRunner final : private Relay::Observer {
     return learnt_.tails[entrant(request).spec->path];
   }
   std::set<RedisKey> streams() const;
+
+  // These are in schedule_recovery.cpp.
+  std::map<RedisKey, std::int64_t> backlog();
+  std::set<RedisKey> queues_with_new_backlog();
+  std::int64_t claims() const;
+  void age_pending_entries();
+  bool have_pollers_found_nothing() const;
 
   // Waits until every request is held, blocked or done.
   void settle(std::optional<int> expected);
@@ -141,7 +167,13 @@ class ScheduleRunner final : private Relay::Observer {
   std::vector<Racer> racers_;
   std::vector<Progress> progress_;
   std::map<std::shared_ptr<ProxiedCall>, Watched> watched_;
-  std::set<std::int64_t> idle_sessions_;  // in a transaction that no request began
+  // Where nodes poll the database, only a transaction's statements show whose it is. By session:
+  std::map<std::int64_t, std::shared_ptr<ProxiedCall>> unclaimed_begins_;
+  std::set<std::int64_t> working_sessions_;
+  std::map<RedisKey, std::int64_t> first_backlog_;
+  std::optional<std::int64_t> claims_when_aged_;
+  Duration last_work_{};  // the last call that was no idle one
+  std::map<std::pair<int, std::string>, Duration> empty_polls_;  // the last, by node and label
   std::map<std::string, int> producers_;  // from a stream entry's id to the request that added it
   std::set<RedisKey> stand_ins_locks_;
   std::set<int> paused_;  // nodes
@@ -151,10 +183,6 @@ class ScheduleRunner final : private Relay::Observer {
   Duration start_, clock_{};
 };
 
-// A call without its values, by which it is known again in another run.
-std::string label_of(const StoreCall& call);
-// Listens to the nodes for a moment, and learns what they send unasked.
-void listen_while_idle(RunningService& running, LearntBehaviour& learnt);
 // Redis clients give up on a held command after 2 s or more.
 inline constexpr auto longest_patience = std::chrono::milliseconds(1200);
 

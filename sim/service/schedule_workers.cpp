@@ -26,13 +26,30 @@ void ScheduleRunner::note_new_entries(int request) {
   }
 }
 
-int ScheduleRunner::producer_of(const std::string& entry) {
-  if (const auto known = producers_.find(entry); known != producers_.end()) return known->second;
-  // A list's items have no ids. They come in order, so those who have waited are served first.
-  for (int request = 0; request < size() && entry.empty(); ++request) {
-    if (has_all_work_ahead(request) && !progress(request).work) return request;
+int ScheduleRunner::producer_of(const ProxiedCall& fetch, const CallResult& result) {
+  if (const auto known = producers_.find(result.entry); known != producers_.end())
+    return known->second;
+  for (int request = 0; request < size(); ++request) {
+    const auto& its = progress(request);
+    if (its.gathers_until && !its.work.empty() &&
+        label_of(its.work.front()->call) == label_of(fetch.call))
+      return request;
+  }
+  // Items and rows have no ids that we know. They come in order, so those who have waited are
+  // served first.
+  for (int request = 0; request < size() && result.entry.empty(); ++request) {
+    if (has_all_work_ahead(request)) return request;
   }
   return last_;
+}
+
+void ScheduleRunner::note_poll(const ProxiedCall& poll, bool brought_work) {
+  const auto label = label_of(poll.call);
+  if (!brought_work) empty_polls_[{poll.node, label}] = now();
+  for (auto& its : progress_) {
+    if (!its.work.empty() && label_of(its.work.front()->call) == label)
+      its.nodes_polled.insert(poll.node);
+  }
 }
 
 void ScheduleRunner::take_delivery(const std::shared_ptr<ProxiedCall>& fetch,
@@ -46,35 +63,94 @@ void ScheduleRunner::take_delivery(const std::shared_ptr<ProxiedCall>& fetch,
   const bool brings_work =
       is_of_stream ? !result.entry.empty() && result.rows >= 3 : result.rows > 0;
   const int request =
-      is_by_consumer && brings_work && !result.failed ? producer_of(result.entry) : no_request;
-  // Of two consumers that get the same work, we follow the first.
-  if (request == no_request || progress(request).work) return;
-  idle_sessions_.erase(fetch->session);
+      is_by_consumer && brings_work && !result.failed ? producer_of(*fetch, result) : no_request;
+  if (request == no_request) return note_poll(*fetch, brings_work);
+  last_work_ = now();
+  if (call.store == Store::sql) working_sessions_.insert(fetch->session);
   auto& its = progress(request);
+  if (!call.fetches) {
+    auto& poll = learnt_.idle_calls.at(label_of(call));
+    poll.has_brought_work = true;
+    poll.is_shared = poll.is_shared || (learns_ && its.gathers_until && !its.work.empty() &&
+                                        its.work.front()->node != fetch->node);
+    // Whether a second node gets the same work must not be left to the timing of its poll.
+    if (!its.got_work && (poll.is_shared || (learns_ && !learnt_.reply_awaits_worker)))
+      its.gathers_until = now() + 2 * poll.interval + 200ms;
+  }
   its.got_work = true;
-  its.work = fetch;
+  its.work.push_back(fetch);
   fetch->hold_reply = true;
+  note_poll(*fetch, true);
   if (is_over_ || its.died) return hand_to_consumer(request);
   if (!its.call) racer(request).state = State::running;
 }
 
-// The consumer waits until the buyer has the reply. Otherwise a crash could show no broken promise.
+// Whether some node has yet to poll while the request's first consumer stands still.
+bool ScheduleRunner::is_gathering(int request) {
+  auto& its = progress(request);
+  if (!its.gathers_until) return false;
+  const auto& nodes = learnt_.idle_calls.at(label_of(its.work.front()->call)).nodes;
+  if (now() > *its.gathers_until || std::ranges::includes(its.nodes_polled, nodes))
+    its.gathers_until.reset();
+  return its.gathers_until.has_value();
+}
+
+// Where every node's poll gets the same work, they are all busy until that is done.
+bool ScheduleRunner::waits_for_shared_consumers(int request) const {
+  for (std::size_t other = 0; other < racers_.size(); ++other) {
+    if (std::cmp_not_equal(other, request) && progress_[other].shares_work &&
+        racers_[other].state != State::done)
+      return true;
+  }
+  return false;
+}
+
+bool ScheduleRunner::may_hand_over(int request, const ProxiedCall& fetch) {
+  auto& its = progress(request);
+  const auto quiet_for = now() - its.last_heard;
+  // Consumers that have the same work do it one after another.
+  if (its.has_consumer)
+    return fetch.node == its.node || quiet_for > (its.in_transaction ? longest_patience : 250ms);
+  if (waits_for_shared_consumers(request)) {
+    if (its.gathers_until)
+      its.gathers_until = now() + 2 * learnt_.idle_calls.at(label_of(fetch.call)).interval + 200ms;
+    return false;
+  }
+  // The consumer waits until the buyer has the reply. Otherwise a crash could show no broken
+  // promise.
+  if (!its.replied && !learnt_.reply_awaits_worker) {
+    if (quiet_for < longest_patience) return false;
+    learnt_.reply_awaits_worker = learns_;
+  }
+  return !is_gathering(request);
+}
+
 void ScheduleRunner::hand_to_consumer(int request) {
   auto& its = progress(request);
   const bool is_scheduled = !is_over_ && !its.died;
-  if (is_scheduled && !its.replied && !learnt_.reply_awaits_worker) {
-    if (now() - its.last_heard < longest_patience) return;
-    learnt_.reply_awaits_worker = learns_;
-  }
-  const auto fetch = std::exchange(its.work, nullptr);
+  if (is_scheduled && !may_hand_over(request, *its.work.front())) return;
+  // Two groups may each get an entry, and which of them is answered first is chance.
+  const auto next = std::ranges::min_element(
+      its.work, {}, [](const auto& one) -> const std::string& { return one->call.text; });
+  const auto fetch = *next;
+  its.work.erase(next);
+  its.gathers_until.reset();
+  if (std::exchange(its.has_consumer, true) && fetch->abandoned) return;
   auto result = fetch->result.value_or(CallResult{});
   if (!result.entry.empty()) result.reply = result.entry;
   its.node = fetch->node;
+  if (fetch->call.store == Store::sql) {
+    claim_transaction(request, fetch->session);
+    its.in_transaction = result.in_transaction;
+    its.session = fetch->session;
+  }
   log(request, LoggedCall{.call = fetch->call, .result = result, .brings_work = true});
   fetch->hold_reply = is_scheduled;
   if (!is_scheduled) return;
+  its.shares_work = !fetch->call.fetches && learnt_.idle_calls.at(label_of(fetch->call)).is_shared;
   its.call = fetch;
   its.has_news = true;
+  its.is_silent = false;
   stand_before(request, "the work from " + label_of(fetch->call));
 }
 
@@ -89,13 +165,17 @@ bool ScheduleRunner::has_all_work_ahead(int request) {
 bool ScheduleRunner::awaits_more_work(int request) {
   const auto& its = progress(request);
   const auto quiet_for = now() - its.last_heard;
+  Duration next_poll{};  // A consumer that only polls may have just done so.
+  for (const auto& [label, poll] : learnt_.idle_calls) {
+    if (!its.got_work && (learns_ || poll.has_brought_work))
+      next_poll = std::max(next_poll, poll.interval);
+  }
   if (learns_) {
     const bool has_named_key = std::ranges::any_of(
         racer(request).keys_made, [&](const RedisKey& key) { return learnt_.locks.is_named(key); });
-    // A consumer may be slow to start, or may only poll.
-    const bool has_consumer =
-        !streams().empty() || !learnt_.queues.empty() || !learnt_.idle_calls.empty();
-    const auto usual = has_consumer && !its.got_work ? 1500ms : 250ms;
+    // A consumer may be slow to start.
+    const bool has_consumer = !streams().empty() || learnt_.has_consumers();
+    const auto usual = (has_consumer && !its.got_work ? 1500ms : 250ms) + next_poll;
     const bool must_go_on =
         has_named_key || (its.got_work && (its.calls_after_reply < 2 || its.in_transaction));
     return quiet_for < (must_go_on ? 5s : usual) && its.replied && now() - *its.replied < 8s;
@@ -116,7 +196,7 @@ bool ScheduleRunner::awaits_more_work(int request) {
   if (!tail.trails) return quiet_for < 50ms;
   // After a fault, a consumer usually pauses before it tries again.
   const auto least = has_all_work_ahead(request) || its.struck ? longest_patience : 250ms;
-  return quiet_for < 2 * tail.lasts + least;
+  return quiet_for < 2 * tail.lasts + least + next_poll;
 }
 
 }  // namespace seckill

@@ -327,11 +327,35 @@ class ServiceRun {
           fmt::format("No lock key was seen: nothing under lock-keys ({}) kept a rival out.",
                       service_.lock_keys));
     if (has_lock && !unlock_was_tried_) leave_unchecked(name_of(Finding::foreign_unlock));
-    if (!context_.learnt.late_write.empty())
-      summary_.doubts.push_back(
-          running_.redact("A write came after its schedule had been judged, so the service works "
-                          "for longer than we waited: " +
-                          context_.learnt.late_write));
+  }
+
+  void describe_consumers() {
+    const auto& learnt = context_.learnt;
+    auto& notes = report_.record.notes;
+    const auto our_wait = fmt::format(
+        "After a fault we give consumers {} s. If yours take longer to pick up unfinished work, "
+        "shorten that time for the test.",
+        longest_recovery.count());
+    const bool recovers = learnt.has_consumers() && !sale_.faults.empty();
+    if (!learnt.late_write.empty())
+      summary_.doubts.push_back(running_.redact(
+          fmt::format("A write came after its schedule had been judged, so the service works for "
+                      "longer than we waited: {}{}",
+                      learnt.late_write, recovers ? ". " + our_wait : "")));
+    const bool has_violation = std::ranges::any_of(
+        report_.counterexamples, [](const auto& row) { return !is_warning(row.first); });
+    if (!context_.unfinished_queue.empty() && !has_violation)
+      summary_.doubts.push_back(running_.redact(
+          fmt::format("Some work stayed pending in {} after a fault, so we could not see what "
+                      "happens when a consumer takes it again. {}",
+                      context_.unfinished_queue, our_wait)));
+    if (recovers && report_.counterexamples.contains(Finding::lost_order))
+      notes.push_back(our_wait);
+    if (std::ranges::any_of(learnt.idle_calls,
+                            [](const auto& row) { return row.second.is_shared; }))
+      notes.emplace_back(
+          "Two nodes' polls can fetch the same work. We let those nodes do it one after the other, "
+          "and did not search the orders of their calls.");
   }
 
   void describe_faults() {
@@ -357,6 +381,7 @@ class ServiceRun {
 
   ServiceReport finish() {
     describe_locks();
+    describe_consumers();
     describe_faults();
     if (!running_.database()) leave_unchecked("sql-races");
     if (service_.is_sale()) leave_unchecked(name_of(Finding::outside_window));

@@ -63,11 +63,18 @@ void ServiceState::reset(std::int64_t stock, const SqlText& races_own) {
   running_.forget_sessions();
   if (service_.database) query(service_.database->reset);
   running_.run("reset", service_.reset);
+  let_transactions_end();
   query(races_own);
   running_.run("seed-redis", service_.seed_redis);
 }
 
+// The relay stands still during our own SQL, so that could wait in vain for a poller's locks.
+void ServiceState::let_transactions_end() {
+  running_.await(500ms, [&] { return !running_.relay().is_sql_under_way(); }, 1ms);
+}
+
 ServiceState::Snapshot ServiceState::take_snapshot(const std::string& name) {
+  let_transactions_end();
   auto* database = running_.database();
   running_.redis().demand({"SELECT", "0"});
   try {
@@ -88,6 +95,7 @@ void ServiceState::restore() {
 }
 
 void ServiceState::restore(Snapshot& snapshot) {
+  let_transactions_end();
   snapshot.keys.restore(running_.redis());
   if (!snapshot.tables) return;
   try {

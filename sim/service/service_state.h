@@ -58,6 +58,7 @@ class ServiceState {
 
   Snapshot take_snapshot(const std::string& name);
   void restore(Snapshot& snapshot);
+  void let_transactions_end();
   void check_queries_early();
   // UsageError, with the file's line and the server's message.
   SqlRows query(const SqlText& sql);

@@ -3,18 +3,65 @@
 namespace seckill {
 namespace {
 
+// Whether two consumers took the work of a lone request, and the same INSERT ran twice.
+bool was_written_twice(const ScheduleLog& log) {
+  int consumers = 0;
+  std::map<std::string, int> inserted_by;
+  for (const auto& entry : log.entries) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    if (logged && logged->brings_work) ++consumers;
+    if (!logged || logged->call.store != Store::sql || logged->call.access != Access::write ||
+        logged->call.effect.update != SqlEffect::Update::none || logged->result.rows == 0)
+      continue;
+    if (inserted_by.try_emplace(logged->call.signature, consumers).first->second != consumers)
+      return true;
+  }
+  return false;
+}
+
+// Whether something has worked for a lone request, and we do not know how it heard of it.
+bool hints_at_unknown_consumer(const ServiceContext& context, const ScheduleLog& lone) {
+  bool has_replied = false, has_late_sql = false, was_fetched = false;
+  for (const auto& entry : lone.entries) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    has_replied = has_replied || std::holds_alternative<LogEntry::Replied>(entry.what);
+    was_fetched = was_fetched || (logged && logged->brings_work);
+    has_late_sql = has_late_sql || (has_replied && logged && logged->call.store == Store::sql &&
+                                    !only_frames_work(logged->call));
+  }
+  return context.learnt.saw_stray_call || (!was_fetched && (has_late_sql || context.writes_late));
+}
+
+// A poller may be too slow, or start too late, for the moment that we first listened. Returns
+// whether there is one. What was learnt without knowing of it is then forgotten.
+bool finds_another_consumer(ServiceContext& context, const LearntBehaviour& before) {
+  context.has_listened_at_length = true;
+  auto learnt = before;
+  listen_while_idle(context.running, learnt, true);
+  if (learnt.idle_calls.size() == before.idle_calls.size() && learnt.queues == before.queues)
+    return false;
+  context.learnt = std::move(learnt);
+  context.writes_late = context.rows_stayed_wrong = false;
+  return true;
+}
+
 // A wrong query would make a sound service look broken, or hide every duplicate.
 void check_order_row(const RunningService& running, const RanSchedule& ran,
                      const std::optional<RanSchedule>& earlier) {
   const std::string rule = "`orders` must give one row for each order: its id, and then its buyer";
-  if (ran.new_rows.size() != 1)
+  if (ran.new_rows.empty())
+    throw UsageError(
+        "one order was placed, and `orders` shows 0 new rows. {}. If the service writes the row "
+        "more than 5 s after its reply, shorten that time for the test",
+        rule);
+  if (ran.new_rows.size() > 1 && !was_written_twice(ran.log))
     throw UsageError("one order was placed, and `orders` shows {} new rows. {}",
                      ran.new_rows.size(), rule);
   const auto& [id, buyer] = ran.new_rows.front();
   const auto row = running.redact(fmt::format("({}, {})", id, buyer));
   const auto& told = ran.log.replies.front().order_id;
   const auto sent = running.name_of_buyer(ran.log.entrants.front().buyer);
-  if (!told.empty() && told != id)
+  if (!told.empty() && std::ranges::count(ran.new_rows, told, &OrderRow::first) == 0)
     throw UsageError("the service answered with the order id {}, and `orders` shows the row {}. {}",
                      running.redact(told), row, rule);
   if (!earlier || earlier->new_rows.empty() ||
@@ -72,6 +119,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
   std::optional<ScheduleLog> first;
   std::optional<RanSchedule> earlier;
   std::set<int> served;
+  const auto learnt_before = context.learnt;
   bool needs_redis = false;  // This same request has used our Redis on some node.
   for (int turn = 0; turn < std::max(2, context.running.nodes()); ++turn) {
     // The sale's buyers take turns, so that their rows can be compared.
@@ -84,6 +132,10 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
         stage.run(race.stock ? lone : race, {0}, alone,
                   turn == 0 || context.learnt.tails[lone.requests.front().path].trails, turn + 1);
     if (!ran) break;
+    if (context.running.database() && !context.has_listened_at_length &&
+        hints_at_unknown_consumer(context, ran->log) &&
+        finds_another_consumer(context, learnt_before))
+      return warm_up(context, stage, race, notes);
     if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
       served.insert(ran->log.entrants.front().node);
     needs_redis = needs_redis || uses_store(ran->log, Store::redis);

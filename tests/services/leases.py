@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 import uuid
 from contextlib import contextmanager, suppress
 
@@ -78,6 +79,22 @@ def two_step(db, user):
         raise Refusal
     try:
         cache.pexpire(key, LEASE_MS)
+        check_then_insert(db, user)
+    finally:
+        cache.eval(DROP, 1, key, owner)
+
+
+def polling_lock(db, user):
+    """Correct. Like many clients, it sends a command again when its connection has closed."""
+    key, owner, deadline = f"lock:{user}", uuid.uuid4().hex, time.monotonic() + 2
+    while True:
+        with suppress(redis.ConnectionError):
+            if cache.set(key, owner, nx=True, px=LEASE_MS):
+                break
+        if time.monotonic() > deadline:
+            raise Refusal
+        time.sleep(0.005)
+    try:
         check_then_insert(db, user)
     finally:
         cache.eval(DROP, 1, key, owner)

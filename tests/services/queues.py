@@ -10,9 +10,12 @@ import psycopg
 import pymysql
 import redis
 
-from market import Database, Refusal, cache, serve, take
+from market import Database, Refusal, cache, insert, serve, take
 
 FORM, NODE = os.environ["FORM"], os.environ["NODE"]
+CLAIM_MS = int(os.environ.get("CLAIM_MS", 1000))
+SWEEP_MS = int(os.environ.get("SWEEP_MS", 100))
+ERRORS = (redis.RedisError, psycopg.Error, pymysql.Error)
 RESERVE = """
 if tonumber(redis.call('GET', 'stock')) < 1 then return 0 end
 if redis.call('SADD', 'buyers', ARGV[1]) == 0 then return 0 end
@@ -39,6 +42,12 @@ def write(user):
             db.run("INSERT INTO orders VALUES (%s, %s, 'paid')", f"of {user}", user)
 
 
+def write_blindly(user):
+    with closing(Database()) as db, db.transaction():
+        take(db)
+        insert(db, user)
+
+
 def write_under_bare_del(user):
     if cache.set(f"lock:{user}", 1, nx=True, ex=30):
         try:
@@ -56,13 +65,43 @@ def consume_stream(start, save=write):
                 save(int(fields[b"user"]))
                 cache.xack("jobs", "g", entry)
             start = start if entries else ">"
-        except (redis.RedisError, psycopg.Error, pymysql.Error):
+        except ERRORS:
             start = "0"
+
+
+def consume_and_claim(save):
+    """It leaves an entry that has failed to whichever consumer finds it old enough."""
+    next_sweep = 0
+    while True:
+        with suppress(*ERRORS):
+            entries = []
+            if time.monotonic() > next_sweep:
+                next_sweep = time.monotonic() + SWEEP_MS / 1000
+                entries = cache.xautoclaim("jobs", "g", NODE, CLAIM_MS)[1]
+            if not entries:
+                answer = cache.xreadgroup("g", NODE, {"jobs": ">"}, 1, 100)
+                entries = answer[0][1] if answer else []
+            for entry, fields in entries:
+                save(int(fields[b"user"]))
+                cache.xack("jobs", "g", entry)
+
+
+def consume_reliably(save):
+    mine = f"taken-by-{NODE}"
+    time.sleep(0.3)  # As in a framework, the port opens before the workers start.
+    while True:
+        with suppress(*ERRORS):
+            while cache.rpoplpush(mine, "list"):
+                pass
+            while True:
+                user = cache.brpoplpush("list", mine)
+                save(int(user))
+                cache.lrem(mine, 1, user)
 
 
 def consume(fetch):
     while True:
-        with suppress(redis.RedisError, psycopg.Error, pymysql.Error):
+        with suppress(*ERRORS):
             if user := fetch():
                 write(int(user))
 
@@ -76,6 +115,10 @@ KINDS = {
     "memory": ("memory", lambda: consume(in_memory.get)),
     "blocking_list": ("list", lambda: consume(lambda: cache.brpop("list")[1])),
     "polled_list": ("list", lambda: consume(poll)),
+    "reliable_list": ("list", lambda: consume_reliably(write)),
+    "reliable_list_blind": ("list", lambda: consume_reliably(write_blindly)),
+    "claiming": ("stream", lambda: consume_and_claim(write)),
+    "claiming_blind": ("stream", lambda: consume_and_claim(write_blindly)),
     "stream": ("stream", lambda: consume_stream("0")),
     "stream_no_recovery": ("stream", lambda: consume_stream(">")),
     "stream_bare_del": ("stream", lambda: consume_stream("0", write_under_bare_del)),

@@ -5,7 +5,13 @@ namespace seckill {
 namespace {
 
 bool takes_entry(const Operation& one) {
-  return one.is(Store::redis, Access::read, Subject::queue);
+  return one.is(Store::redis, Access::read, Subject::queue) ||
+         (one.store == Store::sql && one.subject == Subject::queue);
+}
+
+bool inserts_row(const Operation& one) {
+  return one.store == Store::sql && one.access == Access::write && one.answer != Answer::waits &&
+         one.effect.update == SqlEffect::Update::none && one.number > 0;
 }
 
 // In a service: a fault that struck the work which the culprit's reply had left to be done.
@@ -28,8 +34,15 @@ std::optional<Cause> queue_lost(const Incident& incident) {
   const Cause cause{"queue-lost",
                     {"why.queue-lost"},
                     {{{"advice.durable-queue"}, "--flow stream"}, {{"advice.durable-queue"}}}};
-  if (const auto* crash = fault_after_reply(incident, kills_node))
-    return entry_taken_before(incident, crash) ? std::nullopt : std::optional(cause);
+  if (const auto* crash = fault_after_reply(incident, kills_node)) {
+    // A row that the request inserted before it answered may hold the order.
+    const auto* stored = incident.first_operation(incident.culprit(), [](const Operation& one) {
+      return one.store == Store::http || inserts_row(one);
+    });
+    if (entry_taken_before(incident, crash) || inserts_row(operation_in(stored)))
+      return std::nullopt;
+    return cause;
+  }
   const auto* added = incident.first_operation(incident.culprit(), [](const Operation& one) {
     return one.is(Store::node, Access::write, Subject::queue);
   });

@@ -72,6 +72,26 @@ class RequestWork {
     });
   }
 
+  // Each fetch or poll by which a consumer got this request's work.
+  std::vector<const ActorEvent*> deliveries() const {
+    auto found = operations_;
+    std::erase_if(
+        found, [](const ActorEvent* one) { return operation_in(one).subject != Subject::queue; });
+    return found;
+  }
+  // Its SQL writes from `moment` on that changed some row for good.
+  std::vector<const ActorEvent*> lasting_changes_from(const ActorEvent* moment) const {
+    auto found = operations_;
+    std::erase_if(found, [&](const ActorEvent* one) {
+      const auto& operation = operation_in(one);
+      const bool may_have_run = writes_table(operation) || (operation.answer == Answer::lost &&
+                                                            operation.access == Access::write);
+      return one < moment || operation.store != Store::sql || !may_have_run ||
+             operation.number == 0 || !commit_of(one);
+    });
+    return found;
+  }
+
   // The last read of a table before a write: the check on which that write relied.
   const ActorEvent* check_before(const ActorEvent* write) const {
     const ActorEvent* check = nullptr;
@@ -250,6 +270,50 @@ std::optional<Cause> stale_check(const Incident& incident) {
     }
   }
   return found;
+}
+
+// One request's work reached consumers twice, and each of them inserted a row.
+std::optional<Cause> work_done_twice(const Incident& incident) {
+  for (const auto& request : work_in(incident)) {
+    const auto deliveries = request.deliveries();
+    if (deliveries.size() < 2) continue;
+    std::map<std::string, std::ptrdiff_t> inserted_after;  // by table: how many deliveries
+    for (const auto* write : request.lasting_changes_from(deliveries.front())) {
+      const auto& effect = operation_in(write).effect;
+      const auto count = std::ranges::upper_bound(deliveries, write) - deliveries.begin();
+      if (effect.update != SqlEffect::Update::none ||
+          inserted_after.try_emplace(effect.table, count).first->second == count)
+        continue;
+      const auto* fault = incident.first_fault([](FaultKind) { return true; });
+      const auto& poll = operation_in(deliveries.front());
+      if (fault && fault < write)
+        return Cause{"done-twice", {"why.delivered-again"}, {{{"advice.write-once"}}}};
+      if (poll.store == Store::sql && poll.access == Access::read)
+        return Cause{"done-twice",
+                     {"why.polled-twice", {{"table", poll.effect.table}}},
+                     {{{"advice.lock-the-polled-row"}}}};
+      return Cause{"done-twice", {"why.fetched-twice"}, {{{"advice.write-once"}}}};
+    }
+  }
+  return std::nullopt;
+}
+
+// A consumer changed the row that it had polled, and a fault came before it wrote anything else.
+std::optional<Cause> marked_before_work(const Incident& incident) {
+  const RequestWork request(incident, incident.culprit());
+  const auto deliveries = request.deliveries();
+  const auto* fault = incident.first_fault([](FaultKind) { return true; });
+  if (deliveries.empty() || !fault || fault < deliveries.front()) return std::nullopt;
+  const auto& table = operation_in(deliveries.front()).effect.table;
+  const auto changes = request.lasting_changes_from(deliveries.front());
+  const auto is_mark = [&](const ActorEvent* one) {
+    return operation_in(one).effect.table == table;
+  };
+  if (changes.empty() || changes.front() > fault || !std::ranges::all_of(changes, is_mark))
+    return std::nullopt;
+  return Cause{"marked-before-work",
+               {"why.marked-before-work", {{"table", table}}},
+               {{{"advice.mark-with-the-order"}}}};
 }
 
 // A request that placed no order changed a key once, and a later buyer was refused on that key.

@@ -26,6 +26,11 @@ struct StoreCall {
   std::string named_lock = {};         // of SQL: the expression that GET_LOCK takes for a name
 };
 
+// Whether this Redis command moves an item from one list to another.
+inline bool moves_item(std::string_view command) {
+  return command.ends_with("LMOVE") || command.ends_with("RPOPLPUSH");
+}
+
 struct CallResult {
   std::string reply = {};  // a value, the first row, or an error's text
   std::int64_t rows = 0;   // of SQL: returned or changed; of Redis: the strings in it

@@ -17,9 +17,9 @@ constexpr std::size_t most_keys_followed = 8;
 // Commands that are no part of a request's work.
 bool is_aside(const std::string& name) {
   static const std::set<std::string> names{
-      "AUTH", "CLIENT", "CLUSTER", "COMMAND",  "CONFIG",  "ECHO",    "FUNCTION", "HELLO",
-      "INFO", "KEYS",   "MONITOR", "PING",     "PUBLISH", "PUBSUB",  "QUIT",     "RESET",
-      "SCAN", "SCRIPT", "SELECT",  "SHUTDOWN", "TIME",    "UNWATCH", "WAIT"};
+      "AUTH",   "CLIENT",   "CLUSTER", "COMMAND", "CONFIG", "ECHO",  "FUNCTION", "HELLO", "INFO",
+      "KEYS",   "MONITOR",  "PING",    "PUBLISH", "PUBSUB", "QUIT",  "RESET",    "SCAN",  "SCRIPT",
+      "SELECT", "SHUTDOWN", "TIME",    "UNWATCH", "WAIT",   "XINFO", "XPENDING"};
   return names.contains(name);
 }
 
@@ -57,6 +57,7 @@ RedisWords keys_in(const std::string& name, RedisWords words) {
     const auto streams = RedisWords(std::ranges::find(words, "STREAMS", upper), words.end());
     return streams.empty() ? streams : streams.subspan(1, (streams.size() - 1) / 2);
   }
+  if (moves_item(name)) return words.subspan(1).first(std::min<std::size_t>(2, words.size() - 1));
   const bool takes_many =
       name == "DEL" || name == "UNLINK" || name == "EXISTS" || name == "WATCH" || name == "MGET";
   return words.subspan(1).first(takes_many ? words.size() - 1

@@ -5,15 +5,20 @@
 #include <sys/epoll.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <deque>
 #include <span>
 #include <utility>
 
+#include "store/os/interrupt.h"
+
 namespace seckill {
 namespace {
 
 constexpr std::size_t most_queues = 64;
+// Some pools leave a connection in a transaction for good.
+constexpr auto longest_pause_in_transaction = std::chrono::milliseconds(100);
 
 void watch(int events, int descriptor) {
   epoll_event wanted{EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, {.fd = descriptor}};
@@ -69,6 +74,10 @@ class Relay::Link {
         protocol_(port.make_protocol()) {}
 
   bool is_following() const { return followed_ != nullptr; }
+  bool is_sql_under_way() const {
+    return protocol_->session() != 0 && (in_transaction_ || !awaited_.empty()) &&
+           steady_now() - last_request_ < longest_pause_in_transaction;
+  }
 
   // Moves what it can. Returns false once the connection is over.
   bool advance(Observer* observer) {
@@ -146,9 +155,11 @@ class Relay::Link {
       port_.had_plain_client = true;
       port_.traffic.wanted_tls = false;
     }
+    last_request_ = steady_now();
     if (request.has_reply) awaited_.push_back(false);
     if (!request.call || !request.has_reply) return;
     ++port_.traffic.calls;
+    if (request.call->fetches && request.call->signature.ends_with("CLAIM")) ++port_.traffic.claims;
     const bool fetches = request.call->fetches && !followed_;
     for (const auto& key : fetches ? request.call->keys : std::vector<std::string>{}) {
       if (port_.traffic.queues.size() < most_queues)
@@ -175,6 +186,7 @@ class Relay::Link {
       if (!piece->ends_reply || awaited_.empty()) continue;
       awaited_.pop_front();
       reply_ended_ = true;
+      in_transaction_ = piece->ends_reply->in_transaction;
       if (!is_followed) continue;
       followed_->result = std::move(piece->ends_reply);
       if (is_replaced) {
@@ -204,7 +216,8 @@ class Relay::Link {
   std::deque<bool> awaited_;  // For each reply to come: whether it is the followed call's.
   std::shared_ptr<ProxiedCall> followed_;
   std::string held_request_, held_reply_;
-  bool reply_ended_ = false, dropped_client_ = false;
+  bool reply_ended_ = false, dropped_client_ = false, in_transaction_ = false;
+  Duration last_request_{};
 };
 
 Relay::Relay() : events_(epoll_create1(EPOLL_CLOEXEC)) {}
@@ -234,6 +247,11 @@ const Relay::Traffic& Relay::traffic(int port) const {
     if (one->number == port) return one->traffic;
   }
   broken("traffic is asked for by the number of an open port");
+}
+
+bool Relay::is_sql_under_way() const {
+  return std::ranges::any_of(links_,
+                             [](const auto& row) { return row.second->is_sql_under_way(); });
 }
 
 void Relay::accept_on(Port& port) {

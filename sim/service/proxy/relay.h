@@ -48,10 +48,10 @@ class Relay {
   // What one port has seen.
   struct Traffic {
     std::int64_t connections = 0, calls = 0;
-    bool wanted_tls = false;
-    std::map<std::pair<int, std::string>, std::string> queues =
-        {};  // from a key to the command that fetches from it  // A client asked for TLS, and none
-             // has gone on without it.
+    std::int64_t claims = 0;  // calls that ask for another consumer's stream entries
+    bool wanted_tls = false;  // A client asked for TLS, and none has gone on without it.
+    // From a key to the command that fetches from it.
+    std::map<std::pair<int, std::string>, std::string> queues = {};
   };
 
   Relay();
@@ -64,6 +64,9 @@ class Relay {
   const Traffic& traffic(int port) const;
   // Null for none.
   void observe(Observer* observer) { observer_ = observer; }
+
+  // Whether a SQL client has a statement or a transaction under way, and has been heard of lately.
+  bool is_sql_under_way() const;
 
   // Readable when there is work.
   int descriptor() const { return events_.get(); }

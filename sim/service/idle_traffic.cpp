@@ -1,0 +1,83 @@
+#include "sim/service/idle_traffic.h"
+
+#include "store/os/interrupt.h"
+
+namespace seckill {
+namespace {
+
+using namespace std::chrono_literals;
+
+class IdleListener final : public Relay::Observer {
+ public:
+  bool arrives(const std::shared_ptr<ProxiedCall>& call) override {
+    if (only_frames_work(call->call)) return false;
+    auto& heard = heard_[{call->node, label_of(call->call)}];
+    if (++heard.times > 1) heard.interval = std::max(heard.interval, steady_now() - heard.last);
+    heard.last = steady_now();
+    heard.call = call->call;
+    return true;
+  }
+  void answered(const std::shared_ptr<ProxiedCall>& call) override {
+    const auto heard = heard_.find({call->node, label_of(call->call)});
+    if (heard != heard_.end() && call->result) heard->second.was_answered = call->result->rows > 0;
+  }
+
+  bool all_have_repeated() const {
+    return std::ranges::all_of(heard_, [](const auto& row) { return row.second.repeats(); });
+  }
+
+  void teach(LearntBehaviour& learnt) const {
+    for (const auto& [source, heard] : heard_) {
+      if (heard.repeats()) learnt.idle_calls[source.second].store = heard.call.store;
+    }
+    for (const auto& [source, heard] : heard_) {
+      const auto known = learnt.idle_calls.find(source.second);
+      if (known == learnt.idle_calls.end()) continue;
+      auto& idle = known->second;
+      idle.nodes.insert(source.first);
+      idle.interval = std::max(idle.interval, heard.interval);
+      idle.is_always_answered = idle.is_always_answered || heard.was_answered;
+      if (heard.call.store != Store::redis || !moves_item(heard.call.signature)) continue;
+      for (const auto& key : heard.call.keys) learnt.queues.emplace(heard.call.database, key);
+    }
+  }
+
+ private:
+  struct Heard {
+    StoreCall call;
+    int times = 0;
+    Duration last{}, interval{};
+    bool was_answered = false;  // the last time
+
+    // What comes once may be the end of a node's start, and the same as a request's own call.
+    bool repeats() const { return times > 2; }
+  };
+
+  std::map<std::pair<int, std::string>, Heard> heard_;  // by node and label
+};
+
+}  // namespace
+
+std::string label_of(const StoreCall& call) {
+  return call.keys.empty() ? call.signature
+                           : call.signature + " " + escaped_bytes(family_of(call.keys.front()));
+}
+
+bool only_frames_work(const StoreCall& call) {
+  return call.access == Access::begin || call.access == Access::commit ||
+         call.access == Access::rollback;
+}
+
+void listen_while_idle(RunningService& running, LearntBehaviour& learnt, bool at_length) {
+  IdleListener listener;
+  running.relay().observe(&listener);
+  running.let_pass(at_length ? 2200ms : 200ms);
+  running.await(at_length ? 5s : 1s, [&] { return listener.all_have_repeated(); });
+  running.relay().observe(nullptr);
+  listener.teach(learnt);
+  for (int node = 1; node <= running.nodes(); ++node) {
+    for (const auto& [key, command] : running.redis_traffic(node).queues) learnt.queues.insert(key);
+  }
+}
+
+}  // namespace seckill

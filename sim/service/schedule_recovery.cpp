@@ -1,0 +1,79 @@
+// Waiting for consumers to get over a fault. The rows may look right while some work is still to be
+// done a second time.
+#include "sim/service/schedule_runner.h"
+
+namespace seckill {
+
+using namespace std::chrono_literals;
+
+// A stream's entries that are not acknowledged, and a list's items.
+std::map<RedisKey, std::int64_t> ScheduleRunner::backlog() {
+  auto queues = streams();
+  queues.insert(learnt_.queues.begin(), learnt_.queues.end());
+  std::map<RedisKey, std::int64_t> sizes;
+  auto& redis = running_.redis();
+  for (const auto& queue : queues) {
+    redis.demand({"SELECT", std::to_string(queue.first)});
+    const auto type = redis.demand({"TYPE", queue.second}).text;
+    if (type == "list") sizes[queue] = redis.demand({"LLEN", queue.second}).number;
+    if (type != "stream") continue;
+    constexpr std::size_t place_of_pending = 5;
+    for (const auto& group : redis.demand({"XINFO", "GROUPS", queue.second}).items)
+      sizes[queue] += group.items.at(place_of_pending).number;
+  }
+  return sizes;
+}
+
+std::set<RedisKey> ScheduleRunner::queues_with_new_backlog() {
+  std::set<RedisKey> queues;
+  for (const auto& [queue, size] : backlog()) {
+    if (size > first_backlog_[queue]) queues.insert(queue);
+  }
+  return queues;
+}
+
+std::int64_t ScheduleRunner::claims() const {
+  std::int64_t count = 0;
+  for (int node = 1; node <= running_.nodes(); ++node) count += running_.redis_traffic(node).claims;
+  return count;
+}
+
+// Some consumers take over an entry when it has been pending for long.
+void ScheduleRunner::age_pending_entries() {
+  for (const auto& [database, key] : streams()) {
+    running_.redis().demand({"SELECT", std::to_string(database)});
+    running_.redis().eval(pending_entries_script(), {key}, {"age"});
+  }
+  claims_when_aged_ = claims();
+}
+
+bool ScheduleRunner::have_pollers_found_nothing() const {
+  for (const auto& [label, poll] : learnt_.idle_calls) {
+    for (const int node : poll.has_brought_work ? poll.nodes : std::set<int>{}) {
+      const auto last = empty_polls_.find({node, label});
+      if (last == empty_polls_.end() || last->second < last_work_) return false;
+    }
+  }
+  return true;
+}
+
+std::optional<ScheduleRunner::Unfinished> ScheduleRunner::await_consumers(Duration patience) {
+  if (!learnt_.has_consumers() && streams().empty()) return std::nullopt;
+  last_work_ = now();
+  bool was_busy = log_.has_crash();
+  std::set<RedisKey> left;
+  const auto are_at_rest = [&] {
+    left = queues_with_new_backlog();
+    std::erase_if(left, [&](const RedisKey& key) { return learnt_.never_emptied.contains(key); });
+    was_busy = was_busy || !left.empty();
+    const bool is_quiet = now() - last_work_ > 200ms;
+    // An entry that a consumer is working on must not be offered to another.
+    if (!left.empty() && is_quiet && !claims_when_aged_) age_pending_entries();
+    return left.empty() && (is_quiet || !was_busy) && have_pollers_found_nothing();
+  };
+  running_.await(patience, are_at_rest, 20ms);
+  if (left.empty()) return std::nullopt;
+  return Unfinished{*left.begin(), claims() > 0 && claims_when_aged_ == claims()};
+}
+
+}  // namespace seckill

@@ -1,0 +1,69 @@
+"""Forms of market.py that accept an order into a table, which every node polls."""
+
+import os
+import threading
+import time
+from contextlib import closing, suppress
+
+import psycopg
+import pymysql
+
+from market import Database, Refusal, insert, serve, take
+
+FORM, TICK_MS = os.environ["FORM"], int(os.environ.get("TICK_MS", 50))
+NEXT = "SELECT user_id FROM outbox WHERE done = 0 LIMIT 1"
+MARK = "UPDATE outbox SET done = 1 WHERE user_id = %s"
+
+
+def accept(db, user):
+    try:
+        with db.transaction():
+            db.run("INSERT INTO outbox VALUES (%s, 0)", user)
+            take(db)
+    except (psycopg.IntegrityError, pymysql.IntegrityError):
+        raise Refusal
+
+
+def skip_locked(db, suffix=" FOR UPDATE SKIP LOCKED"):
+    with db.transaction():
+        for user, in db.run(NEXT + suffix).fetchall():
+            insert(db, user)
+            db.run(MARK, user)
+
+
+def no_lock(db):
+    skip_locked(db, suffix="")
+
+
+def guarded_mark(db):
+    """Correct, though two nodes may read one row."""
+    for user, in db.run(NEXT).fetchall():
+        with db.transaction():
+            if db.run(MARK + " AND done = 0", user).rowcount:
+                insert(db, user)
+
+
+def marks_first(db):
+    for user, in db.run("UPDATE outbox SET done = 1 WHERE done = 0 RETURNING user_id").fetchall():
+        insert(db, user)
+
+
+def marks_last(db):
+    """The row's lock keeps other nodes out, but the order is committed apart from the mark."""
+    with db.transaction():
+        for user, in db.run(NEXT + " FOR UPDATE SKIP LOCKED").fetchall():
+            with closing(Database()) as other:
+                insert(other, user)
+            db.run(MARK, user)
+
+
+def poll():
+    while True:
+        with suppress(psycopg.Error, pymysql.Error), closing(Database()) as db:
+            while True:
+                time.sleep(TICK_MS / 1000)
+                globals()[FORM](db)
+
+
+threading.Thread(target=poll, daemon=True).start()
+serve({FORM: accept})
