@@ -31,6 +31,7 @@ OWN_RACES = {"cancel twice": "unguarded-write", "spend twice": "unguarded-write"
              "redeem twice": "no-shared-lock"}
 
 LEASE_ENDED = "duplicate-order lease-ended lease-ended unique-index"
+DELIVERED_AGAIN = "duplicate-order done-twice delivered-again write-once"
 # A service and its form, our flags, and as above what is said; nothing if it is clean.
 FAULT_CASES = [
     ("leases", "fixed_lease", "--fault slow", LEASE_ENDED),
@@ -61,6 +62,16 @@ FAULT_CASES = [
     ("queues", "polled_list", "", ""),
     ("queues", "blocking_list", "--fault error-reply@commit",
      "lost-order not-retried not-retried keep-until-committed"),
+    ("leases", "polling_lock", "--race same-buyer --fault lost-reply@acquire", ""),
+    ("leases", "two_locks", "--race same-buyer --fault slow", LEASE_ENDED),
+    ("queues", "claiming", "--race same-buyer --fault error-reply@commit", ""),
+    ("queues", "claiming_blind", "--race same-buyer --fault crash", DELIVERED_AGAIN),
+    ("queues", "reliable_list", "--fault crash", ""),
+    ("queues", "reliable_list_blind", "--race same-buyer --fault crash", DELIVERED_AGAIN),
+    ("queues", "no_group", "--race same-buyer",
+     "duplicate-order done-twice fetched-twice write-once"),
+    ("outbox", "skip_locked", "--race same-buyer --fault crash", ""),
+    ("outbox", "guarded_mark", "--race same-buyer", ""),
 ]
 
 # A stage of the Spring example, a fault, and each violation's cause. The tests run the first seven.

@@ -34,6 +34,7 @@ struct LearntBehaviour {
   std::set<RedisKey> queues = {};  // that idle nodes fetch from, or move work to
   std::map<std::string, Tail> tails = {};  // by the request's path
   std::set<std::string> request_labels = {}, renewal_labels = {};
+  std::set<std::string> consumer_labels = {};
   std::set<std::string> places_after_reply = {};
   bool reply_awaits_worker = false;  // A request answers only when a consumer has done its part.
   Duration longest_silence{};        // of a warm request, between two of its calls

@@ -23,6 +23,24 @@ std::vector<Promise> promises_in(const ScheduleLog& log, const RunningService& r
   return promises;
 }
 
+bool was_written_twice(const ScheduleLog& log) {
+  std::map<int, int> fetches;  // by request
+  std::map<std::pair<int, std::string>, int>
+      first_after;  // how many fetches, by request and INSERT
+  for (const auto& entry : log.entries) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    if (!logged) continue;
+    const auto& call = logged->call;
+    const int count = fetches[entry.request] += logged->brings_work ? 1 : 0;
+    const bool inserts = call.store == Store::sql && call.access == Access::write &&
+                         call.effect.update == SqlEffect::Update::none && logged->result.rows > 0;
+    if (inserts && count > 0 &&
+        first_after.try_emplace({entry.request, call.signature}, count).first->second != count)
+      return true;
+  }
+  return false;
+}
+
 std::vector<int> all_requests_of(const Race& race) {
   std::vector<int> requests(race.requests.size());
   std::iota(requests.begin(), requests.end(), 0);
@@ -79,8 +97,11 @@ void RaceStage::read_rows(const ScheduleLog& log, const Start& from, Duration pa
   int readings = 0;
   const auto is_complete = [&](const SaleRows& rows) {
     ++readings;
+    const auto surplus =
+        std::ssize(rows.orders) + rows.stock - std::ssize(from.rows.orders) - from.rows.stock;
+    // No wait mends an order that was written twice.
     return all_have_rows(promises, rows_added(rows.orders, from.earlier)) &&
-           std::ssize(rows.orders) + rows.stock == std::ssize(from.rows.orders) + from.rows.stock;
+           (surplus == 0 || (surplus > 0 && was_written_twice(log)));
   };
   ran.rows = context_.state.settle(is_complete, patience);
   const bool were_late = readings > 1;

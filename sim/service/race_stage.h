@@ -124,6 +124,8 @@ class FreshBuyerStage final : public RaceStage {
 
 // What each of its buyers was told.
 std::vector<Promise> promises_in(const ScheduleLog& log, const RunningService& running);
+// Whether a request's work was fetched twice, and the same INSERT ran after each fetch.
+bool was_written_twice(const ScheduleLog& log);
 // The numbers of all of a race's requests.
 std::vector<int> all_requests_of(const Race& race);
 

@@ -37,19 +37,26 @@ void ScheduleRunner::claim_transaction(int request, std::int64_t session) {
 // one whose transaction it is, or else the one that is on the move, then sent the call.
 int ScheduleRunner::sender_of(const ProxiedCall& call) const {
   int sender = no_request;
+  // A request that has died, or ended, lives on in work that a consumer has fetched again.
+  const auto served = served_by_.find(call.node);
+  const auto is_redone = [&](int request) {
+    return served != served_by_.end() && served->second == request &&
+           (is_over_ || (progress_[static_cast<std::size_t>(request)].died &&
+                         learnt_.consumer_labels.contains(label_of(call.call))));
+  };
   const auto rank = [&](int request) {
     const auto index = static_cast<std::size_t>(request);
     const auto& its = progress_[index];
     const bool is_its_transaction =
         its.in_transaction && call.call.store == Store::sql && its.session == call.session;
-    return std::tuple(is_over_ && its.died && its.got_work, its.call == nullptr, is_its_transaction,
+    return std::tuple(is_its_transaction && !is_over_, is_redone(request), its.call == nullptr,
                       racers_[index].state != State::done, request == last_);
   };
   for (int request = 0; request < size(); ++request) {
     const auto index = static_cast<std::size_t>(request);
     const auto& its = progress_[index];
-    if (its.node != call.node || racers_[index].state == State::unsent ||
-        (its.died && !(is_over_ && its.got_work)))
+    if (!is_redone(request) &&
+        (its.node != call.node || racers_[index].state == State::unsent || its.died))
       continue;
     if (sender == no_request || rank(request) > rank(sender)) sender = request;
   }
@@ -67,6 +74,23 @@ bool ScheduleRunner::is_by_timer(int request, const StoreCall& call) {
   if (progress(request).call || learnt_.renewal_labels.contains(label_of(call))) return true;
   return progress(request).replied && names_own_lock(request, call) &&
          call.access != Access::read && !learnt_.locks.is_release(call) && log_.has_fault();
+}
+
+// Whether the request has gone on without the reply to its last call. If we let this call pass, as
+// a timer's does, no schedule could stop the request before it.
+bool ScheduleRunner::is_sent_ahead(int request, const ProxiedCall& call) {
+  const auto& its = progress(request);
+  if (!its.call || is_over_ || names_own_lock(request, call.call)) return false;
+  const bool is_in_its_transaction =
+      call.call.store == Store::sql && its.in_transaction && its.session == call.session;
+  return is_in_its_transaction || learnt_.request_labels.contains(label_of(call.call));
+}
+
+void ScheduleRunner::let_next_calls_pass(int request) {
+  for (const auto& call : std::exchange(progress(request).next_calls, {})) {
+    watched_.at(call).by_background = true;
+    let_go(call);
+  }
 }
 
 bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
@@ -89,9 +113,14 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
     return false;
   if (!is_over_) look_at(request);  // Its reply may have come first.
   auto& its = progress(request);
+  if (is_sent_ahead(request, *call)) {
+    watched_.emplace(call, Watched{request, false});
+    its.next_calls.push_back(call);
+    call->hold_call = true;
+    return true;
+  }
   const bool by_timer = is_by_timer(request, sent);
   watched_.emplace(call, Watched{request, by_timer});
-  if (!by_timer && sent.store == Store::sql) claim_transaction(request, call->session);
   if (by_timer && its.wants_renewal && names_own_lock(request, sent) &&
       sent.access != Access::read && !learnt_.locks.is_release(sent)) {
     its.wants_renewal = false;
@@ -99,12 +128,23 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
     call->hold_call = true;
     return true;
   }
-  if (by_timer || is_over_) {
+  if (by_timer || is_over_ || its.died) {
+    if (!by_timer && sent.store == Store::sql) claim_transaction(request, call->session);
     let_go(call);
-    return true;
+  } else {
+    take_up(request, call);
   }
+  return true;
+}
+
+// The call is the request's next move.
+void ScheduleRunner::take_up(int request, const std::shared_ptr<ProxiedCall>& call) {
+  auto& its = progress(request);
+  const auto& sent = call->call;
+  if (sent.store == Store::sql) claim_transaction(request, call->session);
   if (!its.replied && !learns_ && size() == 1)
     learnt_.longest_silence = std::max(learnt_.longest_silence, now() - its.last_heard);
+  if (its.has_consumer) learnt_.consumer_labels.insert(label_of(sent));
   its.call = call;
   its.is_silent = its.said_to_wait = false;
   its.last_heard = now();
@@ -117,7 +157,6 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   } else {
     hold(request, call);
   }
-  return true;
 }
 
 void ScheduleRunner::forget_failed_script(int request) {

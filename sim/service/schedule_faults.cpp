@@ -109,12 +109,15 @@ void ScheduleRunner::crash(int request) {
   const int node = progress(request).node;
   running_.kill_node(node);
   paused_.erase(node);
+  served_by_.erase(node);
   for (int other = 0; other < size(); ++other) {
     auto& its = progress(other);
     auto& state = racer(other).state;
     if (its.node != node || state == State::unsent || state == State::done) continue;
     its.died = true;
+    its.in_transaction = false;
     its.call = its.late = its.renewal = nullptr;
+    its.next_calls.clear();
     state = State::done;
     if (!its.replied)
       log_.responses.at(static_cast<std::size_t>(other)) = {0, "its node was killed"};

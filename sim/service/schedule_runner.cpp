@@ -76,8 +76,9 @@ bool ScheduleRunner::move_unchosen() {
     // It may be waiting for a row that its own abandoned connection has locked.
     if (progress(request).late && progress(request).call && racer(request).state == State::blocked)
       let_go(std::exchange(progress(request).late, nullptr));
-    // Or for one that a second consumer has locked, whose reply we hold.
+    // Or for one that another of its connections or consumers has locked, which we hold.
     if (progress(request).call && racer(request).state == State::blocked) {
+      let_next_calls_pass(request);
       for (const auto& fetch : std::exchange(progress(request).work, {})) fetch->hold_reply = false;
     }
     if (racer(request).state != State::waiting) continue;
@@ -168,6 +169,12 @@ void ScheduleRunner::look_at(int request) {
     its.call = nullptr;
     state = State::running;
   }
+  std::erase_if(its.next_calls, [](const auto& call) { return call->abandoned; });
+  if (!its.next_calls.empty() && !its.call) {
+    const auto next = its.next_calls.front();
+    its.next_calls.erase(its.next_calls.begin());
+    take_up(request, next);
+  }
   if (!its.work.empty() && !its.call) hand_to_consumer(request);
   if (state == State::blocked && its.is_silent && its.replied && !is_another_held(request)) {
     state = State::running;  // The consumer that was busy with another's work is free now.
@@ -249,6 +256,7 @@ void ScheduleRunner::finish() {
   for (int request = 0; request < size(); ++request) {
     auto& its = progress(request);
     resume(request);
+    let_next_calls_pass(request);
     while (!its.work.empty()) hand_to_consumer(request);
     for (const auto& call : {its.call, its.late}) {
       if (!call) continue;

@@ -40,12 +40,14 @@ class ScheduleRunner final : private Relay::Observer {
   // What only the runner knows of a racer.
   struct Progress {
     int node = 0, ticket = 0;
-    std::shared_ptr<ProxiedCall> call = {};  // that is held, or under way
+    std::shared_ptr<ProxiedCall> call = {};                     // that is held, or under way
+    std::vector<std::shared_ptr<ProxiedCall>> next_calls = {};  // sent without waiting for that one
     // Consumers' fetches that have its work, and wait for their replies.
     std::vector<std::shared_ptr<ProxiedCall>> work = {};
     // While we wait to see whether other nodes' polls bring the same work.
     std::optional<Duration> gathers_until = {};
     std::set<int> nodes_polled = {};
+    std::string item = {};  // what its first consumer fetched
     bool has_consumer = false, shares_work = false;
     std::shared_ptr<ProxiedCall> late = {};     // It has given this up, and it has yet to arrive.
     std::shared_ptr<ProxiedCall> renewal = {};  // of its timer, held for a fault
@@ -82,6 +84,9 @@ class ScheduleRunner final : private Relay::Observer {
   int sender_of(const ProxiedCall& call) const;
   bool names_own_lock(int request, const StoreCall& call);
   bool is_by_timer(int request, const StoreCall& call);
+  bool is_sent_ahead(int request, const ProxiedCall& call);
+  void take_up(int request, const std::shared_ptr<ProxiedCall>& call);
+  void let_next_calls_pass(int request);
   void forget_failed_script(int request);
   void hold(int request, const std::shared_ptr<ProxiedCall>& call);
   void stand_before(int request, const std::string& label);
@@ -175,6 +180,8 @@ class ScheduleRunner final : private Relay::Observer {
   Duration last_work_{};  // the last call that was no idle one
   std::map<std::pair<int, std::string>, Duration> empty_polls_;  // the last, by node and label
   std::map<std::string, int> producers_;  // from a stream entry's id to the request that added it
+  // By node: the request whose work it has last fetched.
+  std::map<int, int> served_by_;
   std::set<RedisKey> stand_ins_locks_;
   std::set<int> paused_;  // nodes
   bool is_over_ = false;  // Nothing is held any more.

@@ -34,6 +34,10 @@ int ScheduleRunner::producer_of(const ProxiedCall& fetch, const CallResult& resu
     if (its.gathers_until && !its.work.empty() &&
         label_of(its.work.front()->call) == label_of(fetch.call))
       return request;
+    const bool shows_item = moves_item(fetch.call.signature) ||
+                            (fetch.call.store == Store::sql && fetch.call.access != Access::write);
+    if ((its.struck || its.died) && its.has_consumer && shows_item && its.item == result.reply)
+      return request;
   }
   // Items and rows have no ids that we know. They come in order, so those who have waited are
   // served first.
@@ -138,7 +142,9 @@ void ScheduleRunner::hand_to_consumer(int request) {
   if (std::exchange(its.has_consumer, true) && fetch->abandoned) return;
   auto result = fetch->result.value_or(CallResult{});
   if (!result.entry.empty()) result.reply = result.entry;
+  if (its.item.empty()) its.item = result.reply;
   its.node = fetch->node;
+  served_by_[fetch->node] = request;
   if (fetch->call.store == Store::sql) {
     claim_transaction(request, fetch->session);
     its.in_transaction = result.in_transaction;

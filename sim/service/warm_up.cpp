@@ -3,22 +3,6 @@
 namespace seckill {
 namespace {
 
-// Whether two consumers took the work of a lone request, and the same INSERT ran twice.
-bool was_written_twice(const ScheduleLog& log) {
-  int consumers = 0;
-  std::map<std::string, int> inserted_by;
-  for (const auto& entry : log.entries) {
-    const auto* logged = std::get_if<LoggedCall>(&entry.what);
-    if (logged && logged->brings_work) ++consumers;
-    if (!logged || logged->call.store != Store::sql || logged->call.access != Access::write ||
-        logged->call.effect.update != SqlEffect::Update::none || logged->result.rows == 0)
-      continue;
-    if (inserted_by.try_emplace(logged->call.signature, consumers).first->second != consumers)
-      return true;
-  }
-  return false;
-}
-
 // Whether something has worked for a lone request, and we do not know how it heard of it.
 bool hints_at_unknown_consumer(const ServiceContext& context, const ScheduleLog& lone) {
   bool has_replied = false, has_late_sql = false, was_fetched = false;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from service_cases import FAULT_CASES, KINDS, SPRING_CASES, run_spring, set_up
+from service_cases import DELIVERED_AGAIN, FAULT_CASES, KINDS, SPRING_CASES, run_spring, set_up
 from test_causes import check_wording
 
 SMALL = "service faults.toml --users 6 --stock 4"
@@ -50,6 +50,10 @@ def test_a_kept_schedule_with_a_fault_is_replayed(sim):
 @pytest.mark.parametrize("form, flags, env, words", [
     ("fixed_lease", "--fault slow", {"LEASE_MS": "1200000"}, "at most 60 s"),
     ("fixed_lease", "--fault error-reply@renew", {}, "nothing renewed a lock"),
+    ("only_redis_under_lock", "--fault slow --race same-buyer", {"LEASE_MS": "9000"},
+     "the client gave up"),
+    ("stream_careless_ack", "--fault error-reply --race same-buyer", {"SERVICE": "queues"},
+     "takes it again. After a fault we give consumers 10 s"),
     ("check_then_insert", "--fault evict --race two-buyers", {}, "no request took a lock"),
 ])
 def test_a_fault_that_was_not_carried_through_is_no_pass(sim, form, flags, env, words):
@@ -57,6 +61,72 @@ def test_a_fault_that_was_not_carried_through_is_no_pass(sim, form, flags, env, 
     result = sim.json(f"{SMALL} --preemptions 1 {flags}", code=3,
                       env={"SERVICE": "leases", "FORM": form, **env})
     assert words in result["doubts"][0]
+
+
+def test_a_call_that_is_sent_beside_another_is_held_too(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --preemptions 1 --race same-buyer",
+                      env={"SERVICE": "leases", "FORM": "hasty_unlock"})
+    # Which of the two calls comes first is chance, so a replay may depart from its schedule.
+    assert result["causes"] == {"duplicate-order": "unlocked-before-commit"} or result["doubts"]
+
+
+def run_outbox(sim, kind, form, flags, tick_ms=50, code=1):
+    set_up(sim, kind, name="faults.toml")
+    return sim.json(f"{SMALL} {flags}", code=code,
+                    env={"SERVICE": "outbox", "FORM": form, "TICK_MS": str(tick_ms)})
+
+
+def test_a_pollers_transactions_are_not_taken_for_a_requests(sim):
+    result = run_outbox(sim, "postgres", "skip_locked", "--race two-buyers --preemptions 1",
+                        tick_ms=200, code=0)
+    assert result["doubts"] == []
+
+
+@pytest.mark.parametrize("kind, tick_ms", [("postgres", 50), ("mysql", 700)])
+def test_two_pollers_that_read_one_row_both_write_its_order(sim, kind, tick_ms):
+    result = run_outbox(sim, kind, "no_lock", "--race same-buyer --preemptions 0", tick_ms)
+    check_wording(result, "duplicate-order", "done-twice", "polled-twice", "lock-the-polled-row")
+    assert result["causes"]["stock-surplus"] == "done-twice"
+
+
+def test_an_order_that_is_committed_before_its_mark_is_written_again(sim):
+    result = run_outbox(sim, "mysql", "marks_last", "--race same-buyer --preemptions 0 --fault crash")
+    check_wording(result, *DELIVERED_AGAIN.split())
+
+
+def test_a_row_that_is_marked_before_its_work_is_lost_in_a_crash(sim):
+    result = run_outbox(sim, "postgres", "marks_first",
+                        "--race two-buyers --preemptions 0 --fault crash --out kept")
+    check_wording(result, "lost-order", "marked-before-work", "marked-before-work",
+                  "mark-with-the-order")
+    assert result["causes"]["stock-leak"] == "marked-before-work"
+    assert "we give consumers 10 s" in " ".join(result["notes"])
+    assert "RETURNING user_id" in (sim.folder / "kept/report.html").read_text()
+
+
+def test_a_consumers_column_is_not_called_a_buyer(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    text = sim(f"{SMALL} --race two-buyers --preemptions 0", code=1,
+               env={"SERVICE": "queues", "FORM": "no_group"}).stdout
+    assert "B: node 2, for" in text
+    assert "Timeline of the race two-buyers: A is buyer 1, C is buyer 2\n" in text
+
+
+def test_an_invariant_is_checked_when_consumers_have_recovered(sim):
+    set_up(sim, "postgres", name="faults.toml", extra="""
+[[race]]
+name = "both"
+requests = [{ user = 1 }, { user = 2 }]
+
+[[invariant]]
+name = "the two stocks agree"
+sql = "select stock from product"
+equals = { redis = "GET stock" }
+""")
+    result = sim.json(f"{SMALL} --race both --preemptions 0 --fault crash", code=0,
+                      env={"SERVICE": "queues", "FORM": "claiming"})
+    assert result["faults"][0]["places"] == 2
 
 
 @pytest.mark.parametrize("stage, fault, causes", SPRING_CASES[:7])

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import redis
 
-from market import Refusal, check_then_insert, serve
+from market import Refusal, buy, check_then_insert, serve
 
 LEASE_MS = int(os.environ.get("LEASE_MS", 1500))
 DROP = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0"
@@ -84,6 +84,19 @@ def two_step(db, user):
         cache.eval(DROP, 1, key, owner)
 
 
+def two_locks(db, user):
+    """Only the lock that no rival wants is renewed."""
+    with held(f"of:{uuid.uuid4().hex}"):
+        fixed_lease(db, user)
+
+
+def only_redis_under_lock(db, user):
+    with held(user, times=0):
+        if not cache.sadd("buyers", user):
+            raise Refusal
+    check_then_insert(db, user)
+
+
 def polling_lock(db, user):
     """Correct. Like many clients, it sends a command again when its connection has closed."""
     key, owner, deadline = f"lock:{user}", uuid.uuid4().hex, time.monotonic() + 2
@@ -98,6 +111,19 @@ def polling_lock(db, user):
         check_then_insert(db, user)
     finally:
         cache.eval(DROP, 1, key, owner)
+
+
+def hasty_unlock(db, user):
+    """It unlocks before its COMMIT, and between the two sends a command that it does not await."""
+    link = cache.connection_pool.get_connection("INCR")
+    try:
+        with db.transaction():
+            with held(user, times=0):
+                buy(db, user)
+            link.send_command("INCR", "unlocks")
+        link.read_response()
+    finally:
+        cache.connection_pool.release(link)
 
 
 def cached_stock(db, user):

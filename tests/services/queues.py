@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from contextlib import closing, suppress
+from itertools import chain
 
 import psycopg
 import pymysql
@@ -13,8 +14,9 @@ import redis
 from market import Database, Refusal, cache, insert, serve, take
 
 FORM, NODE = os.environ["FORM"], os.environ["NODE"]
-CLAIM_MS = int(os.environ.get("CLAIM_MS", 1000))
-SWEEP_MS = int(os.environ.get("SWEEP_MS", 100))
+CLAIM_MS = int(os.environ.get("CLAIM_MS", 60000))
+SWEEP_MS = int(os.environ.get("SWEEP_MS", 500))
+START_MS = int(os.environ.get("START_MS", 150))
 ERRORS = (redis.RedisError, psycopg.Error, pymysql.Error)
 RESERVE = """
 if tonumber(redis.call('GET', 'stock')) < 1 then return 0 end
@@ -56,14 +58,15 @@ def write_under_bare_del(user):
             cache.delete(f"lock:{user}")
 
 
-def consume_stream(start, save=write):
+def consume_stream(start, save=write, ignored=()):
     while True:
         try:
             answer = cache.xreadgroup("g", NODE, {"jobs": start}, 1, 1000)
             entries = answer[0][1] if answer else []
             for entry, fields in entries:
                 save(int(fields[b"user"]))
-                cache.xack("jobs", "g", entry)
+                with suppress(ignored):
+                    cache.xack("jobs", "g", entry)
             start = start if entries else ">"
         except ERRORS:
             start = "0"
@@ -71,7 +74,7 @@ def consume_stream(start, save=write):
 
 def consume_and_claim(save):
     """It leaves an entry that has failed to whichever consumer finds it old enough."""
-    next_sweep = 0
+    next_sweep = time.monotonic() + SWEEP_MS / 1000
     while True:
         with suppress(*ERRORS):
             entries = []
@@ -86,15 +89,20 @@ def consume_and_claim(save):
                 cache.xack("jobs", "g", entry)
 
 
+def consume_without_group():
+    last = "0"
+    while True:
+        for last, fields in cache.xread({"jobs": last}, block=0)[0][1]:
+            write_blindly(int(fields[b"user"]))
+
+
 def consume_reliably(save):
     mine = f"taken-by-{NODE}"
-    time.sleep(0.3)  # As in a framework, the port opens before the workers start.
     while True:
         with suppress(*ERRORS):
-            while cache.rpoplpush(mine, "list"):
-                pass
-            while True:
-                user = cache.brpoplpush("list", mine)
+            unfinished = cache.lrange(mine, 0, -1)
+            time.sleep(START_MS / 1000)  # As in a framework, the port opens before workers start.
+            for user in chain(unfinished, iter(lambda: cache.brpoplpush("list", mine), None)):
                 save(int(user))
                 cache.lrem(mine, 1, user)
 
@@ -119,8 +127,10 @@ KINDS = {
     "reliable_list_blind": ("list", lambda: consume_reliably(write_blindly)),
     "claiming": ("stream", lambda: consume_and_claim(write)),
     "claiming_blind": ("stream", lambda: consume_and_claim(write_blindly)),
+    "no_group": ("stream", consume_without_group),
     "stream": ("stream", lambda: consume_stream("0")),
     "stream_no_recovery": ("stream", lambda: consume_stream(">")),
+    "stream_careless_ack": ("stream", lambda: consume_stream("0", ignored=ERRORS)),
     "stream_bare_del": ("stream", lambda: consume_stream("0", write_under_bare_del)),
 }
 threading.Thread(target=KINDS[FORM][1], daemon=True).start()

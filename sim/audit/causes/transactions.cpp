@@ -300,10 +300,11 @@ std::optional<Cause> work_done_twice(const Incident& incident) {
 
 // A consumer changed the row that it had polled, and a fault came before it wrote anything else.
 std::optional<Cause> marked_before_work(const Incident& incident) {
-  const RequestWork request(incident, incident.culprit());
-  const auto deliveries = request.deliveries();
   const auto* fault = incident.first_fault([](FaultKind) { return true; });
-  if (deliveries.empty() || !fault || fault < deliveries.front()) return std::nullopt;
+  if (!fault) return std::nullopt;
+  const RequestWork request(incident, fault->actor.request);
+  const auto deliveries = request.deliveries();
+  if (deliveries.empty() || fault < deliveries.front()) return std::nullopt;
   const auto& table = operation_in(deliveries.front()).effect.table;
   const auto changes = request.lasting_changes_from(deliveries.front());
   const auto is_mark = [&](const ActorEvent* one) {

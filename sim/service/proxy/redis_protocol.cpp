@@ -23,6 +23,12 @@ bool is_aside(const std::string& name) {
   return names.contains(name);
 }
 
+// Redisson's unlock leaves itself a note in such a key. It removes the note without waiting for the
+// reply, so that DEL has no fixed place among a request's calls.
+bool is_unlock_latch(std::string_view key) {
+  return key.find("redisson_unlock_latch:") != std::string_view::npos;
+}
+
 bool fetches_work(const std::string& name) {
   static const std::set<std::string> names{"BLMOVE",     "BLMPOP", "BLPOP",    "BRPOP",
                                            "BRPOPLPUSH", "BZMPOP", "BZPOPMAX", "BZPOPMIN",
@@ -150,7 +156,8 @@ class RedisProtocol final : public Protocol {
                                        : std::nullopt;
       return std::nullopt;
     }
-    if (is_aside(name)) return std::nullopt;
+    if (is_aside(name) || (name == "DEL" && words_.size() == 2 && is_unlock_latch(words_[1])))
+      return std::nullopt;
     StoreCall alone{.access = only_reads(name) ? Access::read : Access::write};
     alone.fetches = fetches_work(name);
     has_fetched_ = has_fetched_ || alone.fetches;
@@ -163,6 +170,7 @@ class RedisProtocol final : public Protocol {
   void add_command(StoreCall& call, const std::string& name) const {
     call.database = database_;
     for (const auto key : keys_in(name, words_)) {
+      if (is_unlock_latch(key)) continue;
       if (call.keys.size() < most_keys_followed && std::ranges::count(call.keys, key) == 0)
         call.keys.emplace_back(key);
     }
