@@ -34,6 +34,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(C_LIBRARIES REQUIRED IMPORTED_TARGET
                   hiredis libcurl libmariadb libmd libpq libxxhash lua5.1 lua5.1-bitop
                   lua5.1-cjson sqlite3)
+find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 
 # Lua, messages, scenarios, lessons and the report's page are built in, so the binary stands alone.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
@@ -60,7 +61,8 @@ add_library(seckill OBJECT ${code} embedded.cpp layers.checked)
 target_include_directories(seckill PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(seckill PUBLIC fmt::fmt Threads::Threads nlohmann_json::nlohmann_json
                       PRIVATE Boost::context CLI11::CLI11 simdjson::simdjson spdlog::spdlog
-                              tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES)
+                              tomlplusplus::tomlplusplus PkgConfig::C_LIBRARIES
+                              ${ZOOKEEPER_LIBRARY})
 target_compile_definitions(seckill PRIVATE VERSION="${PROJECT_VERSION}")
 
 # Most of the compiler's time goes into headers and templates, which a folder's files share.
@@ -73,7 +75,8 @@ foreach(file IN LISTS code)
 endforeach()
 
 # These mostly wait for people or for other processes, and -O1 compiles them a quarter faster.
-foreach(group cli_commands_ cli_config_ cli_report_ cli_story_ sim_service_ store_sql_)
+foreach(group cli_commands_ cli_config_ cli_report_ cli_story_ sim_service_
+              store_session_ store_sql_)
   set(unit ${PROJECT_BINARY_DIR}/CMakeFiles/seckill.dir/Unity/unity_UnifiedSource_${group}_cxx.cxx)
   set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endforeach()
@@ -117,7 +120,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS redis-server)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, python3-redis, python3-psycopg, python3-pymysql, sqlite3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, libzookeeper-java, default-jre-headless, python3-redis, python3-psycopg, python3-pymysql, sqlite3")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Races flash-sale orders across processes against real Redis, aims faults at\n\
 the lock, searches its interleavings, and audits the ledger.")

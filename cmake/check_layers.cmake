@@ -16,7 +16,7 @@ set(layers
     "sim/audit"
     "sim/history"
     "lockimpl"
-    "store/redis/memory"
+    "store/redis/memory store/session"
     "store/redis store/ledger store/sql"
     "store/os"
     "store/base")

@@ -10,7 +10,7 @@
 #include "lockimpl/step.h"
 #include "store/base/clock.h"
 #include "store/ledger/ledger.h"
-#include "store/redis/redis.h"
+#include "store/session/session.h"
 
 namespace seckill {
 
@@ -34,6 +34,15 @@ enum class Note : std::uint8_t { granted, met_held_lock };
 // One thread's view of its node. Any call may block, and any may throw to end the request.
 class Host : public Clock {
  public:
+  class LockServerClient {
+   public:
+    explicit LockServerClient(Host& host) : host_(host) {}
+    Reply call(const Command& command) const { return host_.send_to_lock_server(command); }
+
+   private:
+    Host& host_;
+  };
+
   Host(Identity identity, int retries);
   Host(const Host&) = delete;
 
@@ -51,6 +60,8 @@ class Host : public Clock {
   void step(Step step);
   // Resends a command whose reply was lost, up to --retries times, each as a step of its own.
   Redis& redis(int master = 0) { return clients_.at(static_cast<std::size_t>(master)); }
+  // The MySQL or ZooKeeper that holds this sale's locks. It never resends a command.
+  LockServerClient lock_server() { return LockServerClient(*this); }
   Ledger& ledger() { return ledger_; }
   // Once a request has its answer: lets the calls that it gave up on arrive after all. A late
   // unlock matters only when the lease has ended, so it waits for that. Returns whether there were
@@ -82,6 +93,7 @@ class Host : public Clock {
   Step current_step() const { return step_; }
   virtual void reach(Step step) = 0;
   virtual Reply send(int master, const Command& command) = 0;
+  virtual Reply send_to_lock_server(const Command& command) = 0;
   virtual LedgerAnswer send(const LedgerCall& call) = 0;
 
  private:

@@ -35,6 +35,8 @@ class Lock {
   virtual void release() = 0;
   // After `unknown`. Releasing is right for any lock that checks its owner first.
   virtual void give_up() { release(); }
+  // After the last `held_by_other`, for a lock whose waiters have a place in a queue.
+  virtual void stop_waiting() {}
   // What the ledger should check, once the lock is acquired.
   virtual Fence fence() const { return {}; }
 
@@ -60,8 +62,9 @@ struct LockKind {
   std::string_view name;
   std::string_view summary;
   StepSet steps;  // those that it announces
-  int masters;    // how many Redis servers hold it
+  int masters;    // how many servers hold it
   std::unique_ptr<Lock> (*make)(Host&, const LockSettings&, std::int64_t user);
+  LockStore store = LockStore::redis;
 };
 
 template <class Kind, auto... Extra>

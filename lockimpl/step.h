@@ -24,9 +24,10 @@ enum class Step : std::uint8_t {
   ack,
   renew,
   land,
+  disconnect,
 };
 
-inline constexpr std::array<Named<Step>, 14> steps{{
+inline constexpr std::array<Named<Step>, 15> steps{{
     {Step::read_sale, "read-sale", "read the voucher's stock and times"},
     {Step::take_stock, "take-stock", "decrement the stock early (stock-first, no-return)"},
     {Step::acquire, "acquire", "take the buyer's lock"},
@@ -41,14 +42,15 @@ inline constexpr std::array<Named<Step>, 14> steps{{
     {Step::ack, "ack", "a consumer acknowledges it (stream)"},
     {Step::renew, "renew", "a timer renews the lease (watchdog, --renew)"},
     {Step::land, "land", "a late call arrives; faults cannot aim here"},
+    {Step::disconnect, "disconnect", "close the connection (mysql); faults cannot aim here"},
 }};
 
 inline std::string_view name_of(Step step) { return row_of(steps, step).name; }
 
-// Whether a Redis command at this step is the lock's own.
+// Whether a command at this step is the lock's own.
 constexpr bool works_on_lock(Step step) {
   return step == Step::acquire || step == Step::set_expiry || step == Step::check_owner ||
-         step == Step::release || step == Step::renew;
+         step == Step::release || step == Step::renew || step == Step::disconnect;
 }
 
 // From these steps on, a holder no longer relies on its lock.

@@ -6,6 +6,8 @@
 #include "cli/config/script_settings.h"
 #include "cli/config/setting_reader.h"
 #include "lockimpl/registry.h"
+#include "store/session/mysql_locks.h"
+#include "store/session/zookeeper_server.h"
 
 namespace seckill {
 namespace {
@@ -56,6 +58,12 @@ void read_lock_and_flow(const SettingReader& in, Sale& sale) {
   }
   if (sale.flow->name == "nested" && sale.lock->name == "mutex")
     in.refuse("lock", "our mutex is not reentrant, so with flow nested it would wait for itself");
+  if (sale.lock->store == LockStore::mysql && sale.nodes * sale.threads > most_mysql_threads) {
+    in.refuse(
+        "lock",
+        worded("mysql opens a connection for each thread, and {} threads are past the limit of {}",
+               sale.nodes * sale.threads, most_mysql_threads));
+  }
   sale.stock_guard = in.choice("stock-guard", stock_guards, "positive").value;
   sale.unique_index = in.flag("unique-index");
   sale.window = in.choice("window", windows, "open").value;
@@ -68,7 +76,8 @@ void read_faults(const SettingReader& in, Engine engine, Sale& sale) {
     if (std::ssize(sale.faults) > most_faults) throw UsageError("at most {} faults", most_faults);
     // A search tries every step, and every flow has one that suits each fault.
     if (engine == Engine::live ||
-        (engine == Engine::explorer && (fault.step || strikes_key(fault.kind))))
+        (engine == Engine::explorer &&
+         (fault.step || strikes_key(fault.kind) || sale.has_lock_server())))
       sale.check(fault);
   });
 }
@@ -78,10 +87,14 @@ void read_times(const SettingReader& in, Engine engine, Sale& sale) {
   const bool waits_for_renewal = std::ranges::any_of(
       sale.faults, [&](const Fault& fault) { return sale.searches_at(fault, Step::renew); });
   const bool needs_time = stalled || waits_for_renewal || sale.has(FaultKind::late_request);
-  const Duration usual = needs_time || sale.has_fault_that(kills_node) ? 300ms : 10s;
+  // A ZooKeeper that has just started needs more time to answer heartbeats.
+  const bool is_zookeeper = sale.lock->store == LockStore::zookeeper;
+  const Duration short_lease = is_zookeeper ? 1s : 300ms;
+  const Duration usual = needs_time || sale.has_fault_that(kills_node) ? short_lease : 10s;
+  const Duration shortest = is_zookeeper ? shortest_zookeeper_session : 1ms;
   // Redis counts a lease in whole milliseconds.
   sale.lock_settings.lease =
-      std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
+      std::chrono::milliseconds(in_ms(in.duration("lease", usual, shortest, a_week)));
   if (in.find("stall"))
     sale.stall = in.duration("stall", {}, 1ms, engine == Engine::explorer ? a_week : 30s);
   if (engine == Engine::live &&
@@ -102,11 +115,12 @@ void read_times(const SettingReader& in, Engine engine, Sale& sale) {
 }
 
 RedisChoice read_redis(const SettingReader& in, const Sale& sale) {
-  RedisChoice choice{.program = in.text("redis-server")};
+  RedisChoice choice{.program = in.text("redis-server"),
+                     .lock_server = {in.text("db-server"), in.text("zookeeper-jar")}};
   in.each("redis", [&](const std::string& url) {
     choice.own = RedisAddress::parse(url);
     for (const auto& fault : sale.faults) {
-      if (strikes_redis(fault.kind)) {
+      if (strikes_redis(fault.kind) && !sale.has_lock_server()) {
         throw UsageError("{} would wipe the server, so it needs a private one",
                          name_of(fault.kind));
       }

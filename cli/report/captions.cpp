@@ -42,8 +42,8 @@ std::string caption_of(const Story& story, const Story::Lane& lane) {
 bool is_aside(const Story::Frame& frame) {
   const auto& event = frame.event;
   return event.is<Struck>() || event.is<ReplicaCut>() || event.is<Resumed>() ||
-         event.is<LeaseEnded>() || event.is<LeaseShortened>() || frame.stock_taken_by_others > 0 ||
-         frame.frames_left_out > 0;
+         event.is<LeaseEnded>() || event.is<LeaseShortened>() || event.is<SessionFading>() ||
+         frame.stock_taken_by_others > 0 || frame.frames_left_out > 0;
 }
 
 std::string caption_of(const Story& story, const Story::Frame& frame) {
@@ -58,6 +58,9 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
   if (const auto* ended = event.as<Ended>())
     return "=> " + say(fmt::format("outcome.{}", name_of(ended->told.outcome)));
   if (const auto* struck = event.as<Struck>()) {
+    if (strikes_redis(struck->fault) && story.lock_store != Store::redis)
+      return say(struck->store_kept_locks ? "timeline.restart-keeps" : "timeline.restart-drops",
+                 {{"store", lock_store_of(story)}});
     return say(
         fmt::format("fault.{}", name_of(struck->fault)),
         {{"who", who},
@@ -74,11 +77,20 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
                 {"before", ttl_text(change.ttl_before)},
                 {"after", ttl_text(change.ttl_after)}});
   }
+  if (const auto* fading = event.as<SessionFading>()) {
+    return say(fading->change.exists() ? "timeline.session-silent" : "timeline.session-ended",
+               {{"who", who}, {"left", ttl_text(fading->change.ttl_after)}});
+  }
   if (event.is<Resumed>()) return say("timeline.resumed", {{"who", who}});
   if (event.is<LeaseEnded>()) return say("timeline.lease-ended", {{"who", who}});
   if (!event.is<Granted>() || frame.wrong.empty()) return "";
   return uses_monitors(story) ? say("timeline.has-monitor", {{"node", frame.actor.node}})
                               : say("timeline.granted");
+}
+
+std::string lock_store_of(const Story& story) {
+  if (story.lock_store == Store::mysql) return "MySQL";
+  return story.lock_store == Store::zookeeper ? "ZooKeeper" : "Redis";
 }
 
 std::string redis_caption_of(const Story& story, const Story::Frame& frame) {

@@ -21,5 +21,7 @@ std::string titles_of(const std::set<Finding>& some);
 Message meaning_of(Finding finding);
 // Whom it is about, and what it leaves out.
 std::string heading_of(const Story& story);
+// The name of the server that holds the locks.
+std::string lock_store_of(const Story& story);
 
 }  // namespace seckill

@@ -96,6 +96,8 @@ std::string whole_text(const Story& story, const Story::Frame& frame, const Oper
     case Store::sql:
       return operation.command + " -> " + sql_answer(story, operation);
     case Store::redis:
+    case Store::mysql:
+    case Store::zookeeper:
     case Store::http:
       break;
   }

@@ -75,7 +75,8 @@ Timeline Timeline::of(const Story& story, int width) {
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(story, lane));
-  table.add("ms", names, say("timeline.redis-column"), Colour::bold);
+  table.add("ms", names, say("timeline.redis-column", {{"store", lock_store_of(story)}}),
+            Colour::bold);
   table.rule();
   Timeline timeline{paragraph(heading_of(story)), table.take(), {}};
   std::string time;

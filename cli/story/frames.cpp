@@ -79,6 +79,8 @@ int lane_for(Story& story, const Actor& actor) {
 void gather(Story& story, const Excerpt& events, const std::set<int>& requests) {
   EventFilter filter(events, requests);
   for (const auto& one : events) {
+    if (const auto* call = one.event.as<Operation>(); call && call->is_on_lock_server())
+      story.lock_store = call->store;
     const bool in_lane = filter.is_in_lane(one);
     if (one.event.is<MetHeldLock>() || (!in_lane && !filter.hits_a_lane(one))) continue;
     story.frames.push_back({one.event, one.actor, in_lane ? lane_for(story, one.actor) : no_lane});

@@ -71,14 +71,15 @@ class LeaseFollower {
     const auto* operation = event.as<Operation>();
     if (operation && operation->reserves() && operation->answer == Answer::zero) reserved_ = true;
     if (event.is<ReplicaCut>()) on_replica_ = held_;
-    if (const auto* struck = event.as<Struck>(); struck && strikes_redis(struck->fault))
+    if (const auto* struck = event.as<Struck>(); struck && struck->emptied_store())
       lose_master(struck->place.master, needs_replica(struck->fault));
     if (const auto* change = event.key_change()) apply(frame, *change);
   }
 
   void apply(const Frame& frame, const KeyChange& change) {
     const auto place = place_of(frame, change);
-    if (!change.exists() || change.took_key()) drop(place, frame.event.is<LeaseShortened>());
+    if (!change.exists() || change.took_key())
+      drop(place, frame.event.is<LeaseShortened>() || frame.event.is<SessionFading>());
     if (!change.exists()) return;
     const Key fresh{change.took_key() ? frame.lane : no_lane, 0, {}, story_.frames.size() - 1};
     const auto [key, is_new] = held_.try_emplace(place, fresh);

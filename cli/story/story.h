@@ -60,6 +60,7 @@ struct Story {
   std::vector<Lease> leases;
   std::string race = {};  // of a service
   int masters = 1;
+  Store lock_store = Store::redis;
   bool follows_stock = false;  // What it explains concerns the stock.
   int requests_left_out = 0, frames_left_out = 0;
 

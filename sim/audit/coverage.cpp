@@ -77,6 +77,7 @@ SeenSet seen_in(const SaleFacts& facts) {
                                            previous->begin < request.end);
       previous = &request;
     }
+    seen.add(Seen::holder_died, request.lost_session && request.outcome == Outcome::unknown);
     seen.add(Seen::redis_lock_used, request.asked_redis_for_lock);
     seen.add(Seen::grant_without_key,
              request.asked_redis_for_lock && request.granted != never && !request.saw_lock_key);

@@ -17,7 +17,9 @@ void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
                         const KeyChange& change) {
   const auto* operation = event.as<Operation>();
   auto access = operation ? operation->access : Access::write;
-  if (event.is<Evicted>()) access = Access::unlock;  // The key has gone, and no lease has ended.
+  // In these two cases the key has gone, and no lease has ended.
+  if (event.is<Evicted>() || (event.is<SessionFading>() && change.ttl_before == ttl_forever))
+    access = Access::unlock;
   if (access == Access::lock && changes_nothing(change)) return;
   const auto ttl = std::min<std::int64_t>(change.ttl_after, std::numeric_limits<int>::max());
   digest.key_changes.push_back({event.at, change.place.sequence, static_cast<int>(ttl),
@@ -33,7 +35,8 @@ void take_in_operation(RequestDigest& request, const Operation& operation) {
   if (operation.answer == Answer::sold_out && operation.number <= 0) request.found_none_left = true;
   if (operation.inserts_order()) request.tried_insert = true;
   if (operation.reserves()) request.reserved = true;
-  if (!operation.is(Store::redis, Access::lock, Subject::lock)) return;
+  const bool is_shared = operation.store == Store::redis || operation.is_on_lock_server();
+  if (!is_shared || operation.access != Access::lock || operation.subject != Subject::lock) return;
   request.asked_redis_for_lock = true;
   if (operation.key_change && operation.key_change->exists()) request.saw_lock_key = true;
 }
@@ -42,6 +45,7 @@ void take_in_request(RequestDigest& request, const Event& event) {
   if (const auto* operation = event.as<Operation>()) return take_in_operation(request, *operation);
   if (event.is<Began>()) request.begin = event.at;
   if (event.is<MetHeldLock>()) request.met_held_lock = true;
+  if (event.is<SessionFading>()) request.lost_session = true;
   if (event.is<Granted>()) request.granted = event.at;
   if (event.is<Leaving>()) request.leaving = event.at;
   if (const auto* took_on = event.as<TookOnOrder>()) request.order_id = took_on->order;
@@ -54,7 +58,8 @@ void take_in_request(RequestDigest& request, const Event& event) {
 
 void take_in(Digest& digest, const Actor& actor, const Event& event) {
   if (const auto* struck = event.as<Struck>())
-    return digest.faults.push_back({event.at, struck->fault, actor, struck->place});
+    return digest.faults.push_back(
+        {event.at, struck->fault, actor, struck->place, struck->store_kept_locks});
   if (const auto* cut = event.as<ReplicaCut>())
     return digest.faults.push_back({event.at, std::nullopt, actor, cut->place});
   const auto* operation = event.as<Operation>();

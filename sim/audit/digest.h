@@ -24,6 +24,7 @@ struct RequestDigest {
   bool tried_insert : 1 = false;
   bool reserved : 1 = false;  // It asked Redis for a reservation.
   bool asked_redis_for_lock : 1 = false;
+  bool lost_session : 1 = false;
   bool saw_lock_key : 1 = false;  // The key was there after one of its acquires.
 
   bool sent() const { return begin != never; }
@@ -49,6 +50,7 @@ struct InjectedFault {
   std::optional<FaultKind> kind;
   Actor victim;
   RedisPlace place;
+  bool store_kept_locks = false;
 };
 
 // A decrement that left no stock, or less than none.

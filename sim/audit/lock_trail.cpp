@@ -37,7 +37,8 @@ class KeyTrail {
     auto fault = digest_.faults.begin();
     const auto apply_faults_before = [&](std::int64_t sequence) {
       for (; fault != digest_.faults.end(); ++fault) {
-        const bool on_redis = !fault->kind || strikes_redis(*fault->kind);
+        const bool on_redis =
+            !fault->kind || (strikes_redis(*fault->kind) && !fault->store_kept_locks);
         if (!on_redis || fault->place.master != key_changes.front().master) continue;
         if (fault->place.sequence > sequence) return;
         apply(*fault);

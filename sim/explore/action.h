@@ -10,6 +10,7 @@ struct Action {
   enum class Kind : std::uint8_t {
     step,
     redis,
+    lock_server,
     ledger,
     note,
     note_order,
@@ -31,8 +32,9 @@ struct Action {
   Step step = {};  // the step that is announced, or within which the call is made
   int master = 0;
   Command command = {};
-  std::string lock_key = {};  // the lock's key, if the command may touch it
-  LedgerCall call = {};       // its order is also that of `enqueue` and `note_order`
+  std::string lock_key = {};             // the lock's key, if the command may touch it
+  std::string process = {}, owner = {};  // for the lock's server
+  LedgerCall call = {};                  // its order is also that of `enqueue` and `note_order`
   Note note = {};
   Duration duration = {};
   BuyerReply told = {};

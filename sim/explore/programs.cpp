@@ -57,6 +57,15 @@ class FiberHost final : public Host {
     const bool on_lock = works_on_lock(current_step());
     return stores_.reply(ask({Action::Kind::redis, {}, master, command, on_lock ? lock_key_ : ""}));
   }
+  Reply send_to_lock_server(const Command& command) override {
+    return stores_.reply(ask({Action::Kind::lock_server,
+                              {},
+                              0,
+                              command,
+                              lock_key_,
+                              identity().node_uuid,
+                              identity().owner()}));
+  }
   LedgerAnswer send(const LedgerCall& call) override {
     return stores_.answer(ask({.kind = Action::Kind::ledger, .call = call}));
   }

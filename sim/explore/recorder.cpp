@@ -16,7 +16,10 @@ void Recorder::write(ThreadId who, Event::What what, std::optional<Step> step) {
 }
 
 void Recorder::fault(ThreadId who, FaultKind kind, Step step, int master) {
-  write(who, Struck{kind, strikes_redis(kind) ? next_place(master) : RedisPlace{master}}, step);
+  write(who,
+        Struck{kind, strikes_redis(kind) ? next_place(master) : RedisPlace{master},
+               strikes_redis(kind) && survives_restart(sale_.lock->store)},
+        step);
   if (!stalls(kind)) return;
   if (strikes_node(kind)) {
     paused_.insert(node_of(sale_, who));

@@ -127,6 +127,8 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
   switch (action.kind) {
     case Action::Kind::redis:
       return call_redis(world, who, point);
+    case Action::Kind::lock_server:
+      return call_lock_server(world, who, point);
     case Action::Kind::ledger:
       return call_ledger(world, who, point);
     case Action::Kind::note:
@@ -217,12 +219,7 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   std::optional<KeyChange> change;
   if (!action.lock_key.empty()) {
     change = KeyChange{{}, called.ttl_before, called.ttl_after, called.value};
-    auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
-    if (leaves_lock(action.step) && change->existed() && lock.owner != who.index &&
-        lock.owner != no_request)
-      seen_.add(Seen::late_release);
-    if (lock.observe(who.index, *change, access_at(action.step)) != no_request)
-      found_ |= only(Finding::foreign_unlock);
+    observe_key(world, who, action, *change);
   }
   if (recorder_) {
     if (change) {
@@ -233,6 +230,21 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
                      action.step);
   }
   return answer;
+}
+
+void Simulation::observe_key(World& world, ThreadId who, const Action& action,
+                             const KeyChange& change) {
+  auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
+  if (leaves_lock(action.step) && change.existed() && lock.owner != who.index &&
+      lock.owner != no_request)
+    seen_.add(Seen::late_release);
+  if (lock.observe(who.index, change, access_at(action.step)) != no_request)
+    found_ |= only(Finding::foreign_unlock);
+}
+
+Identity Simulation::identity_of(const World& world, int request) const {
+  const int node = sale_.node_of(request);
+  return {node, sale_.own_thread_of(request), sale_.node_uuid(node, world.node(node).life)};
 }
 
 void Simulation::note(World& world, int request, Note note) {
@@ -247,8 +259,7 @@ void Simulation::note(World& world, int request, Note note) {
   if (twin_holds) found_ |= only(Finding::two_holders);
   world.request(request).holding = true;
   if (sale_.lock_settings.acquire)
-    seen_.add(Seen::grant_without_key,
-              lease_left(world.master(0), sale_.user_of(request)) == ttl_no_key);
+    seen_.add(Seen::grant_without_key, lease_left(world, 0, sale_.user_of(request)) == ttl_no_key);
 }
 
 void Simulation::note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
@@ -272,8 +283,8 @@ void Simulation::end_request(World& world, int request, BuyerReply told, Number 
   const int user = sale_.user_of(request);
   for (int master = 0; master < sale_.masters(); ++master) {
     if (lock_of(world, user, master).owner == request &&
-        is_stuck(lease_left(world.master(master), user),
-                 world.request(request).struck != World::Hit::no, summary_)) {
+        is_stuck(lease_left(world, master, user), world.request(request).struck != World::Hit::no,
+                 summary_)) {
       found_ |= only(Finding::stuck_lock);
     }
   }

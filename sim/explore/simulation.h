@@ -48,7 +48,7 @@ class Simulation {
   }
   // The request that holds this buyer's key on the first master, and how many ms it has left.
   std::pair<int, std::int64_t> key_of(const World& world, int user) const {
-    return {world.locks[lock_index(user, 0)].owner, lease_left(world.common.masters[0], user)};
+    return {world.locks[lock_index(user, 0)].owner, lease_left(world, 0, user)};
   }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
@@ -66,6 +66,7 @@ class Simulation {
   Number perform(World& world, ThreadId who, Number point);
   Number call_redis(World& world, ThreadId who, Number point);
   Number call_ledger(World& world, ThreadId who, Number point);
+  void observe_key(World& world, ThreadId who, const Action& action, const KeyChange& change);
   void note(World& world, int request, Note note);
   void end_request(World& world, int request, BuyerReply told, Number point);
   void note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
@@ -75,6 +76,12 @@ class Simulation {
   void evict(World& world, ThreadId who, int master);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
+  // These are in simulation_sessions.cpp.
+  Number call_lock_server(World& world, ThreadId who, Number point);
+  void fall_silent(World& world, int node, std::optional<Ms> pause);
+  void age_sessions(World& world, Ms ms);
+  void restart_lock_server(World& world);
+  void fade(World& world, int request, KeyChange change);
 
   std::size_t lock_index(int user, int master) const {
     const int lock = lock_keys().lock_number_of(user) - 1;
@@ -95,9 +102,12 @@ class Simulation {
     }
     return false;
   }
-  std::int64_t lease_left(Number keyspace, int user) const {
-    return stores_.keyspace(keyspace).ttl_of(key_of_buyer_[static_cast<std::size_t>(user)]);
+  std::int64_t lease_left(const World& world, int master, int user) const {
+    const auto& key = key_of_buyer_[static_cast<std::size_t>(user)];
+    if (sale_.has_lock_server()) return stores_.sessions(world.common.sessions).ttl_of(key);
+    return stores_.keyspace(world.common.masters[static_cast<std::size_t>(master)]).ttl_of(key);
   }
+  Identity identity_of(const World& world, int request) const;
 
   const Sale& sale_;
   Recorder* recorder_;

@@ -27,6 +27,7 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
       break;
     case FaultKind::pause:
       world.node(node).pause = stall_of(world, who, kind);
+      fall_silent(world, node, world.node(node).pause);
       break;
     case FaultKind::crash:
       crash(world, node);
@@ -38,7 +39,7 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
       break;
     case FaultKind::restart:
     case FaultKind::failover:
-      replace_master(world, master, kind);
+      sale_.has_lock_server() ? restart_lock_server(world) : replace_master(world, master, kind);
       break;
   }
   return found_;
@@ -46,8 +47,8 @@ FindingSet Simulation::strike(World& world, ThreadId who, FaultKind kind, int ma
 
 Ms Simulation::stall_of(const World& world, ThreadId who, FaultKind kind) const {
   if (sale_.stall) return static_cast<Ms>(in_ms(*sale_.stall));
-  const bool is_renewed =
-      !strikes_node(kind) && who.role == Role::request && world.request(who.index).timer.live();
+  const bool is_renewed = !strikes_node(kind) && who.role == Role::request &&
+                          (world.request(who.index).timer.live() || sale_.has_lock_server());
   return static_cast<Ms>(in_ms(std::max(sale_.lease(), summary_.timing.hidden_expiry)) *
                          (is_renewed ? leases_in_a_renewed_stall : 1));
 }
@@ -66,23 +67,20 @@ bool Simulation::has_overlong_lease(const World& world, int request) const {
       world.request(request).is_stalled() || world.node(sale_.node_of(request)).pause > 0;
   const int user = sale_.user_of(request);
   return stands_still && world.locks[lock_index(user, 0)].owner == request &&
-         lease_left(world.common.masters[0], user) > in_ms(sale_.lease());
+         lease_left(world, 0, user) > in_ms(sale_.lease());
 }
 
 void Simulation::shorten_lease(World& world, int request) {
   const int user = sale_.user_of(request);
-  const int node = sale_.node_of(request);
-  const Identity identity{node, sale_.own_thread_of(request),
-                          sale_.node_uuid(node, world.node(node).life)};
-  const auto before = lease_left(world.master(0), user);
+  const auto identity = identity_of(world, request);
+  const auto before = lease_left(world, 0, user);
   world.master(0) = stores_.limit_expiry(
       world.master(0), lock_keys().all_of(user, identity.owner()), in_ms(sale_.lease()));
   seen_.add(Seen::lease_shortened);
   if (recorder_)
-    recorder_->write(
-        {Role::request, request},
-        LeaseShortened{{recorder_->next_place(0), before, lease_left(world.master(0), user),
-                        ValueChange::none, lock_keys().lock_number_of(user)}});
+    recorder_->write({Role::request, request},
+                     LeaseShortened{{recorder_->next_place(0), before, lease_left(world, 0, user),
+                                     ValueChange::none, lock_keys().lock_number_of(user)}});
 }
 
 bool Simulation::owns_key(const World& world, ThreadId who, int master) const {
@@ -93,7 +91,7 @@ bool Simulation::owns_key(const World& world, ThreadId who, int master) const {
 void Simulation::evict(World& world, ThreadId who, int master) {
   const int user = sale_.user_of(who.index);
   KeyChange change{{},
-                   lease_left(world.master(master), user),
+                   lease_left(world, master, user),
                    ttl_no_key,
                    ValueChange::none,
                    lock_keys().lock_number_of(user)};
@@ -109,8 +107,11 @@ void Simulation::crash(World& world, int node) {
     if (sale_.node_of(number) != node) continue;
     const auto& lock = lock_of(world, sale_.user_of(number), 0);
     seen_.add(Seen::holder_died, world.request(number).self.live() && lock.owner == number);
-    if (world.request(number).self.live())  // No point of a program has so high a number, and each
-                                            // buyer needs one of its own.
+  }
+  fall_silent(world, node, std::nullopt);
+  for (int number = 0; number < sale_.requests(); ++number) {
+    // No point of a program has so high a number, and each buyer needs one of its own.
+    if (sale_.node_of(number) == node && world.request(number).self.live())
       end_request(world, number, {Outcome::unknown}, ~static_cast<Number>(number + 1));
   }
   // A new consumer looks for work at once.
@@ -157,6 +158,7 @@ Ms Simulation::next_deadline(const World& world) const {
     consider(node.pause);
   }
   for (const auto master : world.common.masters) consider(stores_.keyspace(master).next_expiry());
+  consider(stores_.sessions(world.common.sessions).next_expiry());
   return soonest;
 }
 
@@ -171,7 +173,7 @@ void Simulation::note_stalls_ending(const World& world, Ms ms) {
     if (left == 0 || left > ms || !request.self.live() ||
         world.locks[lock_index(user, 0)].owner != number)
       continue;
-    const auto ttl = lease_left(world.common.masters[0], user);
+    const auto ttl = lease_left(world, 0, user);
     if (ttl != ttl_forever && ttl <= ms) continue;
     const auto stall =
         stall_of(world, {Role::request, number}, pause > 0 ? FaultKind::pause : FaultKind::slow);
@@ -192,6 +194,8 @@ void Simulation::let_pass(World& world, Ms ms) {
     count_down(node.consumer.wait);
     count_down(node.pause);
   }
+  if (recorder_) recorder_->let_pass(std::chrono::milliseconds(ms));
+  if (sale_.has_lock_server()) return age_sessions(world, ms);
   for (int master = 0; master < sale_.masters(); ++master) {
     world.master(master) = stores_.after(world.master(master), ms);
     auto& replica = world.replica(master);
@@ -199,12 +203,11 @@ void Simulation::let_pass(World& world, Ms ms) {
     // Forgetting who owned a key that has gone lets more states coincide.
     for (int user = 1; user <= sale_.users; ++user) {
       auto& owner = lock_of(world, user, master).owner;
-      if (owner == no_request || lease_left(world.master(master), user) != ttl_no_key) continue;
+      if (owner == no_request || lease_left(world, master, user) != ttl_no_key) continue;
       seen_.add(Seen::lease_ended, world.request(owner).self.live());
       owner = no_request;
     }
   }
-  if (recorder_) recorder_->let_pass(std::chrono::milliseconds(ms));
 }
 
 }  // namespace seckill

@@ -17,6 +17,7 @@ std::string identity_of(const Reply& reply) {
 Stores::Stores(const Sale& sale) {
   Keyspace keyspace;
   add(keyspace);
+  add(MemorySessions());
   Keyspace scratch;
   MemoryRedis scratch_redis(scratch, lua_);
   lock_keys_ = LockKeys::discover(scratch_redis, sale);
@@ -72,6 +73,30 @@ Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call
     const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
                                       answer.voucher.stock, answer.voucher.end_time, answer.orders);
     return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};
+  });
+}
+
+Stores::SessionCalled Stores::call_lock_server(Number sessions, Number caller,
+                                               const Action& action) {
+  return session_calls_(sessions, caller, [&] {
+    auto copy = sessions_[sessions];
+    const auto answer = copy.call({action.command, action.lock_key, action.process, action.owner});
+    return SessionCalled{add(copy), replies_.add(identity_of(answer.reply), answer.reply),
+                         answer.holder, answer.gave_back};
+  });
+}
+
+Number Stores::fall_silent(Number sessions, const std::string& process, std::int64_t ttl) {
+  auto copy = sessions_[sessions];
+  copy.fall_silent(process, ttl);
+  return add(copy);
+}
+
+Number Stores::sessions_after(Number sessions, std::uint32_t ms) {
+  return aged_sessions_(sessions, ms, [&] {
+    auto copy = sessions_[sessions];
+    copy.let_pass(ms);
+    return add(copy);
   });
 }
 
@@ -144,7 +169,8 @@ FindingSet Stores::judge(Number ledger, Number told) {
 
 std::size_t Stores::bytes() const {
   return keyspaces_.bytes() + ledgers_.bytes() + queues_.bytes() + promises_.bytes() +
-         replies_.bytes() + calls_.bytes() + aged_.bytes() + told_.bytes() + judged_.bytes();
+         replies_.bytes() + calls_.bytes() + aged_.bytes() + told_.bytes() + judged_.bytes() +
+         sessions_.bytes() + session_calls_.bytes() + aged_sessions_.bytes();
 }
 
 }  // namespace seckill

@@ -11,6 +11,7 @@
 #include "store/ledger/memory_ledger.h"
 #include "store/redis/key_change.h"
 #include "store/redis/memory/memory_redis.h"
+#include "store/session/memory_sessions.h"
 
 namespace seckill {
 
@@ -28,7 +29,7 @@ class Stores {
   explicit Stores(const Sale& sale);
 
   static constexpr Number empty_keyspace = 0, opening_ledger = 0, nothing_told = 0;
-  static constexpr Number empty_queue = 0, no_order = 0;
+  static constexpr Number no_sessions = 0, empty_queue = 0, no_order = 0;
   // The answers that a fault gives. The first two are the ledger's as well as Redis's.
   static constexpr Number failed = 0, delayed = 1, lost_reply = 2;
   const LockKeys& lock_keys() const { return lock_keys_; }
@@ -42,6 +43,14 @@ class Stores {
   // `caller` is a number that always comes with this same call.
   Called call(Number keyspace, Number caller, const Action& action);
   Called call(Number ledger, Number caller, const LedgerCall& call);
+  struct SessionCalled {
+    Number state = 0, reply = 0;
+    SessionAnswer::Holder holder = {};
+    bool gave_back = false;
+  };
+  SessionCalled call_lock_server(Number sessions, Number caller, const Action& action);
+  Number fall_silent(Number sessions, const std::string& process, std::int64_t ttl);
+  Number sessions_after(Number sessions, std::uint32_t ms);
   Number enqueue(Number queue, const Order& order);
   Called dequeue(Number queue);
   Number after(Number keyspace, std::uint32_t ms);
@@ -54,6 +63,7 @@ class Stores {
   FindingSet judge(Number ledger, Number told);
 
   const Keyspace& keyspace(Number number) const { return keyspaces_[number]; }
+  const MemorySessions& sessions(Number number) const { return sessions_[number]; }
   const LedgerState& ledger_state(Number number) const { return ledgers_[number].ledger_state(); }
   const Reply& reply(Number number) const { return replies_[number]; }
   const LedgerAnswer& answer(Number number) const { return answers_[number]; }
@@ -65,11 +75,15 @@ class Stores {
   using Promises = std::set<std::tuple<int, Outcome, std::int64_t>>;
 
   Number add(Keyspace keyspace);
+  Number add(const MemorySessions& sessions) {
+    return sessions_.add(sessions.identity(), sessions);
+  }
   Number add(std::vector<Order> queue);
 
   LuaEngine lua_;
   LockKeys lock_keys_;
   Interner<Keyspace> keyspaces_;
+  Interner<MemorySessions> sessions_;
   Interner<MemoryLedger> ledgers_;
   Interner<std::vector<Order>> queues_;
   Interner<Promises> promises_;
@@ -77,7 +91,8 @@ class Stores {
   Interner<LedgerAnswer> answers_;
   Interner<std::optional<Order>> orders_;
   Memo<Called> calls_;
-  Memo<Number> aged_, told_;
+  Memo<SessionCalled> session_calls_;
+  Memo<Number> aged_, aged_sessions_, told_;
   Memo<FindingSet> judged_;
   Number opening_keyspace_ = empty_keyspace;
   bool any_order_placed_ = false;

@@ -52,7 +52,7 @@ struct World {
   struct Common {
     std::array<Number, most_masters> masters{};
     std::array<Number, most_masters> replicas{no_replica, no_replica, no_replica};  // cut off
-    Number ledger = 0, told = 0;
+    Number sessions = 0, ledger = 0, told = 0;
     std::uint32_t seconds_skipped = 0;
     int faults_left = 0;
     int arrived = 0, live = 0;

@@ -68,7 +68,10 @@ struct Ended {
 struct Struck {
   static constexpr std::string_view name = "fault";
   FaultKind fault = FaultKind::slow;
-  RedisPlace place = {};  // if it struck Redis
+  RedisPlace place = {};  // if it struck the lock's store
+  bool store_kept_locks = false;
+
+  bool emptied_store() const { return strikes_redis(fault) && !store_kept_locks; }
 };
 
 // A replica stopped following its master.
@@ -94,14 +97,21 @@ struct Evicted {
   KeyChange change;
 };
 
+// After a fault, the session that holds this actor's lock is running out, or has ended.
+struct SessionFading {
+  static constexpr std::string_view name = "session";
+  KeyChange change;
+};
+
 // A lease ran out by itself. No driver can see that happen, so it is worked out afterwards.
 struct LeaseEnded {
   static constexpr std::string_view name = "expire";
 };
 
 struct Event {
-  using What = std::variant<Operation, Began, MetHeldLock, Granted, Leaving, TookOnOrder, Ended,
-                            Struck, ReplicaCut, Resumed, LeaseShortened, Evicted, LeaseEnded>;
+  using What =
+      std::variant<Operation, Began, MetHeldLock, Granted, Leaving, TookOnOrder, Ended, Struck,
+                   ReplicaCut, Resumed, LeaseShortened, Evicted, SessionFading, LeaseEnded>;
 
   Duration at{};  // since the sale began; for an operation, when its reply came
   What what = Began{};
@@ -121,6 +131,7 @@ struct Event {
   const KeyChange* key_change() const {
     if (const auto* shortened = as<LeaseShortened>()) return &shortened->change;
     if (const auto* evicted = as<Evicted>()) return &evicted->change;
+    if (const auto* fading = as<SessionFading>()) return &fading->change;
     const auto* operation = as<Operation>();
     return operation && operation->key_change ? &*operation->key_change : nullptr;
   }

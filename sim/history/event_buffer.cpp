@@ -77,6 +77,7 @@ void EventBuffer::put_details(const Event& event) {
     put_name(event.step ? name_of(*event.step) : "");
     put_name(name_of(struck->fault));
     put_place(struck->place);
+    if (struck->store_kept_locks) put_number(1);
   } else if (const auto* took_on = event.as<TookOnOrder>()) {
     put_number(took_on->order);
   } else if (const auto* cut = event.as<ReplicaCut>()) {

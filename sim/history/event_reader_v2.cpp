@@ -32,11 +32,14 @@ Event::What details_in(std::string_view name, EventFields& fields) {
   if (name == Ended::name) return Ended{{fields.named(outcomes, "outcome"), fields.number()}};
   if (name == MetHeldLock::name) return MetHeldLock{};
   if (name == TookOnOrder::name) return TookOnOrder{fields.number()};
-  if (name == Struck::name) return Struck{fields.named(fault_kinds, "fault"), fields.place()};
+  if (name == Struck::name)
+    return Struck{fields.named(fault_kinds, "fault"), fields.place(),
+                  fields.any_left() && fields.number() != 0};
   if (name == ReplicaCut::name) return ReplicaCut{fields.place()};
   if (name == Resumed::name) return Resumed{};
   if (name == LeaseShortened::name) return LeaseShortened{fields.key_change()};
   if (name == Evicted::name) return Evicted{fields.key_change()};
+  if (name == SessionFading::name) return SessionFading{fields.key_change()};
   throw UsageError("unknown event '{}'", name);
 }
 

@@ -25,7 +25,7 @@ struct FaultRow {
     node,    // every thread of its victim's node
     call,    // its victim's next call on a store, so it needs a step that makes one
     key,     // the key of its victim's lock
-    redis,   // a Redis master, so it needs a private server
+    redis,   // a Redis master or the lock's own server, so that must be a private one
   };
 
   FaultKind value;
@@ -58,7 +58,7 @@ inline constexpr auto fault_kinds = std::to_array<FaultRow>({
      .strikes = FaultRow::Strikes::call},
     {.value = FaultKind::restart,
      .name = "restart",
-     .summary = "a Redis master restarts empty",
+     .summary = "the lock's server restarts; Redis comes back empty",
      .strikes = FaultRow::Strikes::redis},
     {.value = FaultKind::failover,
      .name = "failover",

@@ -8,6 +8,7 @@ std::pair<Access, Subject> purpose_of(Step step) {
     case Step::acquire:
       return {Access::lock, Subject::lock};
     case Step::release:
+    case Step::disconnect:
       return {Access::unlock, Subject::lock};
     case Step::check_owner:
       return {Access::read, Subject::lock};
@@ -89,11 +90,15 @@ Operation redis_operation(std::optional<Step> step, std::string command, std::st
 }
 
 Operation operation_of(Step step, const Command& command, const Reply& reply,
-                       const std::optional<KeyChange>& key_change) {
-  if (reply.lost()) return redis_operation(step, describe(command), "", Answer::lost, key_change);
+                       const std::optional<KeyChange>& key_change, LockStore store) {
   auto answer = reply.is(0) ? Answer::zero : Answer::done;
   if (reply.failed()) answer = Answer::failed;
-  return redis_operation(step, describe(command), describe(reply), answer, key_change);
+  if (reply.lost()) answer = Answer::lost;
+  auto operation = redis_operation(step, describe(command), reply.lost() ? "" : describe(reply),
+                                   answer, key_change);
+  if (store == LockStore::mysql) operation.store = Store::mysql;
+  if (store == LockStore::zookeeper) operation.store = Store::zookeeper;
+  return operation;
 }
 
 Operation operation_of(const LedgerCall& call, const LedgerAnswer& answer) {

@@ -5,7 +5,7 @@
 
 #include "lockimpl/step.h"
 #include "store/ledger/ledger.h"
-#include "store/redis/key_change.h"
+#include "store/session/session.h"
 
 namespace seckill {
 
@@ -15,12 +15,16 @@ enum class Store : std::uint8_t {
   node,  // a node's own memory: its mutexes and its queue
   http,  // a user's service, as its buyers see it
   sql,   // that service's database
+  mysql,
+  zookeeper,
 };
 inline constexpr auto store_names = std::to_array<Named<Store>>({{Store::redis, "redis"},
                                                                  {Store::ledger, "ledger"},
                                                                  {Store::node, "node"},
                                                                  {Store::http, "http"},
-                                                                 {Store::sql, "sql"}});
+                                                                 {Store::sql, "sql"},
+                                                                 {Store::mysql, "mysql"},
+                                                                 {Store::zookeeper, "zookeeper"}});
 
 enum class Access : std::uint8_t { read, write, begin, commit, rollback, lock, unlock };
 inline constexpr auto access_names = std::to_array<Named<Access>>({{Access::read, "read"},
@@ -93,7 +97,7 @@ struct Operation {
   Subject subject = Subject::other;
   Answer answer = Answer::done;
 
-  // Of Redis, SQL and HTTP: what was sent and what came back. These are shown, and never read for
+  // Of every other store: what was sent and what came back. These are shown, and never read for
   // meaning.
   std::string command = {}, reply = {};
   std::optional<KeyChange> key_change = {};  // if the command may have touched the lock's key
@@ -111,9 +115,8 @@ struct Operation {
   bool is(Store its_store, Access its_access, Subject its_subject) const {
     return store == its_store && access == its_access && subject == its_subject;
   }
-  bool has_text() const {
-    return store == Store::redis || store == Store::sql || store == Store::http;
-  }
+  bool has_text() const { return store != Store::ledger && store != Store::node; }
+  bool is_on_lock_server() const { return store == Store::mysql || store == Store::zookeeper; }
   bool reserves() const { return subject == Subject::reservation; }
   bool counts_orders() const { return is(Store::ledger, Access::read, Subject::orders); }
   bool reads_stock() const { return is(Store::ledger, Access::read, Subject::stock); }
@@ -134,7 +137,8 @@ Access access_at(Step step);
 Operation redis_operation(std::optional<Step> step, std::string command, std::string reply,
                           Answer answer, const std::optional<KeyChange>& key_change);
 Operation operation_of(Step step, const Command& command, const Reply& reply,
-                       const std::optional<KeyChange>& key_change);
+                       const std::optional<KeyChange>& key_change,
+                       LockStore store = LockStore::redis);
 Operation operation_of(const LedgerCall& call, const LedgerAnswer& answer);
 // `access` is lock or unlock.
 Operation mutex_operation(Access access);

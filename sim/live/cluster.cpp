@@ -17,7 +17,8 @@ Cluster::Cluster(const Sale& sale, const RedisChoice& redis, Pace pace, Progress
       progress_(std::move(progress)),
       history_(workspace_->path() / "history.jsonl"),
       context_{sale, history_, SharedMemory(sale), pace == Pace::scheduled},
-      masters_(context_, *workspace_, redis, run_id_) {
+      masters_(context_, *workspace_, redis, run_id_),
+      sessions_(context_, *workspace_, redis.lock_server) {
   auto state = sale.opening_ledger_state(std::time(nullptr));
   state.run_id = run_id_;
   context_.ledger = workspace_->path() / "ledger.sqlite";
@@ -173,13 +174,18 @@ void Cluster::strike(FaultKind kind, ThreadControl& victim, Actor actor, Step st
       nodes_.at(actor.node).stop();
       thaw(actor.node);
       paused_.insert(actor.node);
-      return record();
+      record();
+      return sessions_.fall_silent(actor.node, uuid_of(actor.node), false);
     case FaultKind::crash:
       freeze(actor.node);
       record();
       return crash(actor.node);
     case FaultKind::restart:
-      return on_frozen_cluster([&] { record(masters_.restart(master)); });
+      return on_frozen_cluster([&] {
+        const auto struck =
+            sale().has_lock_server() ? sessions_.restart() : Struck{kind, masters_.restart(master)};
+        history_.write(actor, {context_.memory.now(), struck, step});
+      });
     case FaultKind::failover:
       if (!masters_.is_cut(master)) cut_replica(master);
       return on_frozen_cluster([&] { record(masters_.promote_replica(master)); });
@@ -197,7 +203,9 @@ void Cluster::resume(const Actor& actor) {
   const bool was_paused = paused_.erase(actor.node) > 0;
   const bool was_stalled = stalled_.erase({actor.node, actor.thread}) > 0;
   if (was_paused || was_stalled) history_.write(actor, {context_.memory.now(), Resumed{}});
-  if (was_paused) nodes_.at(actor.node).resume();
+  if (!was_paused) return;
+  sessions_.wake(uuid_of(actor.node));
+  nodes_.at(actor.node).resume();
 }
 
 void Cluster::let_pass(Duration duration) {
@@ -205,12 +213,12 @@ void Cluster::let_pass(Duration duration) {
     check_health();
     return false;
   });
+  sessions_.await_expiries();
 }
 
 std::int64_t Cluster::shorten_lease(const ThreadControl& holder) {
   const auto actor = holder.events.actor();
-  const Identity identity{actor.node, actor.thread,
-                          sale().node_uuid(actor.node, lives_.at(actor.node) - 1)};
+  const Identity identity{actor.node, actor.thread, uuid_of(actor.node)};
   const auto keys = context_.lock_keys.all_of(actor.user, identity.owner());
   if (keys.empty() || !holder.granted) return ttl_no_key;
   auto change = masters_.limit_expiry(keys, sale().lease());
@@ -223,6 +231,11 @@ std::int64_t Cluster::shorten_lease(const ThreadControl& holder) {
 // Each round outlasts the expiry that the key had at its start. So a key that is still there at the
 // end was renewed in every round, however busy the machine is.
 bool Cluster::outlast_lease(const ThreadControl& victim) {
+  if (sale().has_lock_server()) {
+    const bool sends_heartbeats = !is_paused(victim.events.actor().node);
+    let_pass(sale().lease() * (sends_heartbeats ? leases_in_a_renewed_stall : 1) + past_expiry);
+    return true;
+  }
   constexpr auto longest_real_wait = 40s;
   const auto start = steady_now();
   // A deadline in the key's value cannot be shortened, only waited out.
@@ -261,6 +274,7 @@ void Cluster::on_frozen_cluster(const std::function<void()>& act) {
 
 void Cluster::crash(int node) {
   nodes_.erase(node);
+  sessions_.fall_silent(node, uuid_of(node), true);
   paused_.erase(node);
   std::erase_if(stalled_, [&](const auto& thread) { return thread.first == node; });
   for (auto& control : context_.memory.controls(node)) {

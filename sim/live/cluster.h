@@ -4,6 +4,7 @@
 
 #include "sim/history/run_record.h"
 #include "sim/live/masters.h"
+#include "sim/live/sessions.h"
 #include "store/os/child.h"
 
 namespace seckill {
@@ -80,6 +81,7 @@ class Cluster {
   void strike(FaultKind kind, ThreadControl& victim, Actor actor, Step step, int master);
   void await(const std::function<bool()>& holds);
   void check_health() const;
+  std::string uuid_of(int node) const { return sale().node_uuid(node, lives_.at(node) - 1); }
   void start_node(int node);
   void await_start(int node);
   void freeze(int node);
@@ -95,6 +97,7 @@ class Cluster {
   HistoryWriter history_;
   ClusterContext context_;
   Masters masters_;
+  Sessions sessions_;
   std::map<int, Child> nodes_;
   std::map<int, int> lives_;
   std::set<int> paused_;

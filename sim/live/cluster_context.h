@@ -7,6 +7,7 @@
 #include "sim/live/shared_memory.h"
 #include "sim/sale/lock_keys.h"
 #include "store/redis/address.h"
+#include "store/session/lock_server.h"
 
 namespace seckill {
 
@@ -22,6 +23,7 @@ struct ClusterContext {
   std::filesystem::path ledger = {};
   std::function<RedisAddress(int server)> address_of = {};
   Duration redis_timeout{};
+  const LockServer* lock_server = nullptr;  // unless the locks are in Redis
 
   std::string sequence_key() const { return prefix + "seckill-sim:sequence"; }
 };

@@ -48,7 +48,7 @@ void LiveHost::act_as(Role role, int request) {
 
 bool LiveHost::serve(int request) {
   holding_ = took_stock_ = false;
-  control_.granted = false;
+  control_.granted = control_.holds_session_lock = false;
   {
     const StoreAccess access(*this);
     act_as(Role::request, request);
@@ -123,6 +123,30 @@ Reply LiveHost::send(int master, const Command& command) {
   if (fault) reply = {Reply::Type::lost};
   events_.add({now(), operation_of(current_step(), command, reply, key_change), current_step()});
   return std::move(reply);
+}
+
+Reply LiveHost::send_to_lock_server(const Command& command) {
+  const StoreAccess access(*this);
+  auto& cluster = context_.memory.cluster();
+  const auto store = context_.sale.lock->store;
+  const auto fault = control_.call_fault.exchange(std::nullopt);
+  const auto number_before = ++cluster.session_calls;
+  auto answer =
+      fault == FaultKind::error_reply
+          ? SessionAnswer{refusal_by(store)}
+          : node_.sessions().call({command, lock_key_, identity().node_uuid, identity().owner()},
+                                  cluster.outages);
+  auto change = key_change_of(answer, control_.holds_session_lock);
+  if (change) {
+    control_.holds_session_lock = answer.holder == SessionAnswer::Holder::caller;
+    // These servers do not number their commands. A grant is numbered after it and a release
+    // before it, so two holds that did not overlap never seem to.
+    change->place.sequence = change->took_key() ? ++cluster.session_calls : number_before;
+  }
+  if (fault == FaultKind::lost_reply) answer.reply = {Reply::Type::lost};
+  events_.add(
+      {now(), operation_of(current_step(), command, answer.reply, change, store), current_step()});
+  return answer.reply;
 }
 
 LedgerAnswer LiveHost::send(const LedgerCall& call) {

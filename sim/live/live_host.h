@@ -38,6 +38,7 @@ class LiveHost final : public Host {
 
   void reach(Step step) override;
   Reply send(int master, const Command& command) override;
+  Reply send_to_lock_server(const Command& command) override;
   LedgerAnswer send(const LedgerCall& call) override;
 
   void act_as(Role role, int request);

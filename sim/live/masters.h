@@ -12,6 +12,7 @@ namespace seckill {
 struct RedisChoice {
   std::optional<RedisAddress> own = {};  // the user's server; without it, private ones are started
   std::string program = {};              // for private ones; empty for the one on PATH
+  LockServerPrograms lock_server = {};
 };
 
 // The Redis masters of a live sale, and the faults that strike them. For the main process.

@@ -4,9 +4,10 @@
 
 namespace seckill {
 
-Node::Node(const ClusterContext& context, int number)
+Node::Node(const ClusterContext& context, int number, const std::string& uuid)
     : context_(context), number_(number), ledger_(context.ledger) {
   for (int master = 0; master < context.sale.masters(); ++master) redis(master);
+  if (context.lock_server) sessions_ = context.lock_server->connect(uuid);
 }
 
 // Masters are replaced only while every node is frozen, so no thread is in the old pipeline.

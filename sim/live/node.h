@@ -14,12 +14,13 @@ namespace seckill {
 // What the threads of one "JVM" share, and no other node can see. Thread-safe.
 class Node {
  public:
-  Node(const ClusterContext& context, int number);
+  Node(const ClusterContext& context, int number, const std::string& uuid);
 
   int number() const { return number_; }
   SqliteLedger& ledger() { return ledger_; }
   // Reconnects if the master has been replaced.
   RedisPipeline& redis(int master);
+  SessionClient& sessions() { return *sessions_; }
 
   // Returns false if the mutex is held: the thread is then `blocked` until its turn comes.
   bool try_lock(std::int64_t user, ThreadControl& control);
@@ -52,6 +53,7 @@ class Node {
   int number_;
   SqliteLedger ledger_;
   std::array<Master, most_masters> masters_;
+  std::unique_ptr<SessionClient> sessions_;
 
   std::mutex mutex_;
   std::unordered_map<std::int64_t, std::vector<ThreadControl*>>

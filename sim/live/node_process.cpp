@@ -163,8 +163,8 @@ int run_node(const ClusterContext& context, int number, int life) {
   reporting_failure(context, [&] {
     tune_threads();
     settle_on_a_core(context.sale, number);
-    Node node(context, number);
     const auto uuid = context.sale.node_uuid(number, life);
+    Node node(context, number, uuid);
     std::vector<std::thread> threads;
     const auto start = [&](int thread,
                            const std::function<void(const ClusterContext&, LiveHost&)>& body) {

@@ -30,6 +30,7 @@ struct ThreadControl {
   std::atomic<bool> granted{false};                    // Its request has been granted the lock.
   std::atomic<std::optional<FaultKind>> call_fault{};  // that is to strike its next call
   std::atomic<Outcome> outcome{};                      // of its last request
+  std::atomic<bool> holds_session_lock{false};         // as MySQL or ZooKeeper was last seen to say
   Notifier wakeup;
   EventBuffer events;
 };
@@ -68,6 +69,9 @@ struct ClusterControl {
   std::atomic<std::int64_t> decrements{0};  // requests that have come as far as taking stock
   std::atomic<std::int64_t> seconds_skipped{0};
   std::array<std::atomic<int>, most_masters> servers{};  // which server is each master now
+  // Of MySQL or ZooKeeper: a number that orders its calls, and its restarts and expiries so far.
+  std::atomic<std::int64_t> session_calls{0};
+  std::atomic<int> outages{0};
   std::array<NodeControl, 64> nodes;
   Failure failure;
 };

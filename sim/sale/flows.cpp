@@ -53,7 +53,10 @@ BuyerReply nested(Host& host, const Sale& sale, std::int64_t user) {
   const auto inner = sale.lock->make(host, sale.lock_settings, user);
   const auto again = inner->acquire();
   BuyerReply told{again == Acquired::held_by_other ? Outcome::lock_held : Outcome::error};
-  if (again == Acquired::held_by_other) host.note(Note::met_held_lock);
+  if (again == Acquired::held_by_other) {
+    host.note(Note::met_held_lock);
+    inner->stop_waiting();
+  }
   if (again == Acquired::yes || again == Acquired::no_lock) {
     const auto refusal = outer.prepare_order();
     told = refusal ? BuyerReply{*refusal} : outer.commit();

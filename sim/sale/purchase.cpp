@@ -48,7 +48,10 @@ Purchase::Refusal Purchase::acquire() {
     left -= pause;
     result = lock_->acquire();
   }
-  if (result == Acquired::held_by_other) return Outcome::lock_held;
+  if (result == Acquired::held_by_other) {
+    lock_->stop_waiting();
+    return Outcome::lock_held;
+  }
   if (result == Acquired::failed) return Outcome::error;
   if (result == Acquired::unknown) {
     lock_->give_up();

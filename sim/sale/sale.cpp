@@ -39,6 +39,10 @@ bool Sale::has_step(Step step) const {
 
 bool Sale::can_strike(FaultKind kind, Step step) const {
   if (!has_step(step)) return false;
+  // A session has no key to evict and no replica here, and its calls arrive in order.
+  if (has_lock_server() &&
+      (strikes_key(kind) || needs_replica(kind) || kind == FaultKind::late_request))
+    return false;
   if (strikes_key(kind))
     return lock->masters > 0 && step != Step::read_sale && step != Step::take_stock;
   if (!strikes_call(kind)) return true;
@@ -74,6 +78,9 @@ void Sale::check(const Fault& fault) const {
   std::vector<Named<Step>> possible;
   std::ranges::copy_if(steps, std::back_inserter(possible),
                        [&](const auto& row) { return can_strike(fault.kind, row.value); });
+  if (possible.empty() && has_lock_server())
+    throw UsageError("{} is a fault of Redis, and lock {} is not kept there", name_of(fault.kind),
+                     lock->name);
   if (possible.empty())
     throw UsageError("{}: lock {} has no key in Redis", fault.text(), lock->name);
   throw UsageError(

@@ -85,6 +85,8 @@ struct Sale {
   Duration lease() const { return lock_settings.lease; }
   bool asynchronous() const { return flow->drain != nullptr; }
   int masters() const { return std::max(1, lock->masters); }  // order ids always need one
+  // Whether MySQL or ZooKeeper holds the locks. Redis then only counts order ids.
+  bool has_lock_server() const { return lock->store != LockStore::redis; }
   bool has_users_lua() const { return reserve || lock_settings.has_users_lua(); }
   bool has(FaultKind kind) const;
   bool has_fault_that(bool (*test)(FaultKind)) const;

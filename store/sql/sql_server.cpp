@@ -38,6 +38,14 @@ std::vector<fs::path> postgres_folders() {
 
 }  // namespace
 
+fs::path find_mysql_server(const std::string& wanted) {
+  auto server = find_program(wanted.empty() ? "mariadbd" : wanted, {"/usr/sbin"});
+  if (!server && wanted.empty()) server = find_program("mysqld", {"/usr/sbin"});
+  if (!server)
+    refuse_missing_server(wanted.empty() ? "mariadbd or mysqld" : wanted, "mariadb-server");
+  return *server;
+}
+
 SqlServer::SqlServer(SqlDialect dialect, const std::string& program, const Workspace& workspace,
                      std::string database)
     : dialect_(dialect),
@@ -99,11 +107,8 @@ void SqlServer::start_postgres(const std::string& wanted) {
 }
 
 void SqlServer::start_mysql(const std::string& wanted) {
-  auto server = find_program(wanted.empty() ? "mariadbd" : wanted, {"/usr/sbin"});
-  if (!server && wanted.empty()) server = find_program("mysqld", {"/usr/sbin"});
-  if (!server)
-    refuse_missing_server(wanted.empty() ? "mariadbd or mysqld" : wanted, "mariadb-server");
-  run_to_end(program_for({*server, "--no-defaults", "--version"}));
+  const auto server = find_mysql_server(wanted);
+  run_to_end(program_for({server, "--no-defaults", "--version"}));
   const bool is_mariadb = read_text_file(log_).find("MariaDB") != std::string::npos;
   std::vector<std::string> settings{
       "--no-defaults",
@@ -121,7 +126,7 @@ void SqlServer::start_mysql(const std::string& wanted) {
   };
   if (geteuid() == 0) settings.emplace_back("--user=root");
   if (is_mariadb) {
-    const auto beside = server->parent_path();
+    const auto beside = server.parent_path();
     const auto installer =
         find_program("mariadb-install-db", {beside, beside / "../bin", beside / "../scripts"});
     if (!installer) refuse_missing_server("mariadb-install-db", "mariadb-server");
@@ -130,19 +135,26 @@ void SqlServer::start_mysql(const std::string& wanted) {
     // Otherwise any user could put a table's files in any folder, with DATA DIRECTORY.
     settings.emplace_back("--skip-symbolic-links");
   } else {
-    run_to_end(with_settings(*server, {"--initialize-insecure"}));
+    run_to_end(with_settings(server, {"--initialize-insecure"}));
     settings.insert(settings.end(), {"--mysqlx=off", "--skip-log-bin"});
   }
-  process_ = Child::spawn(
-      with_settings(*server, {"--skip-networking", "--socket=" + socket(), "--pid-file=server.pid",
-                              "--max-connections=600", "--local-infile=0",
-                              "--character-set-server=utf8mb4", "--max-allowed-packet=256M"}));
+  mysql_program_ =
+      with_settings(server, {"--skip-networking", "--socket=" + socket(), "--pid-file=server.pid",
+                             "--max-connections=600", "--local-infile=0",
+                             "--character-set-server=utf8mb4", "--max-allowed-packet=256M"});
+  process_ = Child::spawn(mysql_program_);
   admin_ = await_connection("root", "");
   admin_->query(
       fmt::format("create database `{0}`; use `{0}`; create user {1}@localhost", database_, user));
   limit_user_to_database();
   version_ = fmt::format("{} {}", is_mariadb ? "MariaDB" : "MySQL",
                          split(admin_->query("select version()").rows.at(0).at(0), "-").front());
+}
+
+void SqlServer::restart_mysql() {
+  process_.reset();
+  process_ = Child::spawn(mysql_program_);
+  admin_ = await_connection("root", database_);
 }
 
 void SqlServer::give_user_every_right() {

@@ -6,6 +6,10 @@
 
 namespace seckill {
 
+// `wanted` may be empty, for the MariaDB or MySQL that the machine has. EnvironmentError, naming
+// the package, if there is none.
+std::filesystem::path find_mysql_server(const std::string& wanted);
+
 // A private database server on a unix socket, with durability off. It has one empty database, and
 // one user who owns that and has no right to files or programs. It ends with this object.
 class SqlServer {
@@ -30,6 +34,8 @@ class SqlServer {
   // Runs a file of SQL, such as a dump. UsageError with the file, the line and the server's
   // message.
   void run_file(const std::filesystem::path& file);
+  // Kills the server, and starts it again on the same files.
+  void restart_mysql();
 
  private:
   void start_postgres(const std::string& wanted);
@@ -49,6 +55,7 @@ class SqlServer {
   Descriptor folder_handle_;
   std::string short_folder_;
   std::optional<std::pair<uid_t, gid_t>> server_user_;
+  Program mysql_program_;
   std::optional<Child> process_;
   std::unique_ptr<SqlClient> admin_;
 };

@@ -39,7 +39,7 @@ class HoldersKey {
     } else if (was_held && one.actor.request == holder_ && one.event.step == Step::release) {
       loss_ = Loss::unknown;  // It gave back a minority, and tried again.
     } else if (was_held && change.removed_key()) {
-      loss_ = one.event.is<LeaseShortened>() ? Loss::expired : Loss::deleted;
+      loss_ = one.event.is<Operation>() ? Loss::deleted : Loss::expired;
     }
   }
 
@@ -80,7 +80,7 @@ Loss loss_before(const Incident& incident, int holder, const ActorEvent* second_
     if (change && acquire && Incident::on_same_lock(one, *acquire))
       key_on(change->place).observe(one, *change);
     if (const auto* cut = one.event.as<ReplicaCut>()) key_on(cut->place).cut_replica();
-    if (struck && strikes_redis(struck->fault))
+    if (struck && struck->emptied_store())
       key_on(struck->place).lose_master(one.event, struck->fault);
   }
   // Of several masters, one that lost the key explains more than one that kept it.
@@ -89,6 +89,8 @@ Loss loss_before(const Incident& incident, int holder, const ActorEvent* second_
 
 Cause lease_ended(const Incident& incident, int holder, const ActorEvent* second_grant) {
   const auto ledger = let_the_ledger_decide(incident);
+  if (incident.first_of<SessionFading>(holder))
+    return {"lease-ended", {"why.session-expired"}, {ledger}};
   auto renewals = incident.operations_of(
       holder, [](const Operation& one) { return one.subject == Subject::lock; });
   std::erase_if(renewals, [&](const ActorEvent* one) {
@@ -152,7 +154,11 @@ std::optional<Cause> lock_taken_from_holder(const Incident& incident) {
     case Loss::expired:
       return lease_ended(incident, holder, second_grant);
     case Loss::store_lost_it:
-      return Cause{"lock-lost", {"why.lock-lost"}, {let_the_ledger_decide(incident)}};
+      return Cause{
+          "lock-lost",
+          {incident.first_operation(holder, &Operation::is_on_lock_server) ? "why.connection-lost"
+                                                                           : "why.lock-lost"},
+          {let_the_ledger_decide(incident)}};
     case Loss::evicted:
       return Cause{"lock-lost", {"why.lock-evicted"}, {let_the_ledger_decide(incident)}};
     case Loss::deleted:

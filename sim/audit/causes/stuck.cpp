@@ -34,8 +34,7 @@ int last_taker(const Incident& incident, const ActorEvent* moment, int master) {
   for (const auto& one : std::span(incident.events.data(), moment)) {
     const auto* change = one.event.key_change();
     const auto* struck = one.event.as<Struck>();
-    if (struck && strikes_redis(struck->fault) && struck->place.master == master)
-      taker = no_request;
+    if (struck && struck->emptied_store() && struck->place.master == master) taker = no_request;
     if (change && change->took_key() && change->place.master == master &&
         Incident::on_same_lock(one, *moment))
       taker = one.actor.request;
@@ -43,12 +42,16 @@ int last_taker(const Incident& incident, const ActorEvent* moment, int master) {
   return taker;
 }
 
-// The expiry that the request last gave its key, or saw on it.
+// The expiry that the request last gave its key or saw on it, or that its session had left.
 std::int64_t last_ttl(const Incident& incident) {
-  const auto touches = incident.operations_of(incident.culprit(), [](const Operation& one) {
-    return one.key_change && one.key_change->exists();
-  });
-  return touches.empty() ? ttl_no_key : touches.back()->event.key_change()->ttl_after;
+  std::int64_t ttl = ttl_no_key;
+  for (const auto& [actor, event] : incident.events) {
+    const auto* change = event.key_change();
+    if (actor.request == incident.culprit() && change && change->exists() &&
+        !event.is<LeaseShortened>())
+      ttl = change->ttl_after;
+  }
+  return ttl;
 }
 
 }  // namespace
@@ -71,7 +74,8 @@ std::optional<Cause> grant_not_reported(const Incident& incident) {
   });
   const auto* refused = incident.first_of<MetHeldLock>(incident.culprit());
   // An acquire that came late had nobody to report to.
-  if (!taken || !refused || was_cut_off(incident) || incident.first_of<Granted>(incident.culprit()) ||
+  if (!taken || !refused || was_cut_off(incident) ||
+      incident.first_of<Granted>(incident.culprit()) ||
       incident.first_operation(incident.culprit(), is_release))
     return std::nullopt;
   return Cause{"grant-not-reported",
