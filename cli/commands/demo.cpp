@@ -15,6 +15,15 @@ Plan plan_of(const Lesson::Act& act, const Settings& flags) {
   return {overlay(flags, act.settings), act.searches ? Engine::explorer : Engine::live};
 }
 
+// A small sale is shown with all its requests.
+Result run_for_class(const Plan& plan) {
+  constexpr int most_shown = 4;
+  auto result =
+      run_sale(plan, plan.sale.requests() <= most_shown ? Excerpts::whole : Excerpts::always).first;
+  result.timed = true;
+  return result;
+}
+
 class Classroom {
  public:
   Classroom(const Invocation& invocation, bool silent)
@@ -54,12 +63,13 @@ class Classroom {
     pager_.show(paragraph(act.narration) + command_paragraph(command, "  $ ") +
                 paragraph(act.question, "?? "));
     pager_.wait();
-    auto result = act.searches ? explore_sale(plan).first : run_sale(plan, Excerpts::always).first;
+    auto result = act.searches ? explore_sale(plan).first : run_for_class(plan);
     const bool sold_nothing = !result.coverage.seen.has(Seen::order_placed);
     const bool as_taught = (act.sells_nothing ? sold_nothing : !result.verdict.inconclusive()) &&
                            result.verdict.kinds() == plan.expectation.expected;
     // A lesson teaches exactly these violations, so any other fails it too.
     if (result.verdict.missing.empty() && !as_taught) result.verdict.expectation = {};
+    if (act.sells_nothing && sold_nothing) result.verdict.doubts = {Message("demo.sold-nothing")};
     all_as_taught_ = all_as_taught_ && as_taught;
     if (result.stories.size() > 1) result.stories.resize(1);
     if (!result.stories.empty()) pager_.show(result.stories.front());

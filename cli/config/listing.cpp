@@ -23,8 +23,9 @@ void add_method(std::vector<std::string>& java, const std::string& place) {
     const std::string line(source.substr(start, end - start));
     if (!is_inside && matches(line, declaration)) {
       is_inside = true;
-      java.push_back(
-          fmt::format("// {}", std::filesystem::path(words.front()).filename().string()));
+      const auto heading =
+          fmt::format("// {}", std::filesystem::path(words.front()).filename().string());
+      if (std::ranges::count(java, heading) == 0) java.push_back(heading);
       if (is_transaction) java.emplace_back("@Transactional");
     }
     is_transaction = line == "  @Transactional";

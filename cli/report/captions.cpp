@@ -109,7 +109,16 @@ std::string caption_of(const Story& story, const Story::Marker& marker) {
               {"culprit", name(requests.empty() ? no_request : requests.back())}});
 }
 
-std::string title_of(Finding finding) { return say(fmt::format("name.{}", name_of(finding))); }
+std::string short_title_of(Finding finding) {
+  return say(fmt::format("name.{}", name_of(finding)));
+}
+
+std::string title_of(Finding finding) {
+  const auto title = short_title_of(finding);
+  return title == name_of(finding)
+             ? title
+             : say("name-and-id", {{"name", title}, {"id", name_of(finding)}});
+}
 
 std::string titles_of(const std::set<Finding>& some) {
   std::string titles;

@@ -17,6 +17,8 @@ std::string redis_caption_of(const Story& story, const Story::Frame& frame);
 std::string caption_of(const Story& story, const Story::Marker& marker);
 // Its name, with a translation before it in other languages than English.
 std::string title_of(Finding finding);
+// Without the name that flags take, where there is little room.
+std::string short_title_of(Finding finding);
 std::string titles_of(const std::set<Finding>& some);
 Message meaning_of(Finding finding);
 // Whom it is about, and what it leaves out.

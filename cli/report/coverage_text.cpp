@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cli/report/captions.h"
 #include "store/base/duration.h"
 
 namespace seckill {
@@ -38,7 +39,8 @@ std::string not_checked_text(const Verdict& verdict) {
     auto group =
         std::ranges::find(groups, reason.key, [](const auto& one) { return one.second.key; });
     if (group == groups.end()) group = groups.insert(group, {"", reason});
-    add_to_list(group->first, std::string(name), "comma");
+    const auto* finding = find_named(findings, name);
+    add_to_list(group->first, finding ? short_title_of(finding->value) : name, "comma");
   }
   std::string text;
   for (const auto& [names, reason] : groups)

@@ -29,8 +29,8 @@ int monitor_change(const Event& event) {
 }
 
 Json data_of(const Result& result, const Story& story, FirstMentions& mentions) {
+  const bool is_lesson = !result.narration.empty();
   Json json{{"heading", heading_of(story)},
-
             {"lanes", Json::array()},
             {"frames", Json::array()},
             {"leases", Json::array()}};
@@ -52,11 +52,8 @@ Json data_of(const Result& result, const Story& story, FirstMentions& mentions) 
       }
       const auto* struck = frame.event.as<Struck>();
       json["frames"].push_back(
-          {{"sentence", frame.lane == no_lane
-                            ? ""
-                            : sentence_of(story.lane(frame.lane).name, frame.actor, frame.event)},
-           {"terms",
-            result.narration.empty() ? std::vector<std::string>{} : mentions.explain(caption)},
+          {{"sentence", is_lesson ? sentence_of(story, frame) : ""},
+           {"terms", is_lesson ? mentions.explain(caption) : std::vector<std::string>{}},
            {"step", frame.event.step ? name_of(*frame.event.step) : ""},
            {"fault", struck ? name_of(struck->fault) : ""},
            {"node", frame.actor.node},
@@ -149,11 +146,12 @@ Json page_words() {
        {"step",         "back",       "forward",        "violation", "keys",    "redis",
         "stock",        "orders",     "latency",        "matrix",    "choose",  "clean",
         "inconclusive", "confirmed",  "unconfirmed",    "contents",  "reveal",  "balancer",
-        "jvm",          "monitor",    "no-monitor",     "paused",    "crashed", "database",
+        "jvm",          "monitor",    "buyer",          "paused",    "crashed", "database",
         "lock-axis",    "fault-axis", "not-applicable", "to-matrix", "traces",  "free",
         "under-way",    "not-arrived"}) {
     words[name] = say("page." + name);
   }
+  words["colon"] = say("colon");
   words["repeat"] = say("label.repeat");
   words["no-fault"] = say("matrix.no-fault");
   return words;
@@ -176,13 +174,14 @@ std::string html_of(std::string_view title, std::span<const Result> results, con
   Json data{{"words", page_words()},
             {"results", Json::array()},
             {"cells", Json::array()},
-            {"legend", Json::object()}, {"faults", Json::object()}};
+            {"legend", Json::object()},
+            {"faults", Json::object()}};
   FirstMentions mentions;
   for (const auto& result : results) data["results"].push_back(data_of(result, mentions));
   for (const auto& cell : matrix) {
     auto violations = Json::array();
     for (const auto finding : cell.result.verdict.kinds()) {
-      violations.push_back(title_of(finding));
+      violations.push_back(short_title_of(finding));
       data["legend"][title_of(finding)] = meaning_of(finding).text();
     }
     data["cells"].push_back({{"lock", cell.lock},

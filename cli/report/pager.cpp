@@ -51,12 +51,9 @@ void Pager::show(const Story& story) {
       notes += paragraph(note, "    * ");
     auto text = lines;
     if (waits_) {
-      const auto sentence = frame->lane == no_lane ? ""
-                                                   : sentence_of(story.lane(frame->lane).name,
-                                                                 frame->actor, frame->event);
-      text += paragraph(sentence, "    > ") + std::exchange(notes, {});
+      text += paragraph(sentence_of(story, *frame), "    > ") + std::exchange(notes, {});
       // The headings are printed again before they would leave the screen.
-      if (rows_ > 0 && below_columns + height_of(text) >= rows_) {
+      if (rows_ > 0 && below_columns + height_of(text) >= rows_ - 1) {
         text.insert(0, timeline.columns);
         below_columns = 0;
       }

@@ -46,7 +46,6 @@ Json thread_of(const Game::Thread& thread, SharedParts& parts) {
   return {{"status", parts.text(status)},
           {"step", thread.next ? name_of(*thread.next) : ""},
           {"monitor", thread.has_monitor},
-          {"arrived", thread.has_arrived || thread.outcome},
           {"ended", thread.outcome.has_value()}};
 }
 
@@ -79,9 +78,7 @@ Json events_of(const Game::Option& option, const Story& lanes, SharedParts& part
   for (const auto& one : option.events) {
     const Story::Frame frame{one.event, one.actor, one.actor.request};
     const auto caption = [&] { return caption_of(lanes, frame); };
-    const auto sentence = [&] {
-      return sentence_of(letter_of(one.actor.request), one.actor, one.event);
-    };
+    const auto sentence = [&] { return sentence_of(lanes, frame); };
     if (caption().empty()) continue;
     const bool has_both = !sentence().empty() && one.event.is<Operation>();
     Json event{sentence().empty() ? parts.text(caption) : parts.text(sentence)};
@@ -99,7 +96,8 @@ Json level_of(const Level& level, const Game& game, SharedParts& parts) {
             {"listing", json_of(Listing::of(level.plan.sale_settings()))},
             {"trace", Json::parse(Trace{level.plan, level.goal, {}}.text())},
             {"goal", parts.text([&] { return title_of(level.goal); })},
-            {"faults", level.plan.bounds.max_faults},
+            {"faults", sale.faults.empty() ? 0 : level.plan.bounds.max_faults},
+            {"uses_monitors", sale.lock->name == "mutex"},
             {"uses_redis", sale.lock->masters > 0}};
   json["proof"] = parts.text([&] {
     return say("play.proof", {{"schedules", game.schedules}, {"states", game.states.size()}});

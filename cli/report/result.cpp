@@ -60,7 +60,7 @@ void add_races(Facts& facts, const Result& result, const ServiceSearch& search) 
                 {{"name", race.name},
                  {"schedules", race.schedules},
                  {"preemptions", race.preemptions}});
-    if (!found.empty()) rows += say("semicolon") + names_of(found);
+    if (!found.empty()) rows += say("semicolon") + titles_of(found);
   }
   if (!rows.empty()) facts.emplace_back(say("label.races"), rows);
   rows.clear();
@@ -148,10 +148,10 @@ std::vector<std::string> remarks_on(const Result& result) {
   remarks.reserve(verdict.doubts.size());
   for (const auto& doubt : verdict.doubts) remarks.push_back(doubt.text());
   if (!verdict.missing.empty()) {
-    remarks.push_back(say("remark.missing", {{"findings", names_of(verdict.missing)}}));
+    remarks.push_back(say("remark.missing", {{"findings", titles_of(verdict.missing)}}));
   } else if (!verdict.expectation.expected.empty()) {
     remarks.push_back(
-        say("remark.as-expected", {{"findings", names_of(verdict.expectation.expected)}}));
+        say("remark.as-expected", {{"findings", titles_of(verdict.expectation.expected)}}));
   }
   const bool is_clean = !verdict.violated() && !verdict.inconclusive();
   const bool is_sale = result.audit || result.exploration;

@@ -1,5 +1,7 @@
 #include "cli/report/sentences.h"
 
+#include <algorithm>
+
 #include "store/base/messages.h"
 
 namespace seckill {
@@ -22,25 +24,45 @@ const char* node_sentence(const Operation& operation) {
   return operation.order != 0 ? "sentence.takes-entry" : "sentence.finds-nothing";
 }
 
-const char* lock_sentence(Step step, const Operation& operation, const KeyChange& change) {
-  if (step == Step::acquire && change.took_key())
-    return change.existed() ? "sentence.reenters" : "sentence.locks";
+bool held_key_before(const Story& story, const Story::Frame& frame) {
+  const auto next = std::ranges::find(story.frames, &frame, [](const auto& one) { return &one; });
+  if (next == story.frames.begin() || next == story.frames.end()) return false;
+  return std::ranges::any_of(std::prev(next)->locks,
+                             [&](const auto& lock) { return lock.owners.front() == frame.lane; });
+}
+
+const char* acquire_sentence(const Operation& operation, const KeyChange& change, bool is_holder) {
+  if (!change.existed()) return change.exists() ? "sentence.locks" : nullptr;
+  if (is_holder && operation.reply == "nil") return "sentence.refuses-itself";
+  if (is_holder) return operation.reply == "1" ? "sentence.reenters" : nullptr;
+  return change.took_key() ? nullptr : "sentence.is-refused";
+}
+
+const char* master_sentence(Step step, const KeyChange& change) {
   if (step == Step::acquire)
-    return operation.reply == "1" ? "sentence.reenters" : "sentence.is-refused";
-  if (step == Step::set_expiry) return "sentence.sets-expiry";
+    return change.took_key() ? "sentence.wins-master" : "sentence.loses-master";
+  return change.removed_key() ? "sentence.unlocks-master" : "sentence.leaves-master";
+}
+
+const char* holders_sentence(Step step, const Operation& operation, const KeyChange& change) {
+  if (step == Step::set_expiry) return change.exists() ? "sentence.sets-expiry" : nullptr;
   if (step == Step::check_owner) return "sentence.checks-owner";
-  if (step == Step::renew)
-    return change.existed() && operation.answer != Answer::zero ? "sentence.renews"
-                                                                : "sentence.cannot-renew";
+  if (step == Step::renew && operation.answer == Answer::zero) return "sentence.cannot-renew";
+  if (step == Step::renew) return change.extended() ? "sentence.renews" : nullptr;
   if (change.removed_key()) return "sentence.unlocks";
   return change.exists() ? "sentence.leaves-key" : "sentence.finds-no-key";
 }
 
-const char* redis_sentence(const Event& event, const Operation& operation) {
-  if (operation.answer == Answer::failed) return "sentence.gets-error";
-  if (operation.answer == Answer::lost) return "sentence.hears-nothing";
+const char* redis_sentence(const Story& story, const Story::Frame& frame,
+                           const Operation& operation) {
+  const auto& event = frame.event;
   if (!event.step) return nullptr;
-  if (operation.key_change) return lock_sentence(*event.step, operation, *operation.key_change);
+  if (const auto& change = operation.key_change) {
+    if (story.masters > 1) return master_sentence(*event.step, *change);
+    if (event.step == Step::acquire)
+      return acquire_sentence(operation, *change, held_key_before(story, frame));
+    return holders_sentence(*event.step, operation, *change);
+  }
   if (event.step == Step::next_id) return "sentence.draws-id";
   if (event.step == Step::reserve)
     return operation.answer == Answer::zero ? "sentence.reserves" : "sentence.is-turned-down";
@@ -50,7 +72,10 @@ const char* redis_sentence(const Event& event, const Operation& operation) {
 
 }  // namespace
 
-std::string sentence_of(const std::string& who, const Actor& actor, const Event& event) {
+std::string sentence_of(const Story& story, const Story::Frame& frame) {
+  if (frame.lane == no_lane) return "";
+  const auto& who = story.lane(frame.lane).name;
+  const auto& event = frame.event;
   if (const auto* ended = event.as<Ended>()) {
     const auto outcome = ended->told.outcome;
     return say(outcome == Outcome::unknown ? "sentence.ends-unanswered" : "sentence.ends",
@@ -61,10 +86,14 @@ std::string sentence_of(const std::string& who, const Actor& actor, const Event&
   const char* key = nullptr;
   if (operation->store == Store::ledger) key = ledger_sentence(*operation);
   if (operation->store == Store::node) key = node_sentence(*operation);
-  if (operation->store == Store::redis) key = redis_sentence(event, *operation);
+  if (operation->store == Store::redis) key = redis_sentence(story, frame, *operation);
+  if (operation->answer == Answer::failed) key = "sentence.gets-error";
+  if (operation->answer == Answer::lost) key = "sentence.hears-nothing";
+  const auto& change = operation->key_change;
   return key ? say(key, {{"who", who},
-                         {"node", actor.node},
-                         {"buyer", actor.user},
+                         {"node", frame.actor.node},
+                         {"buyer", frame.actor.user},
+                         {"master", change ? change->place.master + 1 : 1},
                          {"number", operation->number}})
              : "";
 }
@@ -75,7 +104,7 @@ std::vector<std::string> FirstMentions::explain(std::string_view caption) {
                                                                {"EVALSHA ", "term.evalsha"},
                                                                {"INCR icr:", "term.incr"},
                                                                {" ..", "term.short-id"},
-                                                               {"#2 ", "term.masters"}});
+                                                               {"#1 ", "term.masters"}});
   std::vector<std::string> notes;
   for (const auto& [word, key] : terms) {
     if (caption.find(word) != std::string_view::npos && explained_.insert(word).second)

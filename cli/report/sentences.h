@@ -3,12 +3,12 @@
 
 #include <set>
 
-#include "sim/audit/excerpt.h"
+#include "cli/story/story.h"
 
 namespace seckill {
 
-// What `who` did. Empty if the event needs no sentence, or has none but its caption.
-std::string sentence_of(const std::string& who, const Actor& actor, const Event& event);
+// What the frame's lane did. Empty if the frame has no sentence but its caption.
+std::string sentence_of(const Story& story, const Story::Frame& frame);
 
 // Explains a word of Redis's the first time that a caption has it.
 class FirstMentions {

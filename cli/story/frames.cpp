@@ -97,12 +97,24 @@ bool repeats_refusal(const Story::Frame& earlier, const Story::Frame& later) {
          first->key_change->place.master == again->key_change->place.master;
 }
 
-void fold_retries(Story& story) {
+bool repeats_renewal(const Story::Frame& earlier, const Story::Frame& later) {
+  const auto renews = [](const Story::Frame& frame) {
+    const auto* change = frame.event.key_change();
+    return frame.actor.role == Role::timer && frame.event.is<Operation>() && change &&
+           change->extended();
+  };
+  return earlier.lane == later.lane && renews(earlier) && renews(later);
+}
+
+void fold_repeats(Story& story) {
   std::vector<Story::Frame> folded;
   std::map<int, std::size_t> last;  // by lane
   for (auto& frame : story.frames) {
     if (last.contains(frame.lane) && repeats_refusal(folded[last[frame.lane]], frame)) {
       ++folded[last[frame.lane]].times;
+    } else if (!folded.empty() && repeats_renewal(folded.back(), frame)) {
+      folded.back().event = frame.event;  // The lease runs from the last renewal.
+      ++folded.back().times;
     } else {
       last[frame.lane] = folded.size();
       folded.push_back(std::move(frame));
@@ -185,7 +197,7 @@ Story tell(const Excerpt& events, const std::set<int>& requests, const Findings&
   Story story{std::move(explains), {}, {}, {}};
   story.follows_stock = std::ranges::any_of(story.explains, concerns_stock);
   gather(story, events, requests);
-  fold_retries(story);
+  fold_repeats(story);
   if (story.follows_stock) show_other_buyers(story);
   follow_leases(story);
   count_stock_and_orders(story);

@@ -42,7 +42,7 @@ struct Story {
     Event event;
     Actor actor = {};
     int lane = no_lane;
-    int times = 1;  // a waiter's tries are one frame
+    int times = 1;  // a waiter's tries are one frame, and so is a row of renewals
     std::vector<Marker> wrong = {};
     // These stand for what the story leaves out, in a frame of their own.
     std::int64_t stock_taken_by_others = 0, frames_left_out = 0;

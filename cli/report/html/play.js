@@ -1,5 +1,5 @@
 // The game. It knows no rule: each state lists its moves, and the state that each leads to.
-/* global data, element, button, clusterView, codeView, isPlainKey */
+/* global data, element, button, clusterView, codeView, scrollCodeTo, isPlainKey */
 'use strict';
 
 const game = {
@@ -15,7 +15,7 @@ const level = () => data.levels[game.level];
 
 function stateAfter(path) {
   const [picture, isWon, isAtRest, best, options] = level().states[path.length ? path[path.length - 1].to : 0];
-  return {picture: data.parts[picture], isWon, isAtRest, best,
+  return {picture: data.parts[picture], isWon, isAtRest, best, isOver: options.length === 0,
     options: options.map(([to, details]) => ({to, ...data.parts[details]}))};
 }
 
@@ -43,10 +43,10 @@ function hint() {
   draw();
 }
 
-// A trace runs until every request has ended.
+// A trace runs on until no request is under way.
 function saveTrace() {
   const path = [...game.path];
-  for (let state = stateAfter(path); !state.isAtRest && state.options.length; state = stateAfter(path)) {
+  for (let state = stateAfter(path); !state.isAtRest && !state.isOver; state = stateAfter(path)) {
     path.push(state.options.find((option) => option.kind === 'step'));
   }
   const schedule = path.flatMap((option) => option.moves.map((move) => data.parts[move]));
@@ -77,7 +77,7 @@ function sceneOf(words, state) {
     if (option.kind === 'pause') troubles[node] = 'paused';
     if (option.kind === 'crash') troubles[node] = 'crashed';
   }
-  return {nodes: level().nodes, threads, troubles, stock: state.picture.stock,
+  return {nodes: level().nodes, threads, troubles, usesMonitors: level().uses_monitors, stock: state.picture.stock,
     keys: level().uses_redis ? state.picture.keys.map(text) : null, orders: state.picture.orders.map(text)};
 }
 
@@ -89,16 +89,16 @@ function endingOf(words, state) {
   if (state.isWon) {
     return element('div', 'verdict violated won', element('strong', '', words.won), line(lesson.moral),
       line(button('save', words.save, saveTrace), ' ', next.href ? next : ''),
-      line(words.saved, ' ', element('code', '', `seckill-sim replay ${level().name}.trace.json --live`)));
+      line(words.saved), element('div', 'command', `seckill-sim replay ${level().name}.trace.json --live`));
   }
-  if (!canBeWon() && (state.isAtRest || game.hinted)) {
+  if (!canBeWon() && (state.isOver || game.hinted)) {
     return element('div', 'verdict clean proof', line(text(level().proof)), line(lesson.hint), line(lesson.moral));
   }
-  if (state.isAtRest) return element('div', 'verdict clean lost', line(words.lost), line(lesson.hint));
+  if (state.isOver) return element('div', 'verdict clean lost', line(words.lost), line(lesson.hint));
   if (!game.hinted) return '';
   const best = state.options[state.best];
   return element('div', 'verdict inconclusive advice', line(lesson.hint), line(best
-    ? `${words['hint-move']} ${level().requests[best.request].name}, ${words[`do-${best.kind}`]}` : words['hint-undo']));
+    ? `${words['hint-move']} ${level().requests[best.request].name} → ${words[`do-${best.kind}`]}` : words['hint-undo']));
 }
 
 const tools = {
@@ -117,10 +117,10 @@ function navigation(words) {
     return link;
   });
   const languages = data.words.flatMap((other, i) => i === game.language ? [] : [
-    button('language', other.language, () => {
+    Object.assign(button('language', other.language, () => {
       game.language = i;
       draw();
-    })]);
+    }), {id: 'language'})]);
   return element('nav', 'levels', ...links, ...languages);
 }
 
@@ -131,24 +131,26 @@ function draw() {
   const scene = sceneOf(words, state);
   const focused = document.activeElement.id;
   const faultsLeft = level().faults - game.path.filter((option) => option.kind !== 'step').length;
-  const hasFaults = level().trace.config.fault?.length > 0;
   const log = element('ol', 'log', ...game.path.flatMap((option) => option.events).map(([sentence, caption]) =>
     element('li', '', text(sentence), caption === undefined ? '' : element('code', '', text(caption)))).reverse());
   log.reversed = true;
   const toolbar = element('div', 'tools', ...Object.values(tools).map(([name, action]) =>
     Object.assign(button(name, words[name], action), {id: `tool-${name}`})));
+  const fact = (name, value) => element('span', 'fact soft', words[name], words.colon, value);
   document.documentElement.lang = words.code;
   document.title = words.title;
   document.querySelector('main').replaceChildren(element('h1', '', words.title), navigation(words),
     element('section', 'game', element('h2', '', `${game.level + 1}. ${lesson.title}`),
-      element('p', 'task', lesson.task, ' ', element('span', 'soft', `${words.goal}: ${text(level().goal)}. `,
-        hasFaults ? `${words['faults-left']}: ${faultsLeft}.` : '')),
+      element('p', 'task', lesson.task, ' ', fact('goal', text(level().goal)), ' ',
+        level().faults ? fact('faults-left', faultsLeft) : ''),
       element('div', 'scene',
-        element('div', '', toolbar, clusterView(words, scene), endingOf(words, state),
-          game.path.length ? element('h3', '', words.log) : element('p', '', words.intro), log),
-        codeView(level().listing, scene.threads.filter((thread) => thread.arrived))),
+        element('div', '', toolbar, clusterView(words, scene), endingOf(words, state)),
+        codeView(level().listing, scene.threads),
+        element('div', '', game.path.length ? element('h3', '', words.log) : element('p', '', words.intro), log)),
       element('p', 'soft', words.shortcuts)));
-  if (focused) document.getElementById(focused)?.focus({preventScroll: true});
+  scrollCodeTo(document, game.path.length ? game.path[game.path.length - 1].request : 0);
+  const control = focused && document.getElementById(focused);
+  if (control) control.focus({preventScroll: true});
 }
 
 function openLevel() {
@@ -158,8 +160,9 @@ function openLevel() {
 
 document.addEventListener('keydown', (event) => {
   if (!isPlainKey(event)) return;
-  tools[event.key.toLowerCase()]?.[1]();
-  document.getElementById(`step-${event.key.toUpperCase()}`)?.click();
+  const [tool] = tools[event.key.toLowerCase()] || [];
+  const control = document.getElementById(tool ? `tool-${tool}` : `step-${event.key.toUpperCase()}`);
+  if (control) control.click();
 });
 window.addEventListener('hashchange', openLevel);
 openLevel();

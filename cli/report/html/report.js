@@ -1,9 +1,32 @@
 // Draws the report: results with their timelines, lessons, and the matrix.
-/* global data, element, button, clusterView, codeView, isPlainKey */
+/* global data, element, button, clusterView, codeView, scrollCodeTo, isPlainKey */
 'use strict';
 
 const words = data.words;
-let activeStory = null;
+// The keys go through the timelines, and through those acts of a lesson that have none. Each of these
+// stops has the class `stop`, and the methods enter(steps) and move(steps).
+let activeStop = null;
+
+function activate(stop) {
+  if (activeStop) activeStop.classList.remove('active');
+  (activeStop = stop).classList.add('active');
+}
+
+function leave(stop, steps) {
+  const stops = [...document.querySelectorAll('.stop')];
+  const neighbour = stops[stops.indexOf(stop) + steps];
+  if (neighbour) neighbour.enter(steps);
+}
+
+// Returns whether there was an outcome still to be shown.
+function reveal(stop) {
+  const act = stop.closest('.act');
+  const outcome = act && act.querySelector('.outcome:not([open])');
+  if (!outcome) return false;
+  outcome.open = true;
+  outcome.scrollIntoView({block: 'nearest'});
+  return true;
+}
 
 function link(address, label) {
   return Object.assign(element('a', '', label), {href: `#${address}`});
@@ -35,7 +58,7 @@ function swimlanes(story) {
   }
   const rows = story.frames.map((frame, i) => {
     const box = element('div', `frame ${frame.mark}`, frame.text, ...frame.wrong.map((wrong) =>
-      element('div', wrong.violation ? 'finding violation' : 'finding', `${wrong.name}: ${wrong.text}`)));
+      element('div', wrong.violation ? 'finding violation' : 'finding', wrong.name + words.colon + wrong.text)));
     box.classList.toggle('aside', frame.aside);
     box.classList.toggle('wrong', frame.wrong.some((wrong) => wrong.violation));
     if (!frame.aside) box.dataset.lane = story.lanes[frame.lane].name;
@@ -59,42 +82,47 @@ function sceneView(result, story, index) {
     if (!thread || frame.aside) continue;
     thread.ended = frame.mark === 'end';
     if (!thread.ended) delete troubles[frame.node];
-    thread.status = thread.ended ? frame.text : words['under-way'];
-    thread.step = thread.ended ? '' : frame.step || thread.step;
-    if (frame.monitor) thread.monitor = frame.monitor > 0;
+    thread.status = thread.ended ? frame.text.replace('=> ', '') : words['under-way'];
+    if (thread.ended || (frame.step && frame.step !== 'renew')) thread.step = thread.ended ? '' : frame.step;
+    if (thread.ended || frame.monitor) thread.monitor = frame.monitor > 0;
   }
   const frame = story.frames[index];
-  const usesRedis = story.leases.length > 0;
+  const usesRedis = story.leases.length > 0 || story.frames.some((one) => one.redis !== story.frames[0].redis);
   const scene = {nodes: Math.max(Number(result.nodes), ...threads.map((thread) => thread.node)), threads, troubles,
-    keys: usesRedis ? [frame.redis] : null, stock: frame.stock, orders: [`${words.orders}: ${frame.orders}`]};
+    usesMonitors: story.frames.some((one) => one.monitor), keys: usesRedis ? [frame.redis] : null,
+    stock: frame.stock, orders: [words.orders + words.colon + frame.orders]};
   return [clusterView(words, scene), result.listing ? codeView(result.listing, threads) : ''];
 }
 
-// `onEnd` is called when the last frame is reached.
-function storyView(result, story, onEnd) {
+function storyView(result, story) {
   const {heads, grid, rows} = swimlanes(story);
   const last = story.frames.length - 1;
   const violation = story.frames.findIndex(
     (frame) => frame.wrong.some((wrong) => wrong.violation && wrong.explained));
   const outputs = {};
-  const names = ['step', 'redis', 'stock', 'orders'].filter(
-    (name) => name !== 'stock' || story.frames.some((frame) => frame.stock));
+  // A lesson has the others in its picture.
+  const names = result.narration ? ['step'] : ['step', 'redis', 'stock', 'orders'];
   const readings = names.map(
     (name) => element('label', '', words[name], outputs[name] = element('output', name)));
   const sentence = element('div', 'sentence');
   const scene = element('div', 'scene');
-  const view = element('div', 'story');
+  const view = element('div', 'story stop');
   let current = 0;
 
   const show = (index) => {
     current = Math.max(0, Math.min(last, index));
     const frame = story.frames[current];
-    for (const name of names) outputs[name].textContent = name === 'step' ? `${current + 1}/${last + 1}` : frame[name];
+    for (const name of names) {
+      outputs[name].textContent = name === 'step' ? `${current + 1}/${last + 1}` : frame[name];
+      outputs[name].parentElement.hidden = frame[name] === '' && name !== 'step';
+    }
     sentence.replaceChildren(frame.sentence || frame.text, ...frame.terms.map((term) => element('div', 'soft', term)));
-    if (result.narration) scene.replaceChildren(...sceneView(result, story, current));
-    const marked = scene.querySelector(`.gutter .thread-${frame.lane % 4}`);
-    const code = marked?.closest('.code');
-    if (code) code.scrollTop = marked.getBoundingClientRect().top - code.getBoundingClientRect().top - code.clientHeight / 2;
+    if (result.narration) {
+      const scrolled = scene.lastElementChild ? scene.lastElementChild.scrollTop : 0;
+      scene.replaceChildren(...sceneView(result, story, current));
+      scene.lastElementChild.scrollTop = scrolled;
+      scrollCodeTo(scene, frame.lane);
+    }
     const isStepped = result.narration || view.classList.contains('stepped');
     rows.forEach((row, i) => {
       row[0].classList.toggle('current', i === current);
@@ -102,26 +130,22 @@ function storyView(result, story, onEnd) {
     });
   };
   const go = (index) => {
-    if (activeStory) activeStory.classList.remove('active');
-    (activeStory = view).classList.add('active', 'stepped');
+    if (result.narration && activeStop !== view) view.closest('.act').scrollIntoView();
+    activate(view);
+    view.classList.add('stepped');
     show(index);
-    if (current === last) onEnd();
     const row = rows[current][0];
     if (result.narration) {
       grid.scrollTop = row.offsetTop + row.offsetHeight - grid.clientHeight + 8;
-      view.closest('.result').scrollIntoView();
     } else {
       row.style.scrollMarginTop = `${top.offsetHeight + 10}px`;
       row.scrollIntoView({block: 'nearest'});
     }
   };
-  // Past either end, the keys go on to the next timeline.
+  // After the last frame comes a lesson's outcome, and then the next timeline.
   view.move = (steps) => {
-    const stories = [...document.querySelectorAll('.story')];
-    const neighbour = stories[stories.indexOf(view) + steps];
-    const isPastEnd = current + steps < 0 || current + steps > last;
-    if (isPastEnd && neighbour) neighbour.enter(steps);
-    else go(current + steps);
+    if (rows[current + steps]) go(current + steps);
+    else if (steps < 0 || !reveal(view)) leave(view, steps);
   };
   view.enter = (steps) => go(steps > 0 ? 0 : last);
   rows.forEach((row, i) => row[0].addEventListener('click', () => go(i)));
@@ -130,8 +154,8 @@ function storyView(result, story, onEnd) {
     button('forward', `${words.forward} →`, () => view.move(1))];
   if (violation >= 0 && !result.question) controls.push(button('to-violation', words.violation, () => go(violation)));
   const panel = element('div', 'panel', ...controls, ...readings, sentence);
-  const top = element('div', 'top', panel, heads);
-  if (result.narration) view.append(panel, element('div', 'stage', scene, element('div', 'strip', heads, grid)));
+  const top = element('div', 'top', panel, result.narration ? '' : heads);
+  if (result.narration) view.append(top, scene, element('div', 'strip', heads, grid));
   else view.append(element('h3', '', story.heading), top, grid, element('p', 'soft', words.keys));
   show(0);
   return view;
@@ -167,11 +191,11 @@ function latencyPlot(slices) {
 function verdictView(result) {
   return element('div', `verdict ${result.verdict}`, element('strong', '', result.headline),
     ...result.coverage.map((line) => element('div', 'coverage', line)),
-    ...result.findings.map(([name, count, meaning]) => element('div', '', `${name} × ${count}: ${meaning}`)),
+    ...result.findings.map(([name, count, meaning]) => element('div', '', `${name} × ${count}${words.colon}${meaning}`)),
     ...result.remarks.map((remark) => element('div', '', remark)));
 }
 
-// The outcome is hidden until the class has stepped to the end, or asks for it.
+// The outcome is hidden until the class has stepped past the end, or asks for it.
 function actView(result) {
   const view = element('section', 'result act');
   const outcome = element('details', 'outcome', element('summary', '', words.reveal), verdictView(result),
@@ -179,7 +203,14 @@ function actView(result) {
     result.moral ? element('p', 'moral', result.moral) : '');
   if (result.title) view.append(Object.assign(element('h2', '', result.title), {id: result.name}));
   view.append(element('p', 'narration', result.narration), result.question ? element('p', 'question', result.question) : '',
-    ...result.stories.map((story) => storyView(result, story, () => outcome.open = true)), outcome);
+    ...result.stories.map((story) => storyView(result, story)), outcome);
+  if (result.stories.length) return view;
+  view.classList.add('stop');
+  view.enter = () => {
+    activate(view);
+    view.scrollIntoView();
+  };
+  view.move = (steps) => steps > 0 && reveal(view) || leave(view, steps);
   return view;
 }
 
@@ -187,7 +218,7 @@ function resultView(result) {
   const view = element('section', 'result', verdictView(result),
     definitions([...result.explained, ...result.facts.slice(0, 1), [words.repeat, result.repeat, 'command'],
       [words.traces, result.traces.map(([, command]) => command).join('\n'), 'command']]),
-    ...result.stories.map((story) => storyView(result, story, () => {})), definitions(result.facts.slice(1)));
+    ...result.stories.map((story) => storyView(result, story)), definitions(result.facts.slice(1)));
   if (result.left_out) view.append(element('p', 'soft', result.left_out));
   if (result.latency.length) view.append(element('h3', '', words.latency), latencyPlot(result.latency));
   return view;
@@ -233,17 +264,17 @@ function contentsView() {
   return element('nav', 'contents', element('h3', '', words.contents), ...entries);
 }
 
-// The keys move the story that was used last, while it is on the screen; otherwise the first that is.
+// The keys move the stop that was used last, while it is on the screen; otherwise the first that is.
 document.addEventListener('keydown', (event) => {
   const steps = {ArrowRight: 1, ArrowLeft: -1}[event.key];
-  const onScreen = (story) => {
-    const box = story.getBoundingClientRect();
+  const onScreen = (stop) => {
+    const box = (stop.closest('.act') || stop).getBoundingClientRect();
     return box.bottom > 120 && box.top < window.innerHeight;
   };
-  const story = [activeStory, ...document.querySelectorAll('.story')].find((one) => one && onScreen(one));
-  if (!steps || !story || !isPlainKey(event)) return;
+  const stop = [activeStop, ...document.querySelectorAll('.stop')].find((one) => one && onScreen(one));
+  if (!steps || !stop || !isPlainKey(event)) return;
   event.preventDefault();
-  story.move(steps);
+  stop.move(steps);
 });
 
 document.querySelector('main').append(contentsView(),
