@@ -48,7 +48,7 @@ void prepare_process() {
 }
 
 int stop(int code, std::string_view message) {
-  print_error(message);
+  print_error(translated(message));
   return code;
 }
 

@@ -104,6 +104,14 @@ void refuse_leftovers(const CLI::App& app, std::span<const CommandLine> commands
                    meant.empty() ? "" : worded(". Did you mean '{}'?", meant));
 }
 
+// The parser words its errors in English. These are the two that a slip of the hand leads to.
+std::string cause_of(const CLI::ParseError& error) {
+  const std::string text = error.what();
+  const auto subject = text.substr(0, text.find_first_of(" :"));
+  if (error.get_name() == "RequiredError") return worded("{} is required", subject);
+  return text.ends_with(" missing") ? worded("{} needs a value", subject) : text;
+}
+
 }  // namespace
 
 std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands, int argc,
@@ -114,6 +122,9 @@ std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands,
       in_language("Does this lock hold? Races a flash sale across processes, and audits it."),
       "seckill-sim");
   app.get_formatter()->column_width(help_column);
+  for (const auto* label : {"Usage", "Positionals"})
+    app.get_formatter()->label(label, in_language(label));
+  app.option_defaults()->group(in_language("Options"));
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", "seckill-sim " VERSION, fitted("Print the version"));
   app.footer(
@@ -124,6 +135,8 @@ std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands,
   for (const auto& command : commands) {
     auto& sub =
         *app.add_subcommand(std::string(command.name), std::string(translated(command.summary)));
+    sub.group(in_language("Subcommands"));
+    sub.get_help_ptr()->group(in_language("Options"));
     if (!command.operand.empty()) {
       const auto name =
           split(command.operand.substr(command.operand.starts_with('[') ? 1 : 0), "].").front();
@@ -146,7 +159,7 @@ std::optional<Invocation> parse_arguments(std::span<const CommandLine> commands,
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) throw UsageError("{}; see --help", error.what());
+    if (error.get_exit_code() != 0) throw UsageError("{}; see --help", cause_of(error));
     app.exit(error);
     return std::nullopt;
   }

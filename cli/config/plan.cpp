@@ -33,9 +33,12 @@ void read_size(const SettingReader& in, Engine engine, Sale& sale) {
   sale.only_first_buyer_repeats = searches_reserve && !in.find("users") && !in.find("attempts");
   const auto requests = std::int64_t{sale.users} * sale.attempts;
   if (const int most = searches ? most_threads : most_requests; requests > most) {
-    in.refuse(in.find("users") ? "users" : "attempts",
-              worded("--users x --attempts is {} requests, and the limit{} is {}", requests,
-                     searches ? " for a search" : "", most));
+    in.refuse(
+        in.find("users") ? "users" : "attempts",
+        searches
+            ? worded("--users x --attempts is {} requests, and the limit for a search is {}",
+                     requests, most)
+            : worded("--users x --attempts is {} requests, and the limit is {}", requests, most));
   }
   if (searches) {
     sale.threads = sale.threads_for_each_request();

@@ -82,7 +82,7 @@ std::string TomlTable::origin(std::string_view key) const {
 }
 
 void TomlTable::refuse(std::string_view key, std::string_view cause) const {
-  throw UsageError("{}: {}", origin(key), cause);
+  throw UsageError("{}: {}", origin(key), seckill::translated(cause));
 }
 
 void TomlTable::allow_only(std::vector<std::string_view> keys) const {

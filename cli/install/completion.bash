@@ -20,7 +20,7 @@ _seckill_sim() {
     demo) choices=$(_seckill_sim_listed "$program" lessons) ;;
   esac
   if ((COMP_CWORD == 1)); then
-    choices=$("$program" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p')
+    choices=$("$program" --lang en --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p')
   elif [[ $word == -* ]]; then
     choices=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE '^  (-.,)?--[a-z-]+' | sed 's/.*--/--/')
   fi

@@ -30,9 +30,9 @@ between English and Chinese.
 The manual is in share/doc/seckill\\-sim, and example scenarios are in share/seckill\\-sim.
 .SH COMMANDS
 ROFF
-  for command in $("$program" --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+  for command in $("$program" --lang en --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
     printf '.SS %s\n.nf\n' "$command"
-    "$program" "$command" --help | sed '/^Exit codes/,$d' | as_roff
+    "$program" "$command" --lang en --help | sed '/^Exit codes/,$d' | as_roff
     echo .fi
   done
 } | gzip -9n >"$2"

@@ -76,11 +76,11 @@ void Sale::check(const Fault& fault) const {
                        [&](const auto& row) { return can_strike(fault.kind, row.value); });
   if (possible.empty())
     throw UsageError("{}: lock {} has no key in Redis", fault.text(), lock->name);
-  throw UsageError(
-      "{}: lock {} with flow {} has no {} '{}'; choose from: {}", fault.text(), lock->name,
-      flow->name,
-      has_step(step) ? "call that this fault can strike at step" : "step to aim at named",
-      name_of(step), names_in(possible));
+  throw UsageError("{}: lock {} with flow {} has no {} '{}'; choose from: {}", fault.text(),
+                   lock->name, flow->name,
+                   translated(has_step(step) ? "call that this fault can strike at step"
+                                             : "step to aim at named"),
+                   name_of(step), names_in(possible));
 }
 
 LedgerState Sale::opening_ledger_state(std::int64_t unix_time) const {

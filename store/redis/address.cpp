@@ -9,7 +9,8 @@ namespace seckill {
 namespace {
 
 [[noreturn]] void refuse(std::string_view cause) {
-  throw UsageError("{}; write redis://[user:password@]host:port/db or unix://PATH", cause);
+  throw UsageError("{}; write redis://[user:password@]host:port/db or unix://PATH",
+                   translated(cause));
 }
 
 std::string percent_decoded(std::string_view text) {
