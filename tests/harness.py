@@ -136,6 +136,22 @@ AIMED = [
     ("--flow stream --fault crash@ack", ""),
 ]
 
+# Flags for one buyer, and the cause of their duplicate order if they get one.
+LOCK_SERVER_CASES = [
+    ("--lock mysql --fault slow", ""),
+    ("--lock mysql --fault pause", ""),
+    ("--lock mysql --fault crash", ""),
+    ("--lock mysql --fault restart", "lock-lost"),
+    ("--lock mysql --fault lost-reply", ""),
+    ("--lock mysql --fault error-reply@release", ""),
+    ("--lock zookeeper --fault slow", ""),
+    ("--lock zookeeper --fault pause", "lease-ended"),
+    ("--lock zookeeper --fault crash", ""),
+    ("--lock zookeeper --fault restart", ""),
+    ("--lock zookeeper --fault lost-reply", ""),
+    ("--lock zookeeper --fault error-reply@release", ""),
+]
+
 # The example service's environment and our flags, and a violation that must appear.
 SERVICES = [
     ({"MISTAKE": "local-lock"}, "", "duplicate-order"),

@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 struct Scenario {
   fs::path file;
   Plan plan;
+  std::string skipped = {};  // why, if it is a built-in one whose server the machine lacks
 };
 
 std::vector<fs::path> files_at(const fs::path& path) {
@@ -47,6 +48,7 @@ std::vector<Scenario> scenarios_of(const Invocation& invocation) {
   for (const auto& file : embedded_files()) {
     if (invocation.built_in && fs::path(file.name).parent_path() == "scenarios") {
       add(file.name, TomlTable::parse(file.text, file.name).settings());
+      scenarios.back().skipped = scenarios.back().plan.missing_server();
     }
   }
   for (const auto& path : invocation.operands) {
@@ -88,7 +90,14 @@ int check_command(const Invocation& invocation) {
   std::vector<Result> results;
   std::map<std::string, int> names;
   std::map<int, int> codes;
-  for (const auto& [file, plan] : scenarios) {
+  std::map<std::string, std::string> skipped;
+  for (const auto& [file, plan, why_skipped] : scenarios) {
+    if (!why_skipped.empty()) {
+      skipped[file] = why_skipped;
+      if (!outputs.json)
+        print("skip  " + file.filename().string() + "\n" + paragraph(why_skipped, "      "));
+      continue;
+    }
     std::string name = file.stem();
     if (const int count = ++names[name]; count > 1) name += fmt::format("-{}", count);
     const ResultWriter its_own(
@@ -105,9 +114,12 @@ int check_command(const Invocation& invocation) {
   writer.write_junit(cases);
   const int failed = codes[exit_code::failed];
   const int doubtful = codes[exit_code::inconclusive];
-  print(outputs.json ? json_text(results)
-                     : fmt::format("{} passed, {} failed{}\n", codes[exit_code::passed], failed,
-                                   doubtful > 0 ? fmt::format(", {} inconclusive", doubtful) : ""));
+  auto totals = fmt::format("{} passed, {} failed", codes[exit_code::passed], failed);
+  if (doubtful > 0) totals += fmt::format(", {} inconclusive", doubtful);
+  if (!skipped.empty()) totals += fmt::format(", {} skipped", skipped.size());
+  print(outputs.json ? json_text(results, skipped) : totals + "\n");
+  // Flags can give every scenario a lock whose server is missing, and then nothing was checked.
+  if (results.empty()) throw EnvironmentError("{}", skipped.begin()->second);
   if (failed > 0) return exit_code::failed;
   return doubtful > 0 ? exit_code::inconclusive : exit_code::passed;
 }

@@ -29,7 +29,15 @@ class Classroom {
   Classroom(const Invocation& invocation, bool silent)
       : flags_(invocation.flags), pager_(invocation.step, silent) {}
 
-  void teach(const Lesson& lesson, const std::string& title) {
+  void teach(const Lesson& lesson, const std::string& title, bool may_skip) {
+    for (const auto& act : lesson.acts) {
+      const auto missing = act.searches ? "" : plan_of(act, flags_).missing_server();
+      if (missing.empty()) continue;
+      if (!may_skip) throw EnvironmentError("{}", missing);
+      skipped_[lesson.name] = missing;
+      return pager_.show("\n" +
+                         paragraph(say("demo.skipped", {{"title", title}, {"why", missing}})));
+    }
     pager_.heading(title);
     for (const auto& act : lesson.acts) {
       auto& result = results_.emplace_back(play(act));
@@ -51,6 +59,7 @@ class Classroom {
   }
 
   const std::vector<Result>& results() const { return results_; }
+  std::string json() const { return json_text(results_, skipped_); }
   const Matrix& matrix() const { return matrix_; }
   bool all_as_taught() const { return all_as_taught_; }
 
@@ -88,6 +97,7 @@ class Classroom {
   Settings flags_;
   Pager pager_;
   std::vector<Result> results_;
+  std::map<std::string, std::string> skipped_;
   Matrix matrix_;
   bool all_as_taught_ = true;
 };
@@ -109,15 +119,15 @@ int demo_command(const Invocation& invocation) {
     const auto title =
         say("demo.lesson",
             {{"number", lesson.number}, {"count", course.size()}, {"title", lesson.title}});
-    classroom.teach(lesson, lesson.number > 0 ? title : lesson.title);
+    classroom.teach(lesson, lesson.number > 0 ? title : lesson.title, chosen.size() > 1);
   }
   if (invocation.operands.empty()) classroom.sum_up();
   if (writer.keeps_files()) {
     writer.keep(
-        {{"result.json", json_text(classroom.results())},
+        {{"result.json", classroom.json()},
          {"report.html", html_of(say("demo.title"), classroom.results(), classroom.matrix())}});
   }
-  if (outputs.json) print(json_text(classroom.results()));
+  if (outputs.json) print(classroom.json());
   return classroom.all_as_taught() ? exit_code::passed : exit_code::failed;
 }
 

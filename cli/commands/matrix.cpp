@@ -148,7 +148,14 @@ Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& t
     const auto fault = plan.sale.faults.empty() ? "none" : name_of(plan.sale.faults.front().kind);
     auto& cell = matrix.emplace_back(MatrixCell{plan.sale.lock->name, fault, std::move(result)});
     cell.result.title = fmt::format("{} / {}", cell.lock, fault);
-    if (live && cell.result.verdict.violated()) cell.confirmed = confirm(plan, cell.result);
+    if (live && cell.result.verdict.violated()) {
+      if (const auto missing = plan.missing_server(); missing.empty()) {
+        cell.confirmed = confirm(plan, cell.result);
+      } else {
+        cell.result.notes.push_back(
+            say("note.not-confirmed", {{"lock", cell.lock}, {"why", missing}}));
+      }
+    }
     for (const auto& [name, text] : its_traces)
       traces[fmt::format("{}.{}.{}", cell.lock, fault, name)] = text;
   }

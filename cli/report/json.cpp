@@ -143,12 +143,14 @@ std::string json_text(const Matrix& matrix) {
   return text_of(json);
 }
 
-std::string json_text(std::span<const Result> results) {
+std::string json_text(std::span<const Result> results,
+                      const std::map<std::string, std::string>& skipped) {
   auto json = stamped(result_format);
   const auto passed = std::ranges::count(results, exit_code::passed,
                                          [](const Result& one) { return one.verdict.exit_code(); });
   json["passed"] = passed;
   json["failed"] = std::ssize(results) - passed;
+  json["skipped"] = skipped;
   for (const auto& result : results) {
     auto& one = json["scenarios"].emplace_back(json_of(result));
     if (!result.moral.empty()) one["notes"].push_back(result.moral);

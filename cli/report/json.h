@@ -12,6 +12,8 @@ Json json_of(const Result& result);
 std::string json_text(const Result& result);
 std::string json_text(const Matrix& matrix);
 // For `check` and `demo`.
-std::string json_text(std::span<const Result> results);
+// `skipped` maps what was not run to the reason.
+std::string json_text(std::span<const Result> results,
+                      const std::map<std::string, std::string>& skipped);
 
 }  // namespace seckill

@@ -57,6 +57,7 @@ BuyerReply nested(Host& host, const Sale& sale, std::int64_t user) {
     host.note(Note::met_held_lock);
     inner->stop_waiting();
   }
+  if (again == Acquired::unknown) inner->give_up();
   if (again == Acquired::yes || again == Acquired::no_lock) {
     const auto refusal = outer.prepare_order();
     told = refusal ? BuyerReply{*refusal} : outer.commit();

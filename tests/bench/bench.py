@@ -11,6 +11,7 @@ import soak
 from harness import Sim, free_port, proxy_to, redis_server
 from homework import ANSWERS
 from measuring import ROUNDS, measured, report
+from three_kinds import three_kinds
 
 SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
 
@@ -78,7 +79,8 @@ def grading(sim):
 
 
 PARTS = {part.__name__: part for part in (
-    live, scale, explorer, proxy, grading, service_bench.search, soak.scenarios, soak.aimed,
+    live, scale, explorer, proxy, grading, three_kinds, service_bench.search, soak.scenarios,
+    soak.aimed, soak.lock_servers,
     soak.combinations, soak.kills, soak.services, service_soak.sql, service_soak.service_faults,
     service_soak.spring, service_soak.service_kills, drivers.drivers)}
 

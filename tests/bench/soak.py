@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from harness import AIMED, ROOT, SERVICES, running, wait_until
+from harness import AIMED, LOCK_SERVER_CASES, ROOT, SERVICES, running, wait_until
 
 faults = []
 
@@ -68,6 +68,19 @@ def aimed(sim):
                 outcomes = list(pool.map(lambda row: once(*row, **pinned), some))
             tally(sim, "and on one busy core", outcomes)
     print(f"the slowest of those took {slowest:.2f} s")
+
+
+def lock_servers(sim):
+    def once(case):
+        flags, cause = case
+        result = sim.json(f"run --users 1 {flags}")
+        right = list(result["causes"].values()) == cause.split() and not result["doubts"]
+        return not right and f"{flags}: {result['causes']} {result['doubts']}"
+    cases = LOCK_SERVER_CASES * int(os.environ.get("ROUNDS", 10))
+    with ThreadPoolExecutor(2) as pool:
+        tally(sim, "faults on MySQL and ZooKeeper", list(pool.map(once, cases)))
+        with busy(*os.sched_getaffinity(0)):
+            tally(sim, "and with every core busy", list(pool.map(once, cases)))
 
 
 def combinations(sim):

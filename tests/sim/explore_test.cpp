@@ -41,6 +41,8 @@ TEST_CASE("caching and symmetry lose no finding against plain enumeration") {
                                   "attempts=2 lock=watchdog fault=slow",
                                   "attempts=2 lock=watchdog fault=lost-reply retries=1 lease=10m",
                                   "attempts=2 lock=fenced fault=pause",
+                                  "attempts=2 lock=mysql fault=restart",
+                                  "attempts=2 nodes=1 lock=zookeeper fault=pause@commit",
                                   "attempts=3 nodes=1 lock=lua",
                                   "attempts=3 lock=mutex flow=stock-first stock=1",
                                   "attempts=2 nodes=1 lock=lua flow=unlock-before-commit",
@@ -77,6 +79,13 @@ std::string any_sale() {
   auto words =
       fmt::format("flow={} nodes={} users={} attempts={} stock={} retries={}", flow, between(1, 3),
                   between(1, 2), between(1, 3), between(1, 4), between(0, 1));
+  if (between(0, 4) == 0 && flow != "queue" && flow != "stream") {
+    for (int i = 0; i < 2; ++i)
+      words +=
+          " fault=" + one_of({"slow", "pause", "crash", "lost-reply", "restart", "error-reply"});
+    return words + " lock=" + one_of({"mysql", "zookeeper"}) + " lease=" + one_of({"300ms", "5m"}) +
+           " wait=" + one_of({"0", "5ms", "400ms"}) + one_of({"", " stall=100ms"});
+  }
   words += " fault=" + fault() + " stock-guard=" + one_of({"none", "cas", "positive"});
   words += " fault=" + fault() + " lease=" + one_of({"50ms", "300ms", "5m"});
   words += " wait=" + one_of({"0", "0", "5ms", "400ms"});
