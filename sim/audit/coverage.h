@@ -26,6 +26,7 @@ class SeenSet {
   void add(Seen seen, bool happened = true) { bits_ |= happened ? bit(seen) : 0U; }
   void add(SeenSet more) { bits_ |= more.bits_; }
   bool has(Seen seen) const { return (bits_ & bit(seen)) != 0; }
+  bool operator==(const SeenSet&) const = default;
 
  private:
   static unsigned bit(Seen seen) { return 1U << static_cast<unsigned>(seen); }

@@ -25,13 +25,7 @@ void Chooser::list(const World& world, std::vector<Choice>& out) {
   const auto offer = [&](ThreadId who, bool arrives) {
     if (simulation_.standing(world, who) != Simulation::Standing::ready) return;
     under_way = under_way || !arrives;
-    const bool is_due = who.role == Role::timer &&
-                        world.request(who.index).struck == World::Hit::stalled_for_renewal;
-    const auto before = out.size();
-    if (!is_due) out.push_back({Choice::Kind::step, who});
-    if (is_due || world.common.faults_left > 0 || has_failover_)
-      list_faults(world, who, is_due, out, first);
-    if (out.size() == before) out.push_back({Choice::Kind::step, who});
+    list_for(world, who, out, first);
   };
   for (int number = 0; number < sale_.requests(); ++number) {
     const auto& request = world.request(number);
@@ -47,6 +41,17 @@ void Chooser::list(const World& world, std::vector<Choice>& out) {
   const bool over = world.common.arrived == sale_.requests() && world.at_rest();
   if (!under_way && !over && simulation_.next_deadline(world) > 0)
     out.push_back({Choice::Kind::clock});
+}
+
+void Chooser::list_for(const World& world, ThreadId who, std::vector<Choice>& out,
+                       std::size_t first) {
+  const bool is_due =
+      who.role == Role::timer && world.request(who.index).struck == World::Hit::stalled_for_renewal;
+  const auto before = out.size();
+  if (!is_due) out.push_back({Choice::Kind::step, who});
+  if (is_due || world.common.faults_left > 0 || has_failover_)
+    list_faults(world, who, is_due, out, first);
+  if (out.size() == before) out.push_back({Choice::Kind::step, who});
 }
 
 bool Chooser::may_arrive(const World& world, int request) const {

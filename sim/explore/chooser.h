@@ -18,6 +18,8 @@ class Chooser {
 
   // Appends the choices to `out`.
   void list(const World& world, std::vector<Choice>& out);
+  // Appends the choices of one thread that is ready: its step, and the faults that may strike it.
+  void list_for(const World& world, ThreadId who, std::vector<Choice>& out, std::size_t first = 0);
   // The faults of the sale that no world so far has had a place for.
   std::vector<Fault> never_offered() const;
 

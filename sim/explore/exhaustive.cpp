@@ -12,6 +12,7 @@ struct Successor {
   World world;
   FindingSet found;
   SeenWorlds::Hash hash;
+  bool goes_straight_on = false;  // Its mover moves again, so it is not a state to remember.
 };
 
 // One state on the path from the opening.
@@ -24,19 +25,20 @@ struct Level {
 
 class DepthFirst {
  public:
-  DepthFirst(const Sale& sale, const Bounds& bounds)
+  DepthFirst(const Sale& sale, const Bounds& bounds, Reduction reduction)
       : deadline_(steady_now() + bounds.time_limit),
-        simulation_(sale),
+        simulation_(sale, reduction),
         chooser_(simulation_, Chooser::Symmetry::reduced),
         opening_(simulation_.opening(bounds.max_faults)) {}
 
-  Search run() {
+  Search run(std::optional<Finding> until) {
     seen_.add(seen_.hash_of(opening_));
     enter(opening_);
     const auto level_bytes = batch * opening_.bytes() + levels_[0]->choices.size() * sizeof(Choice);
     const auto moves_per_look = 1 + 2'000'000 / level_bytes;
     for (std::size_t moves = 1; depth_ > 0 && search_.cut_short.empty(); ++moves) {
       move();
+      if (until && search_.paths.contains(*until)) break;
       if (moves % moves_per_look != 0) continue;
       check_interrupt();
       if (steady_now() > deadline_) search_.cut_short = "--time-limit";
@@ -51,12 +53,13 @@ class DepthFirst {
   }
 
  private:
-  void enter(const World& world) {
+  void enter(const World& world, const ThreadId* sole_mover = nullptr) {
     if (levels_.size() == depth_) levels_.push_back(std::make_unique<Level>());
     auto& level = *levels_[depth_++];
     level.world = &world;
     level.taken = 0;
     level.choices.clear();
+    if (sole_mover) return chooser_.list_for(world, *sole_mover, level.choices);
     chooser_.list(world, level.choices);
     if (level.choices.empty()) ++search_.schedules;
   }
@@ -69,6 +72,10 @@ class DepthFirst {
     }
     if (level.taken % batch == 0) look_ahead(level);
     const auto& next = level.successors.at(level.taken++ % batch);
+    if (next.goes_straight_on) {
+      search_.note(next.found, [&] { return path(); });
+      return enter(next.world, &level.choices[level.taken - 1].who);
+    }
     const bool is_new = seen_.add(next.hash);
     search_.note(is_new ? next.found | simulation_.judge(next.world) : next.found,
                  [&] { return path(); });
@@ -83,8 +90,12 @@ class DepthFirst {
     for (std::size_t i = 0; i < batch && level.taken + i < level.choices.size(); ++i) {
       auto& next = level.successors.at(i);
       next.world = *level.world;
-      next.found = simulation_.apply(next.world, level.choices[level.taken + i]);
-      next.hash = seen_.hash_of(next.world);
+      const auto& choice = level.choices[level.taken + i];
+      const bool is_step = choice.kind == Choice::Kind::step;
+      const auto step = is_step ? simulation_.step_of(next.world, choice.who) : Step{};
+      next.found = simulation_.apply(next.world, choice);
+      next.goes_straight_on = is_step && simulation_.goes_straight_on(next.world, choice.who, step);
+      if (!next.goes_straight_on) next.hash = seen_.hash_of(next.world);
     }
   }
 
@@ -107,8 +118,9 @@ class DepthFirst {
 
 }  // namespace
 
-Search search_exhaustively(const Sale& sale, const Bounds& bounds) {
-  return DepthFirst(sale, bounds).run();
+Search search_exhaustively(const Sale& sale, const Bounds& bounds, Reduction reduction,
+                           std::optional<Finding> until) {
+  return DepthFirst(sale, bounds, reduction).run(until);
 }
 
 }  // namespace seckill

@@ -31,7 +31,8 @@ Coverage coverage_of(const Sale& sale, const Bounds& bounds, const Search& searc
 Exploration explore(const Sale& sale, const Bounds& bounds) {
   const auto start = steady_now();
   const bool exhausts = bounds.strategy == Strategy::exhaustive;
-  const auto search = exhausts ? search_exhaustively(sale, bounds) : search_randomly(sale, bounds);
+  const auto search = exhausts ? search_exhaustively(sale, bounds, Reduction::for_search_of(sale))
+                               : search_randomly(sale, bounds);
   Exploration result;
   result.exhaustive = exhausts && search.cut_short.empty();
   result.states = search.states;
@@ -46,7 +47,7 @@ Exploration explore(const Sale& sale, const Bounds& bounds) {
 }
 
 std::optional<bool> can_find(const Sale& sale, const Bounds& bounds, Finding finding) {
-  const auto search = search_exhaustively(sale, bounds);
+  const auto search = search_exhaustively(sale, bounds, Reduction::for_search_of(sale), finding);
   if (search.paths.contains(finding)) return true;
   return search.cut_short.empty() ? std::optional(false) : std::nullopt;
 }

@@ -34,7 +34,9 @@ struct Search {
 
 inline constexpr std::size_t most_search_bytes = std::size_t{1} << 30;
 
-Search search_exhaustively(const Sale& sale, const Bounds& bounds);
+// With `until`, it stops at the first case of that finding.
+Search search_exhaustively(const Sale& sale, const Bounds& bounds, Reduction reduction,
+                           std::optional<Finding> until = {});
 Search search_randomly(const Sale& sale, const Bounds& bounds);
 
 // A path to the same finding that ends at rest, with the fewest requests, then faults, then

@@ -31,7 +31,9 @@ Requests requests_in(const Path& path) {
 class Shrinker {
  public:
   Shrinker(const Sale& sale, int max_faults, Finding finding)
-      : simulation_(sale), opening_(simulation_.opening(max_faults)), wanted_(only(finding)) {}
+      : simulation_(sale, Reduction::for_search_of(sale)),
+        opening_(simulation_.opening(max_faults)),
+        wanted_(only(finding)) {}
 
   // Follows `path` as far as it still applies to these requests, and on until the sale is at rest.
   std::optional<Path> follow(const Path& path, const Requests& requests) {

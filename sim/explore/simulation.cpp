@@ -20,6 +20,10 @@ Simulation::Simulation(const Sale& sale, Recorder* recorder)
   for (int user = 0; user <= sale.users; ++user) key_of_buyer_.push_back(lock_keys().lock_of(user));
 }
 
+Simulation::Simulation(const Sale& sale, Reduction reduction) : Simulation(sale) {
+  reduction_ = reduction;
+}
+
 World Simulation::opening(int max_faults) const {
   World world{
       .common = {.faults_left = max_faults},
@@ -54,6 +58,14 @@ Simulation::Standing Simulation::standing(const World& world, ThreadId who) {
   });
   seen_.add(Seen::buyer_raced, is_blocked);
   return is_blocked ? Standing::blocked : Standing::ready;
+}
+
+bool Simulation::goes_straight_on(const World& world, ThreadId who, Step done) {
+  if (who.role != Role::request || !world.request(who.index).self.live()) return false;
+  const auto next = step_of(world, who);
+  if (done == Step::count_orders) return reduction_.joins_id_to_count && next == Step::next_id;
+  return done == Step::read_sale && reduction_.joins_arrival_to_next_step &&
+         standing(world, who) == Standing::ready;
 }
 
 FindingSet Simulation::apply(World& world, const Choice& choice) {
@@ -199,7 +211,8 @@ Number Simulation::call_ledger(World& world, ThreadId who, Number point) {
   note_ledger_call(world, who, action.call, stores_.answer(called.answer));
   if (recorder_)
     recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)), action.step);
-  return fault ? Stores::failed : called.answer;
+  if (fault) return Stores::failed;
+  return reduction_.rounds_answers ? called.rounded_answer : called.answer;
 }
 
 Number Simulation::call_redis(World& world, ThreadId who, Number point) {
@@ -212,6 +225,8 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
                        action.step);
     return Stores::failed;
   }
+  if (reduction_.fixes_ids && action.step == Step::next_id)
+    return fault ? Stores::lost_reply : stores_.id_of(who.index);
   const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
   const auto answer = fault ? Stores::lost_reply : called.answer;

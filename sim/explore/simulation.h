@@ -3,6 +3,7 @@
 #include "sim/audit/coverage.h"
 #include "sim/explore/programs.h"
 #include "sim/explore/recorder.h"
+#include "sim/explore/reduction.h"
 
 namespace seckill {
 
@@ -12,6 +13,8 @@ class Simulation {
  public:
   // With a recorder, every move is also written to a history.
   explicit Simulation(const Sale& sale, Recorder* recorder = nullptr);
+  // For a search. Its paths can be followed without the reduction, to the same findings.
+  Simulation(const Sale& sale, Reduction reduction);
 
   const Sale& sale() const { return sale_; }
   World opening(int max_faults) const;
@@ -21,6 +24,8 @@ class Simulation {
   Standing standing(const World& world, ThreadId who);
   // The step before which an actor stands, unless it is absent.
   Step step_of(const World& world, ThreadId who) { return programs_.at(point_of(world, who)).step; }
+  // Whether no other thread need move between this one's step and its next. `done` is that step.
+  bool goes_straight_on(const World& world, ThreadId who, Step done);
   // Until the next sleep, stall or lease ends; 0 if there is none.
   Ms next_deadline(const World& world) const;
 
@@ -111,6 +116,7 @@ class Simulation {
 
   const Sale& sale_;
   Recorder* recorder_;
+  Reduction reduction_;
   Stores stores_;
   Programs programs_;
   std::vector<std::string> key_of_buyer_;

@@ -139,7 +139,7 @@ void Simulation::replace_master(World& world, int master, FaultKind kind) {
     promotes ? lock.promote_replica() : lock.restart();
   }
   // As live: the first master's id counter now repeats, and the ids must not.
-  if (master == 0) ++world.common.seconds_skipped;
+  if (master == 0 && !reduction_.fixes_ids) ++world.common.seconds_skipped;
 }
 
 Ms Simulation::next_deadline(const World& world) const {

@@ -33,6 +33,8 @@ Stores::Stores(const Sale& sale) {
   replies_.add("failed", Reply::busy());
   replies_.add("delayed", {Reply::Type::delayed});
   replies_.add("lost", {Reply::Type::lost});
+  for (int id = 1; id <= sale.requests(); ++id)
+    replies_.add(identity_of(Reply::integer(id)), Reply::integer(id));
   answers_.add("failed", {LedgerAnswer::Status::failed});
   answers_.add("delayed", {LedgerAnswer::Status::delayed});
   orders_.add("", std::nullopt);
@@ -41,6 +43,12 @@ Stores::Stores(const Sale& sale) {
 Number Stores::add(Keyspace keyspace) {
   auto identity = keyspace.identity();
   return keyspaces_.add(std::move(identity), std::move(keyspace));
+}
+
+Number Stores::add(const LedgerAnswer& answer) {
+  return answers_.add(fmt::format("{} {} {} {}", static_cast<int>(answer.status),
+                                  answer.voucher.stock, answer.voucher.end_time, answer.orders),
+                      answer);
 }
 
 Number Stores::add(std::vector<Order> queue) {
@@ -70,9 +78,12 @@ Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call
     auto copy = ledgers_[ledger];
     const auto answer = copy.execute(call);
     any_order_placed_ = any_order_placed_ || !copy.ledger_state().orders.empty();
-    const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
-                                      answer.voucher.stock, answer.voucher.end_time, answer.orders);
-    return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};
+    auto rounded = answer;
+    rounded.orders = answer.orders > 0 ? 1 : 0;
+    rounded.voucher.stock = call.kind == LedgerCall::Kind::read_sale && answer.voucher.stock > 0;
+    return Called{.state = ledgers_.add(copy.identity(), copy),
+                  .answer = add(answer),
+                  .rounded_answer = add(rounded)};
   });
 }
 

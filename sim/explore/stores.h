@@ -33,12 +33,15 @@ class Stores {
   // The answers that a fault gives. The first two are the ledger's as well as Redis's.
   static constexpr Number failed = 0, delayed = 1, lost_reply = 2;
   const LockKeys& lock_keys() const { return lock_keys_; }
+  // A reply to INCR that no other request gets.
+  static Number id_of(int request) { return lost_reply + 1 + static_cast<Number>(request); }
   Number opening_keyspace() const { return opening_keyspace_; }
 
   struct Called {
     Number state = 0, answer = 0;
     std::int64_t ttl_before = ttl_no_key, ttl_after = ttl_no_key;  // of the lock's key
     ValueChange value = ValueChange::none;
+    Number rounded_answer = 0;  // The ledger's, with each of its numbers cut down to 1 or 0.
   };
   // `caller` is a number that always comes with this same call.
   Called call(Number keyspace, Number caller, const Action& action);
@@ -78,6 +81,7 @@ class Stores {
   Number add(const MemorySessions& sessions) {
     return sessions_.add(sessions.identity(), sessions);
   }
+  Number add(const LedgerAnswer& answer);
   Number add(std::vector<Order> queue);
 
   LuaEngine lua_;

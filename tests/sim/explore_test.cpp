@@ -62,7 +62,8 @@ TEST_CASE("caching and symmetry lose no finding against plain enumeration") {
     Simulation simulation(plan.sale);
     Chooser chooser(simulation, Chooser::Symmetry::kept);
     const auto plain = enumerate(simulation, chooser, simulation.opening(1));
-    CHECK(set_of(search_exhaustively(plan.sale, plan.bounds).paths) == plain);
+    CHECK(set_of(search_exhaustively(plan.sale, plan.bounds, Reduction::for_search_of(plan.sale))
+                     .paths) == plain);
     seen |= plain;
   }
   // Only a service has invariants, and serial runs to compare with.
@@ -97,6 +98,38 @@ std::string any_sale() {
   if (lock == "watchdog")
     words += " fault=" + one_of({"slow", "pause", "crash", "lost-reply", "failover"}) + "@renew";
   return words + " lock=" + lock;
+}
+
+TEST_CASE("a reduced search finds, and says that it tried, the same as a whole one") {
+  for_all(250, [] {
+    const auto lock = one_of({"none", "mutex", "two-step", "setnx", "token", "lua", "watchdog",
+                              "fenced-write", "fenced", "mysql", "zookeeper", "redlock"});
+    auto words =
+        "lock=" + lock + " flow=" +
+        one_of({"standard", "standard", "stock-first", "no-return", "unlock-before-commit"});
+    words += one_of({" attempts=2", " attempts=2 nodes=1", " attempts=2 stock=1",
+                     " users=2 attempts=1 stock=1", " users=2 attempts=1",
+                     lock == "redlock" ? " attempts=2" : " attempts=3"});
+    words += " stock-guard=" + one_of({"none", "cas", "positive", "positive"});
+    words +=
+        " lease=" + one_of({"300ms", "5m"}) + one_of({"", "", " wait=1ms", " unique-index=true"});
+    for (int left = between(1, 2); left > 0; --left) {
+      const auto fault = one_of({"slow", "pause", "crash", "lost-reply", "restart", "error-reply",
+                                 "failover", "late-request"});
+      const bool needs_redis = fault == "failover" || fault == "late-request";
+      if (!needs_redis || (lock != "mysql" && lock != "zookeeper"))
+        words += " fault=" + fault + one_of({"", "", "", "@next-id"});
+    }
+    if (words.find("attempts=3") == std::string::npos && lock != "redlock")
+      words += " max-faults=2";
+    const auto plan = plan_of(words);
+    const auto whole = search_exhaustively(plan.sale, plan.bounds, {});
+    const auto reduced =
+        search_exhaustively(plan.sale, plan.bounds, Reduction::for_search_of(plan.sale));
+    expect_same(set_of(reduced.paths).to_string(), set_of(whole.paths).to_string(), words);
+    expect(reduced.never_fired == whole.never_fired && reduced.seen == whole.seen,
+           words + ": tried less");
+  });
 }
 
 // The audit never sees a sale's settings, so they are an independent check on its causes.
@@ -135,7 +168,7 @@ TEST_CASE("on any schedule, the audit finds what the search found, and gives a p
   for_all(3000, [] {
     const auto words = any_sale();
     const auto plan = plan_of(words);
-    Simulation simulation(plan.sale);
+    Simulation simulation(plan.sale, Reduction::for_search_of(plan.sale));
     Chooser chooser(simulation, Chooser::Symmetry::kept);
     auto world = simulation.opening(3);
     std::mt19937 random(static_cast<unsigned>(between(0, 1'000'000)));
