@@ -24,6 +24,10 @@ ANSWERS = {
         (f"if redis.call('GET', KEYS[1]):find(ARGV[1], 1, true) then {DEL} end",
          "spares-anothers-lock copes-with-no-lock"),
         (f"if {MINE} then redis.call('FLUSHALL') end", "spares-other-buyers"),
+        (f"if redis.call('GETEX', KEYS[1]) == ARGV[1] then {DEL} end", ""),
+        (f"if redis.call('GET', KEYS[1]):upper() == ARGV[1]:upper() then {DEL} end",
+         "copes-with-no-lock"),
+        (f"if redis.call('GET', KEY[1]) == ARGV[1] then {DEL} end", "runs"),
     ],
     "acquire": [
         ("return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])", ""),
@@ -37,6 +41,11 @@ ANSWERS = {
         (f"local got = redis.call('SETNX', KEYS[1], ARGV[1]) {EXTEND} return got",
          "refuses-held-lock"),
         ("return 0", "takes-free-lock sets-the-lease stores-the-owner"),
+        *[(f"return redis.call('SET', KEYS[1], ARGV[1], 'NX', {expiry})", "sets-the-lease")
+          for expiry in ("'EX', ARGV[2] / 1000", "'EX', math.floor(ARGV[2] / 1000)",
+                         "'PX', math.min(ARGV[2], 10000)")],
+        ("if redis.call('EXISTS', KEYS[1]) == 1 then return 0 end\n"
+         f"redis.call('HSET', KEYS[1], ARGV[1], 1) return {EXTEND}", "stores-the-owner"),
     ],
     "renew": [
         (f"if {MINE} then return {EXTEND} end return 0", ""),
@@ -47,9 +56,13 @@ ANSWERS = {
         (f"return {MINE} and redis.call('EXPIRE', KEYS[1], ARGV[2]) or 0", "keeps-to-the-lease"),
         (f"return {MINE} and redis.call('PERSIST', KEYS[1]) + 1 or 0", "keeps-to-the-lease"),
         (f"if {MINE} then {EXTEND} end return 0", "extends-own-lock"),
-        ("return 0", "extends-own-lock"),
+        ("return 0", "extends-own-lock keeps-the-milliseconds"),
         ("return redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])",
          "spares-anothers-lock copes-with-no-lock"),
+        (f"return {MINE} and redis.call('GETEX', KEYS[1], 'PX', ARGV[2]) and 1 or 0", ""),
+        (f"if {MINE} then {EXTEND} end", "spares-anothers-lock copes-with-no-lock"),
+        *[(f"return {MINE} and redis.call('EXPIRE', KEYS[1], {time}) or 0",
+           "keeps-the-milliseconds") for time in ("ARGV[2] / 1000", "math.floor(ARGV[2] / 1000)")],
     ],
     "seckill": [
         (SECKILL, ""),
@@ -73,5 +86,9 @@ return 0""", ""),
         (SECKILL.replace("redis.call('incrby'", "-- "), "takes-one-unit"),
         (SECKILL.replace(" == 1", ""), "accepts-a-buyer takes-one-unit one-order-each "
          "sells-the-last-unit queues-the-order"),
+        (SECKILL.replace("redis.call('sadd'", "redis.call('del', buyers) redis.call('sadd'"),
+         "one-order-each"),
+        (SECKILL.replace("'sismember'", "'srem'"), "one-order-each"),
+        (SECKILL.replace("'*'", "ARGV[3]"), "queues-the-order"),
     ],
 }

@@ -27,6 +27,21 @@ std::string unmet_text(const std::string& unmet) {
   return say("grade.wanted-reply", {{"reply", replace_all(unmet, "|", " / ")}});
 }
 
+// The message for a mistake in Lua that students often make, if Redis's error shows one.
+const char* usual_error_in(const std::string& error) {
+  const auto has = [&](const char* words) { return error.find(words) != std::string::npos; };
+  if (has("Attempt to modify a readonly table")) return "grade.needs-local";
+  if (has("nonexistent global variable")) return "grade.unknown-name";
+  if (has("compare string with number") || has("compare number with string"))
+    return "grade.needs-tonumber";
+  return nullptr;
+}
+
+std::string sentence_for_error(const std::string& error) {
+  const auto* usual = usual_error_in(error);
+  return say(usual ? usual : "grade.does-not-run");
+}
+
 // A relative path that starts with a dash would be taken for a flag.
 std::string as_operand(const std::string& file) {
   return file.starts_with('-') ? "./" + file : file;
@@ -51,14 +66,17 @@ Marker::Marker(Rubric rubric, Settings flags)
   settings.at(rubric_.script).contents = "";
   const auto flow = Plan(settings, Engine::explorer).sale.flow->name;
   std::erase_if(rubric_.checks, [&](const Rubric::Check& check) {
-    return (!wanted.empty() && !wanted.contains(runs) && !wanted.contains(check.name)) ||
-           (!check.only_in_flow.empty() && check.only_in_flow != flow);
+    return !check.only_in_flow.empty() && check.only_in_flow != flow;
   });
+  for (const auto& check : rubric_.checks) {
+    if (wanted.empty() || wanted.contains(runs) || wanted.contains(check.name))
+      wanted_.push_back(check);
+  }
 }
 
 std::vector<std::string> Marker::check_names() const {
   std::vector<std::string> names{runs};
-  for (const auto& check : rubric_.checks) names.push_back(check.name);
+  for (const auto& check : wanted_) names.push_back(check.name);
   return names;
 }
 
@@ -74,12 +92,28 @@ std::string Marker::command_for(const std::string& file, const std::string& chec
 }
 
 CheckResult Marker::does_not_run(const std::string& file, const std::string& why) const {
-  return {
-      runs, false, say("grade.does-not-run"), command_for(file, runs), why, paragraph(why, "  ")};
+  return {runs, false, sentence_for_error(why), command_for(file, runs), why, paragraph(why, "  ")};
 }
 
-CheckResult Marker::apply(const Rubric::Check& check, const std::string& file,
-                          const Sale& sale) const {
+// An error belongs to a check only if that check's special situation alone brings it about. Any
+// other error would fail checks whose sentences have nothing to do with it.
+void Marker::refuse_general_error(const Sale& sale) const {
+  std::set<std::string> failed_checks;
+  for (const auto& check : rubric_.checks) {
+    for (const auto& trial : check.trials) {
+      const auto last = rehearse(sale, trial).back();
+      if (!last.failed_script || last.failed_script->call_flag != "--" + rubric_.script + "-call")
+        continue;
+      failed_checks.insert(check.name);
+      const bool is_plain_case = &check == &rubric_.checks.front();
+      if (is_plain_case || failed_checks.size() > 1 || usual_error_in(last.error))
+        throw UsageError("{}", last.error);
+    }
+  }
+}
+
+CheckResult Marker::run_trials(const Rubric::Check& check, const std::string& file,
+                               const Sale& sale) const {
   CheckResult result{check.name, true, check.sentence, command_for(file, check.name)};
   for (const auto& trial : check.trials) {
     const auto lines = rehearse(sale, trial);
@@ -90,31 +124,43 @@ CheckResult Marker::apply(const Rubric::Check& check, const std::string& file,
     result.evidence += paragraph(unmet_text(lines.back().unmet), "  !! ");
     break;
   }
-  if (check.findings.empty()) return result;
-  const auto settings = overlay(check.sale, settings_for(file));
-  try {
-    const auto searched = explore_sale(Plan(settings, Engine::explorer)).first;
-    const auto is_found = [&](Finding finding) {
-      return searched.verdict.violations.contains(finding);
-    };
-    const bool was_cut_short = !searched.coverage.cut_short.empty();
-    if (std::ranges::none_of(check.findings, is_found) && !was_cut_short) return result;
-    if (std::exchange(result.passed, false)) result.summary = headline_of(searched);
-    result.evidence += (result.evidence.empty() ? "" : "\n") + without_colour(text_of(searched));
-    result.command = command_line("explore", settings);
-  } catch (const UsageError& error) {
-    if (!std::exchange(result.passed, false)) return result;
-    result.summary = error.what();
-    result.evidence = paragraph(result.summary, "  ");
-  }
   return result;
+}
+
+// UsageError if a script fails in the search.
+void Marker::search(const Rubric::Check& check, const std::string& file,
+                    CheckResult& result) const {
+  if (check.findings.empty()) return;
+  const auto settings = overlay(check.sale, settings_for(file));
+  const auto searched = explore_sale(Plan(settings, Engine::explorer)).first;
+  const auto is_found = [&](Finding finding) {
+    return searched.verdict.violations.contains(finding);
+  };
+  const bool was_cut_short = !searched.coverage.cut_short.empty();
+  if (std::ranges::none_of(check.findings, is_found) && !was_cut_short) return;
+  if (std::exchange(result.passed, false)) result.summary = headline_of(searched);
+  result.evidence += (result.evidence.empty() ? "" : "\n") + without_colour(text_of(searched));
+  result.command = command_line("explore", settings);
 }
 
 std::vector<CheckResult> Marker::mark(const std::string& file) const {
   try {
     const auto sale = Plan(settings_for(file), Engine::explorer).sale;
+    refuse_general_error(sale);
     std::vector<CheckResult> results{{runs}};
-    for (const auto& check : rubric_.checks) results.push_back(apply(check, file, sale));
+    std::string search_error;
+    for (const auto& check : wanted_) {
+      auto result = run_trials(check, file, sale);
+      try {
+        search(check, file, result);
+      } catch (const UsageError& error) {
+        search_error = error.what();
+        if (result.passed) continue;  // The check was not completed, so it gets no mark.
+      }
+      results.push_back(std::move(result));
+    }
+    if (!search_error.empty() && std::ranges::all_of(results, &CheckResult::passed))
+      return {does_not_run(file, search_error)};
     return results;
   } catch (const UsageError& error) {
     const std::string_view flag_and_why = error.what();

@@ -15,6 +15,14 @@ std::string owner_named(std::string_view letter) {
   return letter == "B" ? "5eed0002-1" : "5eed0001-11";
 }
 
+std::string error_text(const Command& call, const Reply& reply) {
+  try {
+    call.script->blame(reply.text, call);
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+}
+
 class Rehearsal {
  public:
   explicit Rehearsal(const Sale& sale) : sale_(sale) {}
@@ -40,6 +48,10 @@ class Rehearsal {
     if (reply.failed()) {
       done.reply.erase(std::min(done.reply.size(), done.reply.rfind(" script: ")));
       done.unmet = "no-error";
+      if (command.script && !command.script->call_flag.empty()) {
+        done.failed_script = command.script;
+        done.error = error_text(command, reply);
+      }
     }
     if (arrow == std::string_view::npos || reply.failed()) return done;
     for (const auto wanted : split(line.substr(arrow + 2), ",")) {
@@ -97,9 +109,12 @@ class Rehearsal {
 
   bool is_as_wanted(const Command& command, const Reply& reply, std::string_view wanted) const {
     const auto& renew = sale_.lock_settings.renew;
-    if (wanted == "yes" && renew && command.script == &renew->script)
-      return renews_on(renew->script, reply);
-    if (wanted == "yes" || wanted == "no") return command.is_granted_by(reply) == (wanted == "yes");
+    if (wanted == "yes" || wanted == "no") {
+      const bool is_renewal = renew && command.script == &renew->script;
+      const bool is_yes =
+          is_renewal ? renews_on(renew->script, reply) : command.is_granted_by(reply);
+      return is_yes == (wanted == "yes");
+    }
     if (wanted.starts_with("has ")) {
       const auto spaced = replace_all(replace_all(describe(reply), "[", " "), "]", " ");
       return spaced.find(fmt::format(" {} ", wanted.substr(4))) != std::string::npos;

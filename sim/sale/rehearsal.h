@@ -17,6 +17,8 @@ struct RehearsedLine {
   std::string owner = {}, command = {}, reply = {};  // all empty for a wait
   Duration waited{};
   std::string unmet = {};  // the first expectation that failed; "no-error" after an error reply
+  const Script* failed_script = nullptr;  // the sale's script that gave an error reply, if one did
+  std::string error = {};                 // its file, line and cause, with its KEYS and ARGV
 };
 
 // Stops after the first line that fails. UsageError if a script never ends, or needs something that

@@ -59,7 +59,11 @@ bool ScriptTrial::holds_both_locks(int buyer, int other) {
 LockTiming ScriptTrial::timing_of(const std::string& key) {
   using std::chrono::milliseconds;
   const auto lease = in_ms(settings_.lease);
-  const auto is_too_long = [&](std::int64_t expiry) { return 2 * expiry > 3 * lease; };
+  // A script that counts in whole seconds rounds a short lease up a long way, and is still right.
+  const auto rounded_up = in_ms(std::chrono::ceil<std::chrono::seconds>(settings_.lease));
+  const auto is_too_long = [&](std::int64_t expiry) {
+    return 2 * expiry > 3 * lease && expiry > rounded_up;
+  };
   LockTiming timing{settings_.lease};
   const auto ttl = expiry_for(settings_.lease, key, nullptr);
   timing.hidden_expiry = hidden_expiry(ttl);
@@ -72,7 +76,8 @@ LockTiming ScriptTrial::timing_of(const std::string& key) {
   const auto renewed = expiry_for(settings_.lease, key, &*settings_.renew);
   if (renewed == ttl_forever && ttl != ttl_forever)
     timing.odd_renewed_expiry = LockTiming::for_ever;
-  if (renewed > 2 * std::max(lease, ttl) + lease) timing.odd_renewed_expiry = milliseconds(renewed);
+  if (is_too_long(renewed) && renewed > 2 * std::max(lease, ttl) + lease)
+    timing.odd_renewed_expiry = milliseconds(renewed);
   return timing;
 }
 

@@ -1,10 +1,11 @@
 import csv
+import os
 import shlex
 import xml.etree.ElementTree as xml
 
 import pytest
 
-from homework import ANSWERS
+from homework import ANSWERS, SECKILL
 
 RIGHT, BARE_DEL = ANSWERS["unlock"][0][0], ANSWERS["unlock"][3][0]
 
@@ -40,6 +41,28 @@ def test_a_file_that_cannot_be_run_fails_alone(sim):
         sim.write(f"class/{number}/unlock.lua", source)
     marks = sim.json("grade unlock class", code=1)["submissions"]
     assert [mark["failed_checks"] for mark in marks] == [["runs"]] * 5 + [[]]
+
+
+@pytest.mark.parametrize("old, new, line, advice", [
+    ("local ", "", 1, "Write `local`"),
+    ("return 1", "answer = 1 return answer", 2, "Write `local`"),
+    ("ARGV[3]", "orderId", 6, "spelling"),
+    ("tonumber", "", 2, "tonumber"),
+    ("'*', ", "", 6, "could not be run"),
+])
+def test_an_error_in_a_script_fails_one_check_which_names_its_cause(sim, old, new, line, advice):
+    sim.write("a.lua", SECKILL.replace(old, new))
+    [failure] = sim.json("grade seckill a.lua", code=1)["submissions"][0]["failures"]
+    assert failure["check"] == "runs" and advice in failure["why"]
+    assert failure["seen"].startswith(f"a.lua:{line}: ")
+
+
+def test_a_file_that_is_not_regular_is_never_opened(sim):
+    sim.write("class/right.lua", RIGHT)
+    os.mkfifo(sim.folder / "class/pipe.lua")
+    assert "neither a file nor a folder" in sim("grade unlock class/pipe.lua", code=2).stderr
+    marks = sim.json("grade unlock class", code=0)["submissions"]
+    assert [mark["file"] for mark in marks] == ["class/right.lua"]
 
 
 def test_the_teacher_may_say_how_the_script_is_called(sim):

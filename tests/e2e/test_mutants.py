@@ -126,11 +126,22 @@ def test_a_broken_script_gets_a_worse_row_or_is_inconclusive(sim, change, lock, 
 
 
 @pytest.mark.parametrize("row_of", [searched, live])
-@pytest.mark.parametrize("change, lock", [
-    *[(change, lock) for change in HARMLESS for lock in LOCKS], ("keep a receipt", "plain")])
+@pytest.mark.parametrize("lock", LOCKS)
+@pytest.mark.parametrize("change", HARMLESS)
 def test_a_harmless_change_keeps_its_row(sim, change, lock, row_of):
-    original, mutant = rows(sim, row_of, lock, HARMLESS.get(change, both(FIXED_EXPIRY, RECEIPT)))
+    original, mutant = rows(sim, row_of, lock, HARMLESS[change])
     assert mutant == original
+
+
+def test_a_receipt_is_as_good_as_an_owner_check_until_the_lock_alone_is_evicted(sim):
+    """The receipt then outlives the lock, so its holder deletes the next holder's key."""
+    mutate = both(FIXED_EXPIRY, RECEIPT)
+    original, mutant = rows(sim, live, "plain", mutate)
+    assert mutant == original
+    original, mutant = rows(sim, searched, "plain", mutate)
+    faults = [cell["fault"] for cell in sim.json("matrix --lock lua")["cells"]]
+    assert mutant == [cell | {"foreign-unlock"} if fault == "evict" else cell
+                      for fault, cell in zip(faults, original, strict=True)]
 
 
 @pytest.mark.parametrize("command", ["run --users 1", "explore"])

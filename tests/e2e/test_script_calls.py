@@ -63,6 +63,19 @@ return redis.call('ZADD', KEYS[1], ARGV[1] + ARGV[2], ARGV[3]) + 6""")
 
 
 @pytest.mark.parametrize("command", ENGINES)
+@pytest.mark.parametrize("call, seconds, notes", [
+    ("{lease_s}", "ARGV[2]", 0), ("{lease_ms}", "math.ceil(ARGV[2] / 1000)", 0),
+    ("{lease_ms}", "ARGV[2]", 1)])
+@pytest.mark.parametrize("role", ["acquire", "renew"])
+def test_a_lease_rounded_up_to_a_second_is_no_wrong_unit(sim, command, role, call, seconds, notes):
+    sim.write("acquire.lua", f"return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'EX', {seconds})")
+    sim.write("renew.lua", f"return redis.call('EXPIRE', KEYS[1], {seconds})")
+    result = sim.json(f"{command} --lock script --lease 300ms --{role} {role}.lua --{role}-call",
+                      "{key} , {owner} " + call)
+    assert sum("times the lease" in note for note in result["notes"]) == notes
+
+
+@pytest.mark.parametrize("command", ENGINES)
 def test_a_failing_script_is_shown_what_it_got(sim, hash_lock, command):
     error = sim(f"{command} --lock script --acquire acquire.lua", code=2).stderr
     assert "acquire.lua:2" in error and "--acquire-call" in error

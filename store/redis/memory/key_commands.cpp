@@ -36,45 +36,52 @@ void store(const Call& call, const std::string& value, std::int64_t ttl = ttl_fo
   call.keyspace.entries.insert_or_assign(call.key(), Keyspace::Entry{value, ttl});
 }
 
+// The options of SET, or the few of them that GETEX has.
 struct SetOptions {
+  enum class Of : std::uint8_t { set, getex };
+
   std::string condition, expiry;
   std::size_t time_word = 0;
   bool get = false;
 
-  explicit SetOptions(const Call& call) {
+  SetOptions(const Call& call, Of command) {
+    const bool is_set = command == Of::set;
     const auto choose = [](std::string& slot, const std::string& option) {
       if (!slot.empty() && slot != option) throw Refusal{"ERR syntax error"};
       slot = option;
     };
-    for (std::size_t i = 3; i < call.words.size(); ++i) {
+    for (std::size_t i = is_set ? 3 : 2; i < call.words.size(); ++i) {
       const auto option = upper(call.words[i]);
       const bool timed = option == "EX" || option == "PX" || option == "EXAT" || option == "PXAT";
-      if (option == "NX" || option == "XX") {
+      if (is_set && (option == "NX" || option == "XX")) {
         choose(condition, option);
-      } else if (option == "KEEPTTL" || (timed && i + 1 < call.words.size())) {
+      } else if (option == (is_set ? "KEEPTTL" : "PERSIST") ||
+                 (timed && i + 1 < call.words.size())) {
         choose(expiry, option);
         if (timed) time_word = ++i;
-      } else if (option == "GET") {
+      } else if (is_set && option == "GET") {
         get = true;
-      } else if (timed) {
+      } else if (timed || !is_set) {
         throw Refusal{"ERR syntax error"};
       } else {
         call.unsupported("the option " + option);  // A newer Redis may know it, as 8.4 knows IFEQ.
       }
     }
   }
+
+  // The ms from now that EX, PX, EXAT or PXAT asks for; 0 if that moment has passed.
+  std::int64_t ttl(const Call& call) const {
+    if (call.number(time_word) <= 0) invalid_time(call);
+    const auto unit = expiry[0] == 'E' ? second : 1;
+    return std::max<std::int64_t>(0, ttl_in(call, time_word, unit, expiry.ends_with("AT")));
+  }
 };
 
 Reply set(const Call& call) {
-  const SetOptions options(call);
+  const SetOptions options(call, SetOptions::Of::set);
   const auto old_ttl = call.keyspace.ttl_of(call.key());
   auto ttl = options.expiry == "KEEPTTL" && old_ttl > 0 ? old_ttl : ttl_forever;
-  if (options.time_word > 0) {
-    if (call.number(options.time_word) <= 0) invalid_time(call);
-    ttl = std::max<std::int64_t>(
-        0, ttl_in(call, options.time_word, options.expiry[0] == 'E' ? second : 1,
-                  options.expiry.ends_with("AT")));
-  }
+  if (options.time_word > 0) ttl = options.ttl(call);
   const auto old = options.get ? get(call) : Reply{};
   if (options.condition == (old_ttl == ttl_no_key ? "XX" : "NX")) return Reply(old);
   store(call, call.words[2], ttl);
@@ -105,6 +112,16 @@ Reply get_and_delete(const Call& call) {
   auto old = get(call);
   call.keyspace.entries.erase(call.key());
   return old;
+}
+
+Reply get_and_expire(const Call& call) {
+  const SetOptions options(call, SetOptions::Of::getex);
+  auto value = get(call);
+  if (options.expiry.empty() || !call.keyspace.entries.contains(call.key())) return value;
+  const auto ttl = options.time_word > 0 ? options.ttl(call) : ttl_forever;
+  call.keyspace.entries.at(call.key()).ttl = ttl;
+  if (ttl == 0) call.keyspace.entries.erase(call.key());
+  return value;
 }
 
 Reply get_many(const Call& call) {
@@ -245,6 +262,7 @@ std::span<const CommandKind> key_commands() {
       {"PSETEX", 4, set_expiring<1>},
       {"GETSET", 3, get_and_set},
       {"GETDEL", 2, get_and_delete},
+      {"GETEX", -2, get_and_expire},
       {"MGET", -2, get_many},
       {"MSET", -3, set_many<false>},
       {"MSETNX", -3, set_many<true>},

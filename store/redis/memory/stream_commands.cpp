@@ -36,9 +36,10 @@ Reply add(const Call& call) {
     if (at >= call.words.size()) call.wrong_arity();
   }
   const auto& wanted = call.words[at];
-  if (wanted != "*" && wanted.find_first_not_of("0123456789-") != std::string::npos) {
-    call.unsupported(wanted);
-  }
+  // Redis takes any other word for an id. That is what a script gets when it forgets the *.
+  const Set options{"NOMKSTREAM", "MAXLEN", "MINID", "LIMIT",   "KEEPREF",
+                    "DELREF",     "ACKED",  "IDMP",  "IDMPAUTO"};
+  if (options.contains(upper(wanted)) || wanted.ends_with("-*")) call.unsupported(wanted);
   auto id = wanted == "*" ? Stream::Id{call.keyspace.peek_clock(), 0} : id_in(wanted);
   if ((call.words.size() - at) % 2 == 0 || call.words.size() - at < 3) call.wrong_arity();
   if (id == Stream::Id{}) throw Refusal{"ERR The ID specified in XADD must be greater than 0-0"};
