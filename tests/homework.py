@@ -3,6 +3,7 @@
 MINE = "redis.call('GET', KEYS[1]) == ARGV[1]"
 DEL = "redis.call('DEL', KEYS[1])"
 EXTEND = "redis.call('PEXPIRE', KEYS[1], ARGV[2])"
+LEFT = "redis.call('PTTL', KEYS[1])"
 SECKILL = """local stock, buyers = 'seckill:stock:' .. ARGV[1], 'seckill:order:' .. ARGV[1]
 if tonumber(redis.call('get', stock)) <= 0 then return 1 end
 if redis.call('sismember', buyers, ARGV[2]) == 1 then return 2 end
@@ -28,6 +29,8 @@ ANSWERS = {
         (f"if redis.call('GET', KEYS[1]):upper() == ARGV[1]:upper() then {DEL} end",
          "copes-with-no-lock"),
         (f"if redis.call('GET', KEY[1]) == ARGV[1] then {DEL} end", "runs"),
+        (f"if {MINE} or {LEFT} < 1000 then {DEL} end", "spares-anothers-lock"),
+        (f"if {MINE} and {LEFT} > 1000 then {DEL} end", "frees-own-lock"),
     ],
     "acquire": [
         ("return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])", ""),
@@ -46,6 +49,10 @@ ANSWERS = {
                          "'PX', math.min(ARGV[2], 10000)")],
         ("if redis.call('EXISTS', KEYS[1]) == 1 then return 0 end\n"
          f"redis.call('HSET', KEYS[1], ARGV[1], 1) return {EXTEND}", "stores-the-owner"),
+        ("return redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) == 'OK'",
+         "takes-free-lock"),
+        ("if redis.call('TTL', KEYS[1]) > 0 then return 0 end\n"
+         "return redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])", "refuses-held-lock"),
     ],
     "renew": [
         (f"if {MINE} then return {EXTEND} end return 0", ""),
@@ -90,5 +97,6 @@ return 0""", ""),
          "one-order-each"),
         (SECKILL.replace("'sismember'", "'srem'"), "one-order-each"),
         (SECKILL.replace("'*'", "ARGV[3]"), "queues-the-order"),
+        (SECKILL.replace("ARGV[3]", "tonumber(ARGV[3])"), "queues-the-order"),
     ],
 }

@@ -34,6 +34,8 @@ const char* usual_error_in(const std::string& error) {
   if (has("nonexistent global variable")) return "grade.unknown-name";
   if (has("compare string with number") || has("compare number with string"))
     return "grade.needs-tonumber";
+  // Lua shows only the first byte of the character. These two start Chinese punctuation in UTF-8.
+  if (has("near '\xEF'") || has("near '\xE3'")) return "grade.full-width";
   return nullptr;
 }
 

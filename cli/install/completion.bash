@@ -1,4 +1,4 @@
-# Bash completion for seckill-sim. It asks the program itself, so it is never out of date.
+# Bash completion for seckill-sim. It asks the program itself for commands, flags, locks and the like.
 
 _seckill_sim_listed() {
   "$1" list --lang en | sed -n "/^$2\$/,/^\$/s/^  \([^ ]*\).*/\1/p"
@@ -17,7 +17,8 @@ _seckill_sim() {
     --lang) choices=$("$program" --help | sed -n 's/^ *--lang \([^ ]*\).*/\1/p' | tr '|' ' ') ;;
     grade) choices='unlock acquire renew seckill' ;;
     init) choices='service hm-dianping scenario lesson unlock acquire renew seckill' ;;
-    demo) choices=$(_seckill_sim_listed "$program" lessons) ;;
+    -*) ;;
+    *) [[ ${COMP_WORDS[1]} != demo ]] || choices=$(_seckill_sim_listed "$program" lessons) ;;
   esac
   if ((COMP_CWORD == 1)); then
     choices=$("$program" --lang en --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p')

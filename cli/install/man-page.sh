@@ -17,17 +17,46 @@ seckill\\-sim \\- cluster simulator and contention tester for flash\\-sale locks
 .I command
 .RI [ options ]
 .SH DESCRIPTION
-Forks several nodes whose threads race to place orders under a chosen lock, against real Redis,
-and audits a SQLite ledger for duplicate orders and oversold stock. Start with
-.BR "seckill\\-sim demo" .
+A seckill is a flash sale. This program makes the failures of its locks happen on demand, and
+explains each with a timeline. It can run a built\\-in sale on real processes, try every order of
+a small one, grade students' Lua, and test your own service without changing it.
+.SH EXAMPLES
+.TP
+.B seckill\\-sim demo \\-\\-step
+Go through the lessons.
+.TP
+.B seckill\\-sim play
+Write a page in which you try to break each lock.
+.TP
+.B seckill\\-sim run \\-\\-lock lua \\-\\-fault pause@commit
+See a lock expire while its holder is paused.
+.TP
+.B seckill\\-sim init service
+Write a file that describes your own service, for the command service.
 .SH EXIT STATUS
-0 clean, or as expected; 1 a violation, or not as expected; 2 bad usage or input; 3 inconclusive;
-4 the environment failed; 130 interrupted.
+.TP
+0
+The result is clean, or as expected.
+.TP
+1
+There is a violation, the result is not as expected, or a graded file failed.
+.TP
+2
+The command line or an input file is wrong.
+.TP
+3
+The result is inconclusive: the test did not take place.
+.TP
+4
+The environment failed; for example, a server is missing.
+.TP
+130
+The run was interrupted.
 .SH ENVIRONMENT
 TMPDIR is where a run works. NO_COLOR turns colour off. LC_ALL, LC_MESSAGES and LANG choose
 between English and Chinese.
 .SH FILES
-The manual is in share/doc/seckill\\-sim, and example scenarios are in share/seckill\\-sim.
+The manual is in share/doc/seckill\\-sim, and example scenarios and services are in share/seckill\\-sim.
 .SH COMMANDS
 ROFF
   for command in $("$program" --lang en --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\) .*/\1/p'); do

@@ -47,6 +47,7 @@ def test_a_file_that_cannot_be_run_fails_alone(sim):
     ("local ", "", 1, "Write `local`"),
     ("return 1", "answer = 1 return answer", 2, "Write `local`"),
     ("ARGV[3]", "orderId", 6, "spelling"),
+    ("tonumber(", "tonumber（", 2, "full-width"),
     ("tonumber", "", 2, "tonumber"),
     ("'*', ", "", 6, "could not be run"),
 ])
