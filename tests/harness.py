@@ -24,7 +24,8 @@ def wait_until(holds, seconds=20):
 class Sim:
     """Runs seckill-sim in a folder, with a TMPDIR of its own by which leftovers are known."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=BINARY):
+        self.program = program
         self.folder = Path(folder)
         self.tmp = self.folder / "tmp"
         self.tmp.mkdir()
@@ -33,8 +34,9 @@ class Sim:
     def start(self, words, *more, env=None, prefix=(), **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                    "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([*prefix, BINARY, *words.split(), *map(str, more)], text=True,
-                                cwd=self.folder, env={**self.env, **(env or {})}, **options)
+        return subprocess.Popen([*prefix, self.program, *words.split(), *map(str, more)],
+                                text=True, cwd=self.folder, env={**self.env, **(env or {})},
+                                **options)
 
     def __call__(self, words, *more, code=None, **options):
         with self.start(words, *more, **options) as process:

@@ -8,12 +8,11 @@ import drivers
 import service_bench
 import service_soak
 import soak
+from against_release import against_release
 from harness import Sim, free_port, proxy_to, redis_server
 from homework import ANSWERS
-from measuring import ROUNDS, measured, report
+from measuring import ROUNDS, SALE, measured, report
 from three_kinds import three_kinds
-
-SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
 
 
 def set_rate(*where):
@@ -79,8 +78,8 @@ def grading(sim):
 
 
 PARTS = {part.__name__: part for part in (
-    live, scale, explorer, proxy, grading, three_kinds, service_bench.search, soak.scenarios,
-    soak.aimed, soak.lock_servers,
+    live, scale, explorer, against_release, proxy, grading, three_kinds, service_bench.search,
+    service_bench.sizes, soak.scenarios, soak.aimed, soak.lock_servers,
     soak.combinations, soak.kills, soak.services, service_soak.sql, service_soak.service_faults,
     service_soak.spring, service_soak.service_kills, drivers.drivers)}
 

@@ -5,6 +5,7 @@ import statistics
 import time
 
 ROUNDS = 5
+SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
 
 
 def report(what, samples, goal, unit=""):

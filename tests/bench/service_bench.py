@@ -1,6 +1,8 @@
 """What the service search costs, against the same requests with nothing of ours in their way."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -56,6 +58,33 @@ def search(sim):
     report("  schedules a second", rates, "well above 75")
     report("the example's race, with its first finding", firsts, "under 5", " s")
     report("largest process at 4 preemptions, over 1", growths, "1")
+
+
+def sizes(sim):
+    """The example, with a large table beside its own, with a large query, and with a large reply."""
+    def cost(what, kind, rows=0, source=("", ""), code=0):
+        shutil.copytree(EXAMPLE, sim.folder, dirs_exist_ok=True,
+                        ignore=shutil.ignore_patterns("spring"))
+        numbers = "generate_series(1, {}) seq" if kind == "postgres" else "seq_1_to_{}"
+        more = (f"create table other as select seq as id, repeat('x', 100) as text "
+                f"from {numbers.format(max(rows, 1))};")
+        sim.write("schema.sql", (EXAMPLE / "schema.sql").read_text() + more)
+        sim.write("sql_shop.py", (EXAMPLE / "sql_shop.py").read_text().replace(*source))
+        seconds, peak = measured(
+            sim, f"service {kind}.toml --race same-buyer --out kept", code=code)
+        line = f"{kind}, {what}: exit {code} after {seconds:.1f} s, largest process {peak:.0f} MB"
+        if code == 0:
+            result = json.loads((sim.folder / "kept/result.json").read_text())
+            line += f", {1000 * result['search_s'] / result['schedules']:.0f} ms a schedule"
+        print(line, flush=True)
+
+    count = '    sql.execute("SELECT count(*)'
+    for kind in "postgres", "mysql":
+        for rows in 10_000, 100_000:
+            cost(f"{rows} other rows", kind, rows)
+        cost("a result set of 20 MB", kind, source=(
+            count, f"    sql.execute(\"SELECT repeat('x', 20000000)\")\n{count}"))
+    cost("a reply of 20 MB", "postgres", source=('201, "ordered"', '201, "x" * 20_000_000'), code=3)
 
 
 if __name__ == "__main__":
