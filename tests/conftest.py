@@ -11,3 +11,31 @@ def sim(tmp_path):
     runner = Sim(folder)
     yield runner
     assert runner.leftovers() == []
+
+
+@pytest.fixture(scope="session")
+def shared_browser():
+    from browser import chromium  # Only the tests of pages need Selenium.
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def browser(shared_browser):
+    """Every test also checks that its pages log no error and fetch nothing."""
+    yield shared_browser
+    assert shared_browser.complaints() == []
+
+
+@pytest.fixture(scope="session")
+def output_of(tmp_path_factory):
+    """The --out folder of a command, which is run once for all the tests that only read it."""
+    folders = {}
+
+    def folder_of(words):
+        if words not in folders:
+            runner = Sim(tmp_path_factory.mktemp("output"))
+            runner(f"{words} --out kept")
+            folders[words] = runner.folder / "kept"
+        return folders[words]
+    return folder_of

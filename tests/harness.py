@@ -6,12 +6,14 @@ import socket as sockets
 import subprocess
 import tempfile
 import time
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SECKILL_BUILD", ROOT / "build"))
 BINARY = BUILD / "seckill-sim"
+LEVELS = tomllib.loads((ROOT / "scenarios/play/levels.toml").read_text())["level"]
 
 
 def wait_until(holds, seconds=20):

@@ -31,7 +31,7 @@ int list_command(const Invocation& invocation) {
   section("faults", fault_kinds, summary);
   section("steps", steps, summary);
   section("findings", findings, [&](const auto& row) {
-    return is_json ? meaning_of(row.value).english() : meaning_of(row.value).text();
+    return is_json ? meaning_of(row.value).english() : description_of(row.value);
   });
   section("lessons", lessons(), &Lesson::title);
   print(is_json ? text_of(json) : text);

@@ -110,6 +110,24 @@ std::string redis_caption_of(const Story& story, const Story::Frame& frame) {
   return say(frame.reserved ? "timeline.reserved" : "timeline.no-lock");
 }
 
+std::vector<std::string> redis_lines_of(const Story& story, const Story::Frame& frame) {
+  std::vector<std::string> lines;
+  for (const auto& lock : frame.locks) {
+    int master = 0;
+    for (const auto& owner : lock.owners) {
+      const auto state =
+          owner ? say("page.key", {{"who", lane_name(story, *owner)}, {"ttl", ttl_text(lock.ttl)}})
+                : say("timeline.no-lock");
+      ++master;
+      lines.push_back(story.masters == 1
+                          ? state
+                          : say("page.key-on-master", {{"master", master}, {"state", state}}));
+    }
+  }
+  if (lines.empty()) lines.push_back(redis_caption_of(story, frame));
+  return lines;
+}
+
 std::string caption_of(const Story& story, const Story::Marker& marker) {
   const auto& requests = marker.its_case.requests;
   const auto name = [&](int request) { return lane_name(story, story.lane_of(request)); };
@@ -140,6 +158,11 @@ std::string titles_of(const std::set<Finding>& some) {
 }
 
 Message meaning_of(Finding finding) { return {fmt::format("finding.{}", name_of(finding))}; }
+
+std::string description_of(Finding finding) {
+  const auto title = short_title_of(finding);
+  return (title == name_of(finding) ? "" : title + say("colon")) + meaning_of(finding).text();
+}
 
 std::string heading_of(const Story& story) {
   std::string buyers;

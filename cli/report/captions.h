@@ -13,6 +13,8 @@ std::string caption_of(const Story& story, const Story::Frame& frame);
 bool is_aside(const Story::Frame& frame);
 // What Redis holds after the frame.
 std::string redis_caption_of(const Story& story, const Story::Frame& frame);
+// The same in whole words, with a line for each key.
+std::vector<std::string> redis_lines_of(const Story& story, const Story::Frame& frame);
 // What has just gone wrong.
 std::string caption_of(const Story& story, const Story::Marker& marker);
 // Its name, with a translation before it in other languages than English.
@@ -21,6 +23,8 @@ std::string title_of(Finding finding);
 std::string short_title_of(Finding finding);
 std::string titles_of(const std::set<Finding>& some);
 Message meaning_of(Finding finding);
+// For beside its untranslated name: its meaning, after the translated name if there is one.
+std::string description_of(Finding finding);
 // Whom it is about, and what it leaves out.
 std::string heading_of(const Story& story);
 // The name of the server that holds the locks.

@@ -64,6 +64,7 @@ Json data_of(const Result& result, const Story& story, FirstMentions& mentions) 
            {"aside", is_aside(frame)},
            {"text", caption},
            {"redis", redis_caption_of(story, frame)},
+           {"keys", is_lesson ? redis_lines_of(story, frame) : std::vector<std::string>{}},
            {"stock", frame.stock ? std::to_string(*frame.stock) : ""},
            {"orders", frame.orders},
            {"wrong", wrong}});

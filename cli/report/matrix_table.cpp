@@ -102,7 +102,7 @@ std::string legend_of(const Matrix& matrix) {
   }
   std::string text;
   for (const auto finding : seen)
-    text += paragraph(meaning_of(finding).text(),
+    text += paragraph(description_of(finding),
                       fmt::format("{}  {:<17}", row_of(finding).letter, name_of(finding)));
   text += paragraph(say("matrix.clean"), ".  ");
   text += paragraph(say("matrix.axes"));

@@ -28,7 +28,7 @@ std::string verdict_text(const Result& result) {
   auto text = coloured(colour, headline) + "\n";
   const auto add_counts = [&](const std::map<Finding, std::int64_t>& counts) {
     for (const auto& [finding, count] : counts)
-      text += paragraph(meaning_of(finding).text(),
+      text += paragraph(description_of(finding),
                         fmt::format("  {:<16}{:>5}  ", name_of(finding), count));
   };
   add_counts(verdict.violations);

@@ -1,5 +1,7 @@
 """The rules that keep the code in shape: its layers, and its message catalogues."""
 
+import itertools
+import json
 import re
 import shutil
 import subprocess
@@ -31,14 +33,42 @@ def test_each_catalogue_has_the_keys_and_placeholders_of_the_english_one(path):
     assert catalogue(path) == ENGLISH
 
 
+def source(*suffixes):
+    return "".join(path.read_text() for folder in CODE for path in (ROOT / folder).rglob("*.*")
+                   if path.suffix in suffixes)
+
+
+def placeholders(pattern):
+    """Those without a name are numbered as the formatter would number them."""
+    numbers = itertools.count()
+    return {(name or str(next(numbers)), form)
+            for name, form in re.findall(r"{([^}:]*)([^}]*)}", pattern)}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("store/base/phrases/*.toml")),
+                         ids=lambda path: path.stem)
+def test_each_phrase_is_still_in_the_code_and_keeps_its_placeholders(path):
+    phrases = tomllib.loads(path.read_text())
+    code = re.sub(r'"\s*\n\s*"', "", source(".cpp", ".h"))  # Joins a literal's lines.
+    assert len(phrases) > 200
+    assert [english for english in phrases if json.dumps(english) not in code] == []
+    assert [english for english, translation in phrases.items()
+            if placeholders(english) != placeholders(translation)] == []
+
+
+def test_chinese_has_one_word_for_a_lease():
+    files = [*ROOT.glob("store/base/*/zh.toml"), *ROOT.glob("scenarios/**/*.toml")]
+    assert [path.name for path in files if "有效期" in path.read_text()] == []
+
+
 def test_the_code_and_the_catalogue_name_the_same_messages(sim):
-    code = "".join(path.read_text() for folder in CODE for path in (ROOT / folder).rglob("*.*")
-                   if path.suffix in (".cpp", ".h"))
+    code = source(".cpp", ".h")
     tables = {key.split(".")[0] for key in ENGLISH if "." in key}
     named = set(re.findall(rf'"((?:{"|".join(tables)})\.[a-z-]+)"', code))
-    assert named <= set(ENGLISH)
+    assert named - {"play.html"} <= set(ENGLISH)
     listed = sim.json("list", code=0)
-    built = {f"{table}.{name}" for table in ("finding", "moment") for name in listed["findings"]}
+    built = {f"{table}.{name}" for table in ("finding", "moment", "name")
+             for name in listed["findings"]}
     built |= {f"fault.{name}" for name in listed["faults"]}
     assert built <= set(ENGLISH)
     # The last part of these keys is a name from a table.

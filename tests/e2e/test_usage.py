@@ -4,6 +4,8 @@ import pytest
 
 from harness import ROOT
 
+COMMANDS = "run audit check explore replay matrix demo play service grade init list".split()
+
 
 @pytest.mark.parametrize("words, cause", [
     ("", "name a command"),
@@ -26,7 +28,17 @@ from harness import ROOT
     ("run --fault pause --lease 31s", "--lease"),
     ("run --flow queue --lock lua", "--lock"),
     ("run --fault slow@set-expiry", "set-expiry"),
-    
+    ("run --lock synchronized", "Did you mean 'mutex'?"),
+    ("run --lock Redisson", "Did you mean 'watchdog'?"),
+    ("run --node 3", "Did you mean '--nodes'?"),
+    ("run --nodes", "--nodes needs a value"),
+    ("replay", "TRACE is required"),
+    ("run --balance iphash", "Did you mean 'ip-hash'?"),
+    ("run --flow nested --lock mutex", "not reentrant"),
+    ("demo 0", "numbered from 1"),
+    ("run --lang zh --lock redisson", "你是想写 'watchdog' 吗"),
+    ("run --lang zh --nodes 0", "--nodes: 必须是 1 到 64 之间的整数"),
+    ("run --lang zh --expect clean,oversold", "不能两者都给"),
     ("run --lock mutex --fault lost-reply", "no call that this fault can strike"),
     ("run --fault restart --redis unix:///nowhere", "--redis"),
     ("run --fault failover --redis unix:///nowhere", "--redis"),
@@ -54,10 +66,23 @@ def test_bad_usage_names_its_cause_and_starts_nothing(sim, words, cause):
     assert done.stdout == ""
 
 
+def test_a_name_that_is_near_to_none_gets_no_suggestion(sim):
+    assert "Did you mean" not in sim("run --lock spinning", code=2).stderr
+
+
+def test_all_of_help_and_list_is_translated(sim):
+    def entries(words, language):
+        text = sim(f"{words} --lang {language}", code=0).stdout
+        return {" ".join(entry.split()) for entry in re.split(r"\n(?!   )", text)} - {""}
+
+    for words in ["list", "--help"] + [f"{command} --help" for command in COMMANDS]:
+        assert entries(words, "en") & entries(words, "zh") <= {"setnx SETNX"}, words
+
+
 def test_help_fits_the_screen_and_names_everything_listed(sim):
     listed = sim.json("list", code=0)
     assert sim("--version", code=0).stdout.startswith("seckill-sim ")
-    for command in "run audit check explore replay matrix demo service list".split():
+    for command in COMMANDS:
         assert max(map(len, sim(f"{command} --help", code=0).stdout.splitlines()[2:])) <= 80
     text = sim("run --help").stdout
     for kind in "locks", "flows", "faults":

@@ -89,7 +89,7 @@ function sceneView(result, story, index) {
   const frame = story.frames[index];
   const usesRedis = story.leases.length > 0 || story.frames.some((one) => one.redis !== story.frames[0].redis);
   const scene = {nodes: Math.max(Number(result.nodes), ...threads.map((thread) => thread.node)), threads, troubles,
-    usesMonitors: story.frames.some((one) => one.monitor), keys: usesRedis ? [frame.redis] : null,
+    usesMonitors: story.frames.some((one) => one.monitor), keys: usesRedis ? frame.keys : null,
     stock: frame.stock, orders: [words.orders + words.colon + frame.orders]};
   return [clusterView(words, scene), result.listing ? codeView(result.listing, threads) : ''];
 }
@@ -179,9 +179,9 @@ function latencyPlot(slices) {
       shape('text', {x: 62, y: y(top * part) + 4, 'text-anchor': 'end'}, ms(top * part)),
       shape('text', {x: x(end * part), y: 190, 'text-anchor': 'middle'}, ms(end * part)));
   }
-  [['max', 3, '#9aa3b2'], ['p99', 2, '#c77700'], ['p50', 1, '#1f5fbf']].forEach(([name, field, colour], i) => {
+  [['max', 3, '#5b6577'], ['p99', 2, '#e09400'], ['p50', 1, '#1f5fbf']].forEach(([name, field, colour], i) => {
     const points = slices.map((slice) => [x(slice[0]), y(slice[field])]);
-    plot.append(shape('polyline', {points: points.join(' '), stroke: colour, 'stroke-width': 7 - 2.5 * i}),
+    plot.append(shape('polyline', {points: points.join(' '), stroke: colour, 'stroke-width': [8, 3.5, 1.5][i]}),
       ...points.map(([cx, cy]) => shape('circle', {cx, cy, r: 5 - 1.5 * i, fill: colour})),
       shape('text', {x: 700, y: 25 + 18 * i, fill: colour, 'font-weight': 'bold'}, name));
   });
@@ -189,9 +189,11 @@ function latencyPlot(slices) {
 }
 
 function verdictView(result) {
+  const coverage = result.coverage.map((line) => element('div', 'coverage', line));
+  const findings = result.findings.map(
+    ([name, count, meaning]) => element('div', '', `${name} × ${count}${words.colon}${meaning}`));
   return element('div', `verdict ${result.verdict}`, element('strong', '', result.headline),
-    ...result.coverage.map((line) => element('div', 'coverage', line)),
-    ...result.findings.map(([name, count, meaning]) => element('div', '', `${name} × ${count}${words.colon}${meaning}`)),
+    ...result.verdict === 'violated' ? [...findings, ...coverage] : [...coverage, ...findings],
     ...result.remarks.map((remark) => element('div', '', remark)));
 }
 
@@ -269,7 +271,7 @@ document.addEventListener('keydown', (event) => {
   const steps = {ArrowRight: 1, ArrowLeft: -1}[event.key];
   const onScreen = (stop) => {
     const box = (stop.closest('.act') || stop).getBoundingClientRect();
-    return box.bottom > 120 && box.top < window.innerHeight;
+    return box.bottom > Math.min(120, box.height / 2) && box.top < window.innerHeight;
   };
   const stop = [activeStop, ...document.querySelectorAll('.stop')].find((one) => one && onScreen(one));
   if (!steps || !stop || !isPlainKey(event)) return;
