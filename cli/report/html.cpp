@@ -31,6 +31,8 @@ int monitor_change(const Event& event) {
 Json data_of(const Result& result, const Story& story, FirstMentions& mentions) {
   const bool is_lesson = !result.narration.empty();
   Json json{{"heading", heading_of(story)},
+            {"store", lock_store_of(story)},
+            {"store_holds", say("page.store-holds", {{"store", lock_store_of(story)}})},
             {"lanes", Json::array()},
             {"frames", Json::array()},
             {"leases", Json::array()}};
@@ -144,12 +146,12 @@ Json json_of(const std::optional<Listing>& listing) {
 Json page_words() {
   auto words = Json::object();
   for (const std::string name :
-       {"step",         "back",       "forward",        "violation", "keys",    "redis",
-        "stock",        "orders",     "latency",        "matrix",    "choose",  "clean",
-        "inconclusive", "confirmed",  "unconfirmed",    "contents",  "reveal",  "balancer",
-        "jvm",          "monitor",    "buyer",          "paused",    "crashed", "database",
-        "lock-axis",    "fault-axis", "not-applicable", "to-matrix", "traces",  "free",
-        "under-way",    "not-arrived"}) {
+       {"step",       "back",           "forward",   "violation", "keys",     "stock",
+        "orders",     "latency",        "matrix",    "choose",    "clean",    "inconclusive",
+        "confirmed",  "unconfirmed",    "contents",  "reveal",    "balancer", "jvm",
+        "monitor",    "buyer",          "paused",    "crashed",   "database", "lock-axis",
+        "fault-axis", "not-applicable", "to-matrix", "traces",    "free",     "under-way",
+        "not-arrived"}) {
     words[name] = say("page." + name);
   }
   words["colon"] = say("colon");

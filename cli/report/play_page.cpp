@@ -41,7 +41,8 @@ Json thread_of(const Game::Thread& thread, SharedParts& parts) {
   const auto status = [&] {
     if (thread.outcome) return say(fmt::format("outcome.{}", name_of(*thread.outcome)));
     if (thread.is_blocked) return say("play.blocked");
-    return say(thread.has_arrived ? "page.under-way" : "page.not-arrived");
+    if (!thread.has_arrived || !thread.next) return say("page.not-arrived");
+    return say(fmt::format("about-to.{}", name_of(*thread.next)));
   };
   return {{"status", parts.text(status)},
           {"step", thread.next ? name_of(*thread.next) : ""},

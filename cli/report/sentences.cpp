@@ -53,6 +53,19 @@ const char* holders_sentence(Step step, const Operation& operation, const KeyCha
   return change.exists() ? "sentence.leaves-key" : "sentence.finds-no-key";
 }
 
+const char* mysql_sentence(const Event& event, const Operation& operation) {
+  const bool is_yes = operation.reply == "1";
+  if (event.step == Step::acquire) return is_yes ? "sentence.locks" : "sentence.is-refused";
+  if (event.step != Step::release) return nullptr;
+  return is_yes ? "sentence.gives-back" : "sentence.has-none-to-give";
+}
+
+const char* zookeeper_sentence(const Operation& operation) {
+  if (operation.command.starts_with("create ")) return "sentence.adds-node";
+  if (operation.command.starts_with("ls ")) return "sentence.lists-nodes";
+  return operation.command.starts_with("delete ") ? "sentence.deletes-node" : nullptr;
+}
+
 const char* redis_sentence(const Story& story, const Story::Frame& frame,
                            const Operation& operation) {
   const auto& event = frame.event;
@@ -87,6 +100,8 @@ std::string sentence_of(const Story& story, const Story::Frame& frame) {
   if (operation->store == Store::ledger) key = ledger_sentence(*operation);
   if (operation->store == Store::node) key = node_sentence(*operation);
   if (operation->store == Store::redis) key = redis_sentence(story, frame, *operation);
+  if (operation->store == Store::mysql) key = mysql_sentence(event, *operation);
+  if (operation->store == Store::zookeeper) key = zookeeper_sentence(*operation);
   if (operation->answer == Answer::failed) key = "sentence.gets-error";
   if (operation->answer == Answer::lost) key = "sentence.hears-nothing";
   const auto& change = operation->key_change;

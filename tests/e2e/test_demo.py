@@ -29,7 +29,7 @@ def test_the_course_runs_through_and_lines_up(sim, language, words):
     text = sim(f"demo --step --lang {language}", code=0).stdout
     assert [word for word in words if word not in text] == []
     assert max(map(columns, text.splitlines())) <= 80
-    lessons = text.split("\n== ")[:COUNT]
+    lessons = text.split("\n== ")[:-1]  # The last part is the matrix.
     assert [lesson[:40] for lesson in lessons if "\n?? " not in lesson] == []
     rows = [line for line in text.splitlines() if re.match(r".{4}\|", line)]
     assert len(rows) > 300

@@ -41,7 +41,8 @@ function jvmView(words, scene, node) {
       thread.status, ...thread.controls || [])));
 }
 
-// `scene` has nodes, threads, troubles (by node), usesMonitors, keys (null without Redis), stock and orders.
+// `scene` has nodes, threads, troubles (by node), usesMonitors, stock and orders; and the lock's store
+// with its keys, which are null if there is nothing to show.
 function clusterView(words, scene) {
   const jvms = Array.from({length: scene.nodes}, (_, i) => jvmView(words, scene, i + 1));
   const lines = (texts) => texts.map((text) => element('div', '', text));
@@ -49,7 +50,7 @@ function clusterView(words, scene) {
   const stores = [element('div', 'box database', element('b', '', words.database),
     ...lines([...stock, ...scene.orders]))];
   if (scene.keys) {
-    stores.unshift(element('div', 'box redis', element('b', '', 'Redis'),
+    stores.unshift(element('div', 'box redis', element('b', '', scene.store),
       ...lines(scene.keys.length ? scene.keys : [words.free])));
   }
   return element('div', 'cluster', element('div', 'box balancer', words.balancer),

@@ -78,7 +78,7 @@ function sceneOf(words, state) {
     if (option.kind === 'crash') troubles[node] = 'crashed';
   }
   return {nodes: level().nodes, threads, troubles, usesMonitors: level().uses_monitors, stock: state.picture.stock,
-    keys: level().uses_redis ? state.picture.keys.map(text) : null, orders: state.picture.orders.map(text)};
+    store: 'Redis', keys: level().uses_redis ? state.picture.keys.map(text) : null, orders: state.picture.orders.map(text)};
 }
 
 function endingOf(words, state) {

@@ -42,7 +42,7 @@ function definitions(rows) {
 function swimlanes(story) {
   const count = story.lanes.length;
   const grid = element('div', 'lanes');
-  const heads = element('div', 'lanes heads', ...['ms', ...story.lanes.map((lane) => lane.label), words.redis].map(
+  const heads = element('div', 'lanes heads', ...['ms', ...story.lanes.map((lane) => lane.label), story.store_holds].map(
     (label, i) => element('div', i ? 'head' : 'head time', label)));
   for (const part of [grid, heads]) part.style.setProperty('--lanes', count);
   const place = (node, row, column) => {
@@ -87,9 +87,9 @@ function sceneView(result, story, index) {
     if (thread.ended || frame.monitor) thread.monitor = frame.monitor > 0;
   }
   const frame = story.frames[index];
-  const usesRedis = story.leases.length > 0 || story.frames.some((one) => one.redis !== story.frames[0].redis);
+  const usesStore = story.leases.length > 0 || story.frames.some((one) => one.redis !== story.frames[0].redis);
   const scene = {nodes: Math.max(Number(result.nodes), ...threads.map((thread) => thread.node)), threads, troubles,
-    usesMonitors: story.frames.some((one) => one.monitor), keys: usesRedis ? frame.keys : null,
+    usesMonitors: story.frames.some((one) => one.monitor), store: story.store, keys: usesStore ? frame.keys : null,
     stock: frame.stock, orders: [words.orders + words.colon + frame.orders]};
   return [clusterView(words, scene), result.listing ? codeView(result.listing, threads) : ''];
 }
@@ -103,7 +103,7 @@ function storyView(result, story) {
   // A lesson has the others in its picture.
   const names = result.narration ? ['step'] : ['step', 'redis', 'stock', 'orders'];
   const readings = names.map(
-    (name) => element('label', '', words[name], outputs[name] = element('output', name)));
+    (name) => element('label', '', name === 'redis' ? story.store_holds : words[name], outputs[name] = element('output', name)));
   const sentence = element('div', 'sentence');
   const scene = element('div', 'scene');
   const view = element('div', 'story stop');
@@ -116,7 +116,8 @@ function storyView(result, story) {
       outputs[name].textContent = name === 'step' ? `${current + 1}/${last + 1}` : frame[name];
       outputs[name].parentElement.hidden = frame[name] === '' && name !== 'step';
     }
-    sentence.replaceChildren(frame.sentence || frame.text, ...frame.terms.map((term) => element('div', 'soft', term)));
+    const caption = frame.aside ? frame.text : story.lanes[frame.lane].name + words.colon + frame.text;
+    sentence.replaceChildren(frame.sentence || caption, ...frame.terms.map((term) => element('div', 'soft', term)));
     if (result.narration) {
       const scrolled = scene.lastElementChild ? scene.lastElementChild.scrollTop : 0;
       scene.replaceChildren(...sceneView(result, story, current));
@@ -222,7 +223,7 @@ function resultView(result) {
       [words.traces, result.traces.map(([, command]) => command).join('\n'), 'command']]),
     ...result.stories.map((story) => storyView(result, story)), definitions(result.facts.slice(1)));
   if (result.left_out) view.append(element('p', 'soft', result.left_out));
-  if (result.latency.length) view.append(element('h3', '', words.latency), latencyPlot(result.latency));
+  if (result.latency.length) view.append(element('h3', '', words.latency), element('div', 'wide', latencyPlot(result.latency)));
   return view;
 }
 
