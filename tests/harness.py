@@ -6,12 +6,14 @@ import socket as sockets
 import subprocess
 import tempfile
 import time
+import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SECKILL_BUILD", ROOT / "build"))
 BINARY = BUILD / "seckill-sim"
+LEVELS = tomllib.loads((ROOT / "scenarios/play/levels.toml").read_text())["level"]
 
 
 def wait_until(holds, seconds=20):
@@ -24,7 +26,8 @@ def wait_until(holds, seconds=20):
 class Sim:
     """Runs seckill-sim in a folder, with a TMPDIR of its own by which leftovers are known."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, program=BINARY):
+        self.program = program
         self.folder = Path(folder)
         self.tmp = self.folder / "tmp"
         self.tmp.mkdir()
@@ -33,8 +36,9 @@ class Sim:
     def start(self, words, *more, env=None, prefix=(), **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                    "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([*prefix, BINARY, *words.split(), *map(str, more)], text=True,
-                                cwd=self.folder, env={**self.env, **(env or {})}, **options)
+        return subprocess.Popen([*prefix, self.program, *words.split(), *map(str, more)],
+                                text=True, cwd=self.folder, env={**self.env, **(env or {})},
+                                **options)
 
     def __call__(self, words, *more, code=None, **options):
         with self.start(words, *more, **options) as process:
@@ -134,6 +138,22 @@ AIMED = [
     ("--flow stream --fault error-reply@commit", ""),
     ("--flow queue --fault crash@commit", "lost-order"),
     ("--flow stream --fault crash@ack", ""),
+]
+
+# Flags for one buyer, and the cause of their duplicate order if they get one.
+LOCK_SERVER_CASES = [
+    ("--lock mysql --fault slow", ""),
+    ("--lock mysql --fault pause", ""),
+    ("--lock mysql --fault crash", ""),
+    ("--lock mysql --fault restart", "lock-lost"),
+    ("--lock mysql --fault lost-reply", ""),
+    ("--lock mysql --fault error-reply@release", ""),
+    ("--lock zookeeper --fault slow", ""),
+    ("--lock zookeeper --fault pause", "lease-ended"),
+    ("--lock zookeeper --fault crash", ""),
+    ("--lock zookeeper --fault restart", ""),
+    ("--lock zookeeper --fault lost-reply", ""),
+    ("--lock zookeeper --fault error-reply@release", ""),
 ]
 
 # The example service's environment and our flags, and a violation that must appear.

@@ -42,8 +42,8 @@ std::string caption_of(const Story& story, const Story::Lane& lane) {
 bool is_aside(const Story::Frame& frame) {
   const auto& event = frame.event;
   return event.is<Struck>() || event.is<ReplicaCut>() || event.is<Resumed>() ||
-         event.is<LeaseEnded>() || event.is<LeaseShortened>() || frame.stock_taken_by_others > 0 ||
-         frame.frames_left_out > 0;
+         event.is<LeaseEnded>() || event.is<LeaseShortened>() || event.is<SessionFading>() ||
+         frame.stock_taken_by_others > 0 || frame.frames_left_out > 0;
 }
 
 std::string caption_of(const Story& story, const Story::Frame& frame) {
@@ -58,6 +58,9 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
   if (const auto* ended = event.as<Ended>())
     return "=> " + say(fmt::format("outcome.{}", name_of(ended->told.outcome)));
   if (const auto* struck = event.as<Struck>()) {
+    if (strikes_redis(struck->fault) && story.lock_store != Store::redis)
+      return say(struck->store_kept_locks ? "timeline.restart-keeps" : "timeline.restart-drops",
+                 {{"store", lock_store_of(story)}});
     return say(
         fmt::format("fault.{}", name_of(struck->fault)),
         {{"who", who},
@@ -74,11 +77,20 @@ std::string caption_of(const Story& story, const Story::Frame& frame) {
                 {"before", ttl_text(change.ttl_before)},
                 {"after", ttl_text(change.ttl_after)}});
   }
+  if (const auto* fading = event.as<SessionFading>()) {
+    return say(fading->change.exists() ? "timeline.session-silent" : "timeline.session-ended",
+               {{"who", who}, {"left", ttl_text(fading->change.ttl_after)}});
+  }
   if (event.is<Resumed>()) return say("timeline.resumed", {{"who", who}});
   if (event.is<LeaseEnded>()) return say("timeline.lease-ended", {{"who", who}});
   if (!event.is<Granted>() || frame.wrong.empty()) return "";
   return uses_monitors(story) ? say("timeline.has-monitor", {{"node", frame.actor.node}})
                               : say("timeline.granted");
+}
+
+std::string lock_store_of(const Story& story) {
+  if (story.lock_store == Store::mysql) return "MySQL";
+  return story.lock_store == Store::zookeeper ? "ZooKeeper" : "Redis";
 }
 
 std::string redis_caption_of(const Story& story, const Story::Frame& frame) {
@@ -98,6 +110,24 @@ std::string redis_caption_of(const Story& story, const Story::Frame& frame) {
   return say(frame.reserved ? "timeline.reserved" : "timeline.no-lock");
 }
 
+std::vector<std::string> redis_lines_of(const Story& story, const Story::Frame& frame) {
+  std::vector<std::string> lines;
+  for (const auto& lock : frame.locks) {
+    int master = 0;
+    for (const auto& owner : lock.owners) {
+      const auto state =
+          owner ? say("page.key", {{"who", lane_name(story, *owner)}, {"ttl", ttl_text(lock.ttl)}})
+                : say("timeline.no-lock");
+      ++master;
+      lines.push_back(story.masters == 1
+                          ? state
+                          : say("page.key-on-master", {{"master", master}, {"state", state}}));
+    }
+  }
+  if (lines.empty()) lines.push_back(redis_caption_of(story, frame));
+  return lines;
+}
+
 std::string caption_of(const Story& story, const Story::Marker& marker) {
   const auto& requests = marker.its_case.requests;
   const auto name = [&](int request) { return lane_name(story, story.lane_of(request)); };
@@ -109,7 +139,16 @@ std::string caption_of(const Story& story, const Story::Marker& marker) {
               {"culprit", name(requests.empty() ? no_request : requests.back())}});
 }
 
-std::string title_of(Finding finding) { return say(fmt::format("name.{}", name_of(finding))); }
+std::string short_title_of(Finding finding) {
+  return say(fmt::format("name.{}", name_of(finding)));
+}
+
+std::string title_of(Finding finding) {
+  const auto title = short_title_of(finding);
+  return title == name_of(finding)
+             ? title
+             : say("name-and-id", {{"name", title}, {"id", name_of(finding)}});
+}
 
 std::string titles_of(const std::set<Finding>& some) {
   std::string titles;
@@ -119,6 +158,11 @@ std::string titles_of(const std::set<Finding>& some) {
 }
 
 Message meaning_of(Finding finding) { return {fmt::format("finding.{}", name_of(finding))}; }
+
+std::string description_of(Finding finding) {
+  const auto title = short_title_of(finding);
+  return (title == name_of(finding) ? "" : title + say("colon")) + meaning_of(finding).text();
+}
 
 std::string heading_of(const Story& story) {
   std::string buyers;

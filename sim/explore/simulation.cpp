@@ -20,6 +20,10 @@ Simulation::Simulation(const Sale& sale, Recorder* recorder)
   for (int user = 0; user <= sale.users; ++user) key_of_buyer_.push_back(lock_keys().lock_of(user));
 }
 
+Simulation::Simulation(const Sale& sale, Reduction reduction) : Simulation(sale) {
+  reduction_ = reduction;
+}
+
 World Simulation::opening(int max_faults) const {
   World world{
       .common = {.faults_left = max_faults},
@@ -54,6 +58,14 @@ Simulation::Standing Simulation::standing(const World& world, ThreadId who) {
   });
   seen_.add(Seen::buyer_raced, is_blocked);
   return is_blocked ? Standing::blocked : Standing::ready;
+}
+
+bool Simulation::goes_straight_on(const World& world, ThreadId who, Step done) {
+  if (who.role != Role::request || !world.request(who.index).self.live()) return false;
+  const auto next = step_of(world, who);
+  if (done == Step::count_orders) return reduction_.joins_id_to_count && next == Step::next_id;
+  return done == Step::read_sale && reduction_.joins_arrival_to_next_step &&
+         standing(world, who) == Standing::ready;
 }
 
 FindingSet Simulation::apply(World& world, const Choice& choice) {
@@ -127,6 +139,8 @@ Number Simulation::perform(World& world, ThreadId who, Number point) {
   switch (action.kind) {
     case Action::Kind::redis:
       return call_redis(world, who, point);
+    case Action::Kind::lock_server:
+      return call_lock_server(world, who, point);
     case Action::Kind::ledger:
       return call_ledger(world, who, point);
     case Action::Kind::note:
@@ -197,7 +211,8 @@ Number Simulation::call_ledger(World& world, ThreadId who, Number point) {
   note_ledger_call(world, who, action.call, stores_.answer(called.answer));
   if (recorder_)
     recorder_->write(who, operation_of(action.call, stores_.answer(called.answer)), action.step);
-  return fault ? Stores::failed : called.answer;
+  if (fault) return Stores::failed;
+  return reduction_.rounds_answers ? called.rounded_answer : called.answer;
 }
 
 Number Simulation::call_redis(World& world, ThreadId who, Number point) {
@@ -210,6 +225,8 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
                        action.step);
     return Stores::failed;
   }
+  if (reduction_.fixes_ids && action.step == Step::next_id)
+    return fault ? Stores::lost_reply : stores_.id_of(who.index);
   const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
   const auto answer = fault ? Stores::lost_reply : called.answer;
@@ -217,12 +234,7 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
   std::optional<KeyChange> change;
   if (!action.lock_key.empty()) {
     change = KeyChange{{}, called.ttl_before, called.ttl_after, called.value};
-    auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
-    if (leaves_lock(action.step) && change->existed() && lock.owner != who.index &&
-        lock.owner != no_request)
-      seen_.add(Seen::late_release);
-    if (lock.observe(who.index, *change, access_at(action.step)) != no_request)
-      found_ |= only(Finding::foreign_unlock);
+    observe_key(world, who, action, *change);
   }
   if (recorder_) {
     if (change) {
@@ -233,6 +245,21 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
                      action.step);
   }
   return answer;
+}
+
+void Simulation::observe_key(World& world, ThreadId who, const Action& action,
+                             const KeyChange& change) {
+  auto& lock = lock_of(world, sale_.user_of(who.index), action.master);
+  if (leaves_lock(action.step) && change.existed() && lock.owner != who.index &&
+      lock.owner != no_request)
+    seen_.add(Seen::late_release);
+  if (lock.observe(who.index, change, access_at(action.step)) != no_request)
+    found_ |= only(Finding::foreign_unlock);
+}
+
+Identity Simulation::identity_of(const World& world, int request) const {
+  const int node = sale_.node_of(request);
+  return {node, sale_.own_thread_of(request), sale_.node_uuid(node, world.node(node).life)};
 }
 
 void Simulation::note(World& world, int request, Note note) {
@@ -247,8 +274,7 @@ void Simulation::note(World& world, int request, Note note) {
   if (twin_holds) found_ |= only(Finding::two_holders);
   world.request(request).holding = true;
   if (sale_.lock_settings.acquire)
-    seen_.add(Seen::grant_without_key,
-              lease_left(world.master(0), sale_.user_of(request)) == ttl_no_key);
+    seen_.add(Seen::grant_without_key, lease_left(world, 0, sale_.user_of(request)) == ttl_no_key);
 }
 
 void Simulation::note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
@@ -272,8 +298,8 @@ void Simulation::end_request(World& world, int request, BuyerReply told, Number 
   const int user = sale_.user_of(request);
   for (int master = 0; master < sale_.masters(); ++master) {
     if (lock_of(world, user, master).owner == request &&
-        is_stuck(lease_left(world.master(master), user),
-                 world.request(request).struck != World::Hit::no, summary_)) {
+        is_stuck(lease_left(world, master, user), world.request(request).struck != World::Hit::no,
+                 summary_)) {
       found_ |= only(Finding::stuck_lock);
     }
   }

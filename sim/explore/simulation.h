@@ -3,6 +3,7 @@
 #include "sim/audit/coverage.h"
 #include "sim/explore/programs.h"
 #include "sim/explore/recorder.h"
+#include "sim/explore/reduction.h"
 
 namespace seckill {
 
@@ -12,6 +13,8 @@ class Simulation {
  public:
   // With a recorder, every move is also written to a history.
   explicit Simulation(const Sale& sale, Recorder* recorder = nullptr);
+  // For a search. Its paths can be followed without the reduction, to the same findings.
+  Simulation(const Sale& sale, Reduction reduction);
 
   const Sale& sale() const { return sale_; }
   World opening(int max_faults) const;
@@ -21,6 +24,8 @@ class Simulation {
   Standing standing(const World& world, ThreadId who);
   // The step before which an actor stands, unless it is absent.
   Step step_of(const World& world, ThreadId who) { return programs_.at(point_of(world, who)).step; }
+  // Whether no other thread need move between this one's step and its next. `done` is that step.
+  bool goes_straight_on(const World& world, ThreadId who, Step done);
   // Until the next sleep, stall or lease ends; 0 if there is none.
   Ms next_deadline(const World& world) const;
 
@@ -48,7 +53,7 @@ class Simulation {
   }
   // The request that holds this buyer's key on the first master, and how many ms it has left.
   std::pair<int, std::int64_t> key_of(const World& world, int user) const {
-    return {world.locks[lock_index(user, 0)].owner, lease_left(world.common.masters[0], user)};
+    return {world.locks[lock_index(user, 0)].owner, lease_left(world, 0, user)};
   }
   // How the request that ended last was answered.
   Outcome last_outcome() const { return last_outcome_; }
@@ -66,6 +71,7 @@ class Simulation {
   Number perform(World& world, ThreadId who, Number point);
   Number call_redis(World& world, ThreadId who, Number point);
   Number call_ledger(World& world, ThreadId who, Number point);
+  void observe_key(World& world, ThreadId who, const Action& action, const KeyChange& change);
   void note(World& world, int request, Note note);
   void end_request(World& world, int request, BuyerReply told, Number point);
   void note_ledger_call(const World& world, ThreadId who, const LedgerCall& call,
@@ -75,6 +81,12 @@ class Simulation {
   void evict(World& world, ThreadId who, int master);
   void crash(World& world, int node);
   void replace_master(World& world, int master, FaultKind kind);
+  // These are in simulation_sessions.cpp.
+  Number call_lock_server(World& world, ThreadId who, Number point);
+  void fall_silent(World& world, int node, std::optional<Ms> pause);
+  void age_sessions(World& world, Ms ms);
+  void restart_lock_server(World& world);
+  void fade(World& world, int request, KeyChange change);
 
   std::size_t lock_index(int user, int master) const {
     const int lock = lock_keys().lock_number_of(user) - 1;
@@ -95,12 +107,16 @@ class Simulation {
     }
     return false;
   }
-  std::int64_t lease_left(Number keyspace, int user) const {
-    return stores_.keyspace(keyspace).ttl_of(key_of_buyer_[static_cast<std::size_t>(user)]);
+  std::int64_t lease_left(const World& world, int master, int user) const {
+    const auto& key = key_of_buyer_[static_cast<std::size_t>(user)];
+    if (sale_.has_lock_server()) return stores_.sessions(world.common.sessions).ttl_of(key);
+    return stores_.keyspace(world.common.masters[static_cast<std::size_t>(master)]).ttl_of(key);
   }
+  Identity identity_of(const World& world, int request) const;
 
   const Sale& sale_;
   Recorder* recorder_;
+  Reduction reduction_;
   Stores stores_;
   Programs programs_;
   std::vector<std::string> key_of_buyer_;

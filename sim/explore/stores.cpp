@@ -17,6 +17,7 @@ std::string identity_of(const Reply& reply) {
 Stores::Stores(const Sale& sale) {
   Keyspace keyspace;
   add(keyspace);
+  add(MemorySessions());
   Keyspace scratch;
   MemoryRedis scratch_redis(scratch, lua_);
   lock_keys_ = LockKeys::discover(scratch_redis, sale);
@@ -32,6 +33,8 @@ Stores::Stores(const Sale& sale) {
   replies_.add("failed", Reply::busy());
   replies_.add("delayed", {Reply::Type::delayed});
   replies_.add("lost", {Reply::Type::lost});
+  for (int id = 1; id <= sale.requests(); ++id)
+    replies_.add(identity_of(Reply::integer(id)), Reply::integer(id));
   answers_.add("failed", {LedgerAnswer::Status::failed});
   answers_.add("delayed", {LedgerAnswer::Status::delayed});
   orders_.add("", std::nullopt);
@@ -40,6 +43,12 @@ Stores::Stores(const Sale& sale) {
 Number Stores::add(Keyspace keyspace) {
   auto identity = keyspace.identity();
   return keyspaces_.add(std::move(identity), std::move(keyspace));
+}
+
+Number Stores::add(const LedgerAnswer& answer) {
+  return answers_.add(fmt::format("{} {} {} {}", static_cast<int>(answer.status),
+                                  answer.voucher.stock, answer.voucher.end_time, answer.orders),
+                      answer);
 }
 
 Number Stores::add(std::vector<Order> queue) {
@@ -69,9 +78,36 @@ Stores::Called Stores::call(Number ledger, Number caller, const LedgerCall& call
     auto copy = ledgers_[ledger];
     const auto answer = copy.execute(call);
     any_order_placed_ = any_order_placed_ || !copy.ledger_state().orders.empty();
-    const auto identity = fmt::format("{} {} {} {}", static_cast<int>(answer.status),
-                                      answer.voucher.stock, answer.voucher.end_time, answer.orders);
-    return Called{ledgers_.add(copy.identity(), copy), answers_.add(identity, answer)};
+    auto rounded = answer;
+    rounded.orders = answer.orders > 0 ? 1 : 0;
+    rounded.voucher.stock = call.kind == LedgerCall::Kind::read_sale && answer.voucher.stock > 0;
+    return Called{.state = ledgers_.add(copy.identity(), copy),
+                  .answer = add(answer),
+                  .rounded_answer = add(rounded)};
+  });
+}
+
+Stores::SessionCalled Stores::call_lock_server(Number sessions, Number caller,
+                                               const Action& action) {
+  return session_calls_(sessions, caller, [&] {
+    auto copy = sessions_[sessions];
+    const auto answer = copy.call({action.command, action.lock_key, action.process, action.owner});
+    return SessionCalled{add(copy), replies_.add(identity_of(answer.reply), answer.reply),
+                         answer.holder, answer.gave_back};
+  });
+}
+
+Number Stores::fall_silent(Number sessions, const std::string& process, std::int64_t ttl) {
+  auto copy = sessions_[sessions];
+  copy.fall_silent(process, ttl);
+  return add(copy);
+}
+
+Number Stores::sessions_after(Number sessions, std::uint32_t ms) {
+  return aged_sessions_(sessions, ms, [&] {
+    auto copy = sessions_[sessions];
+    copy.let_pass(ms);
+    return add(copy);
   });
 }
 
@@ -144,7 +180,8 @@ FindingSet Stores::judge(Number ledger, Number told) {
 
 std::size_t Stores::bytes() const {
   return keyspaces_.bytes() + ledgers_.bytes() + queues_.bytes() + promises_.bytes() +
-         replies_.bytes() + calls_.bytes() + aged_.bytes() + told_.bytes() + judged_.bytes();
+         replies_.bytes() + calls_.bytes() + aged_.bytes() + told_.bytes() + judged_.bytes() +
+         sessions_.bytes() + session_calls_.bytes() + aged_sessions_.bytes();
 }
 
 }  // namespace seckill
