@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 struct Scenario {
   fs::path file;
   Plan plan;
-  std::string skipped = {};  // why, if it is a built-in one whose server the machine lacks
+  std::string skipped = {};  // why, if it is a built-in one that its lock's server cannot run
 };
 
 std::vector<fs::path> files_at(const fs::path& path) {
@@ -48,7 +48,7 @@ std::vector<Scenario> scenarios_of(const Invocation& invocation) {
   for (const auto& file : embedded_files()) {
     if (invocation.built_in && fs::path(file.name).parent_path() == "scenarios") {
       add(file.name, TomlTable::parse(file.text, file.name).settings());
-      scenarios.back().skipped = scenarios.back().plan.missing_server();
+      scenarios.back().skipped = scenarios.back().plan.why_not_live();
     }
   }
   for (const auto& path : invocation.operands) {
@@ -111,6 +111,7 @@ int check_command(const Invocation& invocation) {
   }
   std::vector<JUnitCase> cases;
   std::ranges::transform(results, std::back_inserter(cases), JUnitCase::of);
+  for (const auto& [file, why] : skipped) cases.push_back({file, file, {}, {}, why, {}, true});
   writer.write_junit(cases);
   const int failed = codes[exit_code::failed];
   const int doubtful = codes[exit_code::inconclusive];
@@ -118,8 +119,6 @@ int check_command(const Invocation& invocation) {
   if (doubtful > 0) totals += fmt::format(", {} inconclusive", doubtful);
   if (!skipped.empty()) totals += fmt::format(", {} skipped", skipped.size());
   print(outputs.json ? json_text(results, skipped) : totals + "\n");
-  // Flags can give every scenario a lock whose server is missing, and then nothing was checked.
-  if (results.empty()) throw EnvironmentError("{}", skipped.begin()->second);
   if (failed > 0) return exit_code::failed;
   return doubtful > 0 ? exit_code::inconclusive : exit_code::passed;
 }

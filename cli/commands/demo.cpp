@@ -31,7 +31,7 @@ class Classroom {
 
   void teach(const Lesson& lesson, const std::string& title, bool may_skip) {
     for (const auto& act : lesson.acts) {
-      const auto missing = act.searches ? "" : plan_of(act, flags_).missing_server();
+      const auto missing = act.searches ? "" : plan_of(act, flags_).why_not_live();
       if (missing.empty()) continue;
       if (!may_skip) throw EnvironmentError("{}", missing);
       skipped_[lesson.name] = missing;

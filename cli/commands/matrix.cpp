@@ -149,7 +149,7 @@ Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& t
     auto& cell = matrix.emplace_back(MatrixCell{plan.sale.lock->name, fault, std::move(result)});
     cell.result.title = fmt::format("{} / {}", cell.lock, fault);
     if (live && cell.result.verdict.violated()) {
-      if (const auto missing = plan.missing_server(); missing.empty()) {
+      if (const auto missing = plan.why_not_live(); missing.empty()) {
         cell.confirmed = confirm(plan, cell.result);
       } else {
         cell.result.notes.push_back(

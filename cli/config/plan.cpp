@@ -6,8 +6,7 @@
 #include "cli/config/script_settings.h"
 #include "cli/config/setting_reader.h"
 #include "lockimpl/registry.h"
-#include "store/session/mysql_locks.h"
-#include "store/session/zookeeper_server.h"
+#include "sim/live/sessions.h"
 
 namespace seckill {
 namespace {
@@ -61,12 +60,6 @@ void read_lock_and_flow(const SettingReader& in, Sale& sale) {
   }
   if (sale.flow->name == "nested" && sale.lock->name == "mutex")
     in.refuse("lock", "our mutex is not reentrant, so with flow nested it would wait for itself");
-  if (sale.lock->store == LockStore::mysql && sale.nodes * sale.threads > most_mysql_threads) {
-    in.refuse(
-        "lock",
-        worded("mysql opens a connection for each thread, and {} threads are past the limit of {}",
-               sale.nodes * sale.threads, most_mysql_threads));
-  }
   sale.stock_guard = in.choice("stock-guard", stock_guards, "positive").value;
   sale.unique_index = in.flag("unique-index");
   sale.window = in.choice("window", windows, "open").value;
@@ -92,12 +85,12 @@ void read_times(const SettingReader& in, Engine engine, Sale& sale) {
   const bool needs_time = stalled || waits_for_renewal || sale.has(FaultKind::late_request);
   // A ZooKeeper that has just started needs more time to answer heartbeats.
   const bool is_zookeeper = sale.lock->store == LockStore::zookeeper;
-  const Duration short_lease = is_zookeeper ? 1s : 300ms;
+  const Duration zookeeper_lease = sale.has(FaultKind::restart) ? 3s : 1s;
+  const Duration short_lease = is_zookeeper ? zookeeper_lease : 300ms;
   const Duration usual = needs_time || sale.has_fault_that(kills_node) ? short_lease : 10s;
-  const Duration shortest = is_zookeeper ? shortest_zookeeper_session : 1ms;
   // Redis counts a lease in whole milliseconds.
   sale.lock_settings.lease =
-      std::chrono::milliseconds(in_ms(in.duration("lease", usual, shortest, a_week)));
+      std::chrono::milliseconds(in_ms(in.duration("lease", usual, 1ms, a_week)));
   if (in.find("stall"))
     sale.stall = in.duration("stall", {}, 1ms, engine == Engine::explorer ? a_week : 30s);
   if (engine == Engine::live &&
@@ -171,6 +164,11 @@ Expectation read_expectation(const SettingReader& in) {
 }
 
 }  // namespace
+
+std::string Plan::why_not_live() const {
+  const auto limit = past_limit_of_lock_server(sale);
+  return limit.empty() ? missing_for(sale.lock->store, redis.lock_server) : limit;
+}
 
 Plan::Plan(Settings given, Engine its_engine) : settings(std::move(given)), engine(its_engine) {
   settings.try_emplace(

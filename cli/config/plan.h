@@ -22,8 +22,8 @@ struct Plan {
 
   // The sale in full, defaults included: what a trace stores and `config` shows.
   Settings sale_settings() const;
-  // What the machine lacks to run this sale's MySQL or ZooKeeper; empty if it lacks nothing.
-  std::string missing_server() const { return missing_for(sale.lock->store, redis.lock_server); }
+  // Why this sale's MySQL or ZooKeeper cannot run it here; empty if it can.
+  std::string why_not_live() const;
 
   Settings settings;  // as given, and the seed
   Engine engine;

@@ -39,7 +39,7 @@ constexpr auto setting_table = std::to_array<Setting>({
      "The lock's time to live (default 10s; 300ms with a fault that waits for it)"},
     {"stall", duration, "TIME", for_any_sale,
      "How long slow and pause last (default: until the lock's key has expired)"},
-    {"wait", duration, "TIME", for_sale, "How long to keep trying for a Redis lock (default 0)"},
+    {"wait", duration, "TIME", for_sale, "How long to keep trying for a lock (default 0)"},
     {"think", duration, "TIME", for_sale,
      "Work between counting orders and committing (default 5ms)"},
     {"retries", number, "N", for_sale, "Resends of a command whose reply was lost (default 0)"},

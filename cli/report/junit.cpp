@@ -36,6 +36,8 @@ std::string junit_of(std::span<const JUnitCase> cases) {
     elements +=
         fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}">)",
                     markup_text(class_name), markup_text(one.name), in_seconds(one.elapsed));
+    if (one.skipped)
+      elements += fmt::format(R"(<skipped message="{}"/>)", markup_text(one.message));
     if (one.exit_code != exit_code::passed) {
       const bool failed = one.exit_code == exit_code::failed;
       ++(failed ? failures : errors);

@@ -14,6 +14,7 @@ struct JUnitCase {
   Duration elapsed{};
   int exit_code = exit_code::passed;
   std::string message, details;  // unless it passed
+  bool skipped = false;
 };
 
 std::string junit_of(std::span<const JUnitCase> cases);

@@ -17,7 +17,7 @@ void take_in_key_change(Digest& digest, const Actor& actor, const Event& event,
                         const KeyChange& change) {
   const auto* operation = event.as<Operation>();
   auto access = operation ? operation->access : Access::write;
-  // In these two cases the key has gone, and no lease has ended.
+  // An eviction, or the start of a silence, ends no lease.
   if (event.is<Evicted>() || (event.is<SessionFading>() && change.ttl_before == ttl_forever))
     access = Access::unlock;
   if (access == Access::lock && changes_nothing(change)) return;

@@ -28,8 +28,9 @@ Number Simulation::call_lock_server(World& world, ThreadId who, Number point) {
 
 // The node stands still for `pause`, or has died if there is none.
 void Simulation::fall_silent(World& world, int node, std::optional<Ms> pause) {
-  const auto ttl = ttl_after_silence(sale_.lock->store, sale_.lease(), !pause);
+  auto ttl = ttl_after_silence(sale_.lock->store, sale_.lease(), !pause);
   if (!sale_.has_lock_server() || ttl == ttl_forever) return;
+  if (pause && *pause > safe_silence(ttl)) ttl = std::min<std::int64_t>(ttl, *pause);
   for (int request = 0; request < sale_.requests(); ++request) {
     if (sale_.node_of(request) == node && world.request(request).self.live() &&
         owns_key(world, {Role::request, request}, 0))

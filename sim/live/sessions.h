@@ -6,6 +6,9 @@
 
 namespace seckill {
 
+// Which limit of a real MySQL or ZooKeeper this sale is past; empty if there is none.
+std::string past_limit_of_lock_server(const Sale& sale);
+
 // The MySQL or ZooKeeper of a live sale, and what faults do to its sessions. For the main process.
 // In a sale whose locks are in Redis it starts nothing, and its calls do nothing.
 class Sessions {

@@ -10,6 +10,7 @@ std::optional<KeyChange> key_change_of(const SessionAnswer& answer, bool had_it)
   if (answer.holder == Holder::caller)
     return KeyChange{{}, had_it ? ttl_forever : ttl_no_key, ttl_forever};
   if (had_it) return KeyChange{{}, answer.gave_back ? ttl_forever : ttl_no_key, ttl_no_key};
+  if (answer.gave_back) return std::nullopt;  // A waiter has left the queue.
   if (answer.holder == Holder::other) return KeyChange{{}, ttl_forever, ttl_forever};
   return std::nullopt;
 }

@@ -45,6 +45,8 @@ std::vector<std::string> zookeeper_queue(const Reply& listing);
 
 // How many ms a lock lives on, as PTTL would say, once its process has stopped or has died.
 std::int64_t ttl_after_silence(LockStore store, Duration session_timeout, bool has_died);
+// The last heartbeat may be a third of the timeout old, so a longer silence can end the session.
+inline std::int64_t safe_silence(std::int64_t timeout_ms) { return timeout_ms * 2 / 3; }
 // ZooKeeper writes its sessions and nodes to disk.
 inline bool survives_restart(LockStore store) { return store == LockStore::zookeeper; }
 // An error with which the server refuses a command, and does not run it.

@@ -6,6 +6,8 @@ namespace seckill {
 
 // Heartbeats go out three times in a session, and a shorter one would not survive a busy moment.
 inline constexpr std::chrono::milliseconds shortest_zookeeper_session{100};
+// A client must find the restarted server again within its session's timeout.
+inline constexpr std::chrono::milliseconds shortest_session_for_restart{2000};
 
 struct ZooKeeperProgram {
   std::filesystem::path java, jar;

@@ -61,7 +61,7 @@ def search(sim):
 
 
 def sizes(sim):
-    """The example, with a large table beside its own, with a large query, and with a large reply."""
+    """The example with a large table beside its own, a large query, or a large reply."""
     def cost(what, kind, rows=0, source=("", ""), code=0):
         shutil.copytree(EXAMPLE, sim.folder, dirs_exist_ok=True,
                         ignore=shutil.ignore_patterns("spring"))

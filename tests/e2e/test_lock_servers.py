@@ -58,8 +58,28 @@ def test_a_missing_server_is_named_and_the_rest_goes_on(sim):
     sim(f"demo three-kinds {NO_SERVERS}", code=4)
 
 
+@pytest.mark.parametrize("flags, words", [
+    ("--lock mysql --threads 300", "limit of 512"),
+    ("--lock zookeeper --lease 50ms", "at least 100ms"),
+    ("--lock zookeeper --fault restart --lease 500ms", "at least 2000ms"),
+    ("--lock zookeeper --fault pause --lease 900ms --stall 700ms", "last heartbeat")])
+def test_a_sale_past_a_real_servers_limit_is_refused(sim, flags, words):
+    assert words in " ".join(sim(f"run {flags}", code=2).stderr.split())
+
+
+def test_a_search_has_no_such_limit(sim):
+    text = sim("matrix --lease 50ms --attempts 2 --fault pause", code=0).stdout
+    assert "zookeeper" in text
+    text = sim("matrix --live --lock zookeeper --lease 50ms --attempts 2", code=0).stdout
+    assert "at least 100ms" in " ".join(text.split())
+    pause = "explore --lock zookeeper --fault pause --attempts 2 --lease 900ms --stall"
+    assert "duplicate-order" in sim.json(f"{pause} 601ms", code=1)["violations"]
+    assert sim.json(f"{pause} 600ms")["violations"] == []
+
+
 def test_the_built_in_check_passes_with_only_redis(sim):
-    result = sim.json(f"check --built-in {NO_SERVERS}", code=0)
+    result = sim.json(f"check --built-in {NO_SERVERS} --junit tests.xml", code=0)
+    assert (sim.folder / "tests.xml").read_text().count("<skipped ") == len(result["skipped"])
     assert {name.split("/")[1].split("-")[0] for name in result["skipped"]} == {
         "mysql", "zookeeper"}
 
