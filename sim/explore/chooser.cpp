@@ -66,26 +66,29 @@ bool Chooser::may_arrive(const World& world, int request) const {
          world.request(ahead).self.at != World::Thread::absent;
 }
 
+bool Chooser::have_same_effect(const World& world, const Choice& one, const Choice& other,
+                               bool is_paid_for) const {
+  const auto under_way = [&](ThreadId who) {
+    return who.role == Role::consumer ? world.node(who.index).consumer.live()
+                                      : world.request(who.index).self.live();
+  };
+  if (other.kind != one.kind || other.fault != one.fault || other.master != one.master)
+    return false;
+  if (other.who == one.who || one.kind == Choice::Kind::cut) return true;
+  if (symmetry_ == Symmetry::kept || is_paid_for || !under_way(one.who) || !under_way(other.who))
+    return false;
+  return strikes_redis(one.fault) ||
+         (strikes_node(one.fault) && node_of(sale_, other.who) == node_of(sale_, one.who));
+}
+
 void Chooser::list_faults(const World& world, ThreadId who, bool is_paid_for,
                           std::vector<Choice>& out, std::size_t first) {
   const bool may_strike = world.common.faults_left > 0 || is_paid_for;
-  const auto under_way = [&](ThreadId one) {
-    return one.role == Role::consumer ? world.node(one.index).consumer.live()
-                                      : world.request(one.index).self.live();
-  };
   const auto offer = [&](Choice choice) {
-    const auto same_effect = [&](const Choice& other) {
-      if (other.kind != choice.kind || other.fault != choice.fault ||
-          other.master != choice.master) {
-        return false;
-      }
-      if (other.who == who || choice.kind == Choice::Kind::cut) return true;
-      if (symmetry_ == Symmetry::kept || is_paid_for || !under_way(who) || !under_way(other.who))
-        return false;
-      return strikes_redis(choice.fault) ||
-             (strikes_node(choice.fault) && node_of(sale_, other.who) == node_of(sale_, who));
+    const auto is_same = [&](const Choice& other) {
+      return have_same_effect(world, choice, other, is_paid_for);
     };
-    if (std::ranges::none_of(std::span(out).subspan(first), same_effect)) out.push_back(choice);
+    if (std::ranges::none_of(std::span(out).subspan(first), is_same)) out.push_back(choice);
   };
   for (auto& aim : aims_) {
     const auto kind = aim.fault.kind;

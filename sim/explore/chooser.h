@@ -31,6 +31,8 @@ class Chooser {
   };
 
   bool may_arrive(const World& world, int request) const;
+  bool have_same_effect(const World& world, const Choice& one, const Choice& other,
+                        bool is_paid_for) const;
   void list_faults(const World& world, ThreadId who, bool is_paid_for, std::vector<Choice>& out,
                    std::size_t first);
 

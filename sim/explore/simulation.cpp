@@ -226,7 +226,7 @@ Number Simulation::call_redis(World& world, ThreadId who, Number point) {
     return Stores::failed;
   }
   if (reduction_.fixes_ids && action.step == Step::next_id)
-    return fault ? Stores::lost_reply : stores_.id_of(who.index);
+    return fault ? Stores::lost_reply : Stores::id_of(who.index);
   const auto called = stores_.call(world.master(action.master), point, action);
   world.master(action.master) = called.state;
   const auto answer = fault ? Stores::lost_reply : called.answer;

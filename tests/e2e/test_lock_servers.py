@@ -74,7 +74,7 @@ def test_a_search_has_no_such_limit(sim):
     assert "at least 100ms" in " ".join(text.split())
     pause = "explore --lock zookeeper --fault pause --attempts 2 --lease 900ms --stall"
     assert "duplicate-order" in sim.json(f"{pause} 601ms", code=1)["violations"]
-    assert sim.json(f"{pause} 600ms")["violations"] == []
+    assert sim.json(f"{pause} 600ms")["violations"] == {}
 
 
 def test_the_built_in_check_passes_with_only_redis(sim):

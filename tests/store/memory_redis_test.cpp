@@ -243,10 +243,10 @@ TEST_CASE("scripts convert values and word errors as a real Redis does") {
        "return cjson.encode({1, 'a/b', {x = 1.5}, true, cjson.null, {}})",
        R"(local v = cjson.decode('{"a":[1,null],"b":"x"}') return {v.a[1], v.a[2] == cjson.null, v.b})",
        "return {pcall(cjson.decode, 'not json')}",
-       "return {bit.band(12, 10), bit.bor(1, 4), bit.bxor(5, 1), bit.lshift(1, 31), "
-       "bit.tohex(255)}",
-       "redis.set_repl(redis.REPL_ALL) return {redis.REPL_NONE, redis.REPL_AOF, "
-       "redis.REPL_REPLICA}",
+       "return {bit.band(12, 10), bit.bor(1, 4), bit.bxor(5, 1), bit.lshift(1, 31)}",
+       "return bit.tohex(255)",
+       "redis.set_repl(redis.REPL_ALL) return redis.REPL_NONE",
+       "return {redis.REPL_AOF, redis.REPL_REPLICA}",
        "return {redis.acl_check_cmd('GET', 'k'), redis.REDIS_VERSION_NUM >= 0x070000}",
        "redis.setresp(3) return redis.call('GET', 'k') == nil",
        "redis.setresp(3) redis.call('HSET', 'k', 'f', 'v') return redis.call('HGETALL', 'k').map.f",

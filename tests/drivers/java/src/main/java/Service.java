@@ -14,14 +14,14 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executors;
 
 /**
- * Takes orders through Connector/J or pgjdbc, as JDBC_URL says. FORM is check_then_insert, its
- * repair for_update, or stale_snapshot.
+ * Takes orders through Connector/J or pgjdbc, as JDBC_URL says. FORM is
+ * check_then_insert, its repair for_update, or stale_snapshot.
  */
 public final class Service {
   private static final String FORM = System.getenv("FORM");
 
-  // Connections are kept, since pgjdbc prepares a statement on the server only at its fifth use.
-  private static final Queue<Connection> idle = new ConcurrentLinkedQueue<>();
+  // Connections are kept, since pgjdbc prepares a statement only at its fifth use.
+  private static final Queue<Connection> IDLE = new ConcurrentLinkedQueue<>();
 
   /** Serves on PORT until it is killed. */
   public static void main(String[] args) throws IOException {
@@ -46,7 +46,7 @@ public final class Service {
   }
 
   private static boolean buyInTransaction(long user) throws SQLException {
-    Connection db = idle.poll();
+    Connection db = IDLE.poll();
     if (db == null) {
       db = DriverManager.getConnection(System.getenv("JDBC_URL"), "me", "secret");
     }
@@ -55,7 +55,7 @@ public final class Service {
       boolean bought = buy(db, user);
       db.commit();
       db.setAutoCommit(true);
-      idle.add(db);
+      IDLE.add(db);
       return bought;
     } catch (SQLException e) {
       db.close();
@@ -73,7 +73,8 @@ public final class Service {
     if (run(db, "SELECT count(*) FROM orders WHERE user_id = ?", user) > 0) {
       return false;
     }
-    if (run(db, "UPDATE product SET stock = stock - 1 WHERE id = ? AND stock > 0", 1) == 0) {
+    String take = "UPDATE product SET stock = stock - 1 WHERE id = ? AND stock > 0";
+    if (run(db, take, 1) == 0) {
       return false;
     }
     String id = UUID.randomUUID().toString();
@@ -82,8 +83,9 @@ public final class Service {
     return true;
   }
 
-  /** Returns the first value that a query reads, or the number of rows that a write changes. */
-  private static long run(Connection db, String sql, Object... values) throws SQLException {
+  /** Returns the first value that a query reads, or how many rows a write changes. */
+  private static long run(Connection db, String sql, Object... values)
+      throws SQLException {
     try (PreparedStatement statement = db.prepareStatement(sql)) {
       for (int i = 0; i < values.length; i++) {
         statement.setObject(i + 1, values[i]);
