@@ -7,7 +7,7 @@ Spring service does whose locking method is also @Transactional.
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,24 +20,34 @@ from redis.exceptions import LockError  # type: ignore[import]
 MISTAKE = os.environ.get("MISTAKE", "")
 DATABASE = urlsplit(os.environ["DATABASE_URL"])
 cache = redis.Redis.from_url(os.environ["REDIS_URL"])
+idle_connections: list[Any] = []
 
 
 class Refusal(Exception):
     """Why a buyer gets no order."""
 
 
+def connect() -> Any:
+    if DATABASE.scheme == "postgresql":
+        return psycopg.connect(DATABASE.geturl())
+    return pymysql.connect(host=DATABASE.hostname, port=DATABASE.port, user=DATABASE.username,
+                           database=DATABASE.path[1:])
+
+
 @contextmanager
 def transaction() -> Iterator[Any]:
-    """Gives a cursor. Closing the connection rolls back whatever was not committed."""
-    db: Any
-    if DATABASE.scheme == "postgresql":
-        db = psycopg.connect(DATABASE.geturl())
-    else:
-        db = pymysql.connect(host=DATABASE.hostname, port=DATABASE.port, user=DATABASE.username,
-                             database=DATABASE.path[1:])
-    with closing(db):
+    """Gives a cursor. After an error the connection is closed, which also rolls back."""
+    try:
+        db = idle_connections.pop()
+    except IndexError:
+        db = connect()
+    try:
         yield db.cursor()
         db.commit()
+    except Exception:
+        db.close()
+        raise
+    idle_connections.append(db)
 
 
 @contextmanager
