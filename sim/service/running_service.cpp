@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <future>
 
 #include "store/base/text.h"
 #include "store/os/interrupt.h"
@@ -113,6 +114,23 @@ bool RunningService::await(Duration limit, const std::function<bool()>& holds, D
 
 void RunningService::let_pass(Duration duration) {
   await(duration, [] { return false; });
+}
+
+bool RunningService::run_own_sql(const std::function<void()>& work) {
+  const auto calls = [&] {
+    std::int64_t count = 0;
+    for (int node = 1; node <= nodes(); ++node) count += sql_traffic(node).calls;
+    return count;
+  };
+  const auto calls_before = calls();
+  auto done = std::async(std::launch::async, work);
+  const auto ends_within = [&](Duration time) {
+    return done.wait_for(time) == std::future_status::ready;
+  };
+  // Most of our SQL is quick, and is best run while the nodes stand still.
+  if (!ends_within(20ms)) await(command_timeout, [&] { return ends_within(0s); }, 1ms);
+  done.get();
+  return calls() > calls_before;
 }
 
 void RunningService::check_nodes() const {

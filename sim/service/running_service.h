@@ -31,6 +31,10 @@ class RunningService {
   bool await(Duration limit, const std::function<bool()>& holds,
              Duration interval = std::chrono::milliseconds(5));
   void let_pass(Duration duration);
+  // Runs `work`, which may use only the database's admin connection. That may have to wait for a
+  // node's transaction, which cannot end unless the relay is served. Returns whether some SQL of a
+  // node went through meanwhile.
+  bool run_own_sql(const std::function<void()>& work);
 
   // Starts every node that is not running, and waits until they listen.
   void start_nodes();

@@ -72,8 +72,8 @@ SerialOutcomes::Outcome SerialOutcomes::outcome_of(const ScheduleLog& log,
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (log.succeeded(i)) outcome.successes.insert(requests[i]);
   }
-  if (auto* snapshot = context_.state.remembered_tables())
-    outcome.tables = snapshot->changed_tables();
+  context_.state.with_remembered_tables(
+      [&](SqlSnapshot& tables) { outcome.tables = tables.changed_tables(); });
   return outcome;
 }
 
@@ -125,7 +125,8 @@ void SerialOutcomes::find_generated_columns() {
     // A counter in Redis may be a limit and not an id. Moving it on then changes who succeeds.
     for (const bool moves_redis_counters : {true, false}) {
       stage_.before_next_schedule = [&] {
-        if (auto* snapshot = context_.state.remembered_tables()) snapshot->advance_counters(step);
+        context_.state.with_remembered_tables(
+            [](SqlSnapshot& tables) { tables.advance_counters(step); });
         for (const auto& [database, key] :
              moves_redis_counters ? counters_ : std::set<RedisKey>{}) {
           context_.running.redis().demand({"SELECT", std::to_string(database)});
@@ -168,7 +169,8 @@ bool SerialOutcomes::is_ignored(const std::string& table, const SqlRows::Column&
 
 SerialOutcomes::Rows SerialOutcomes::rows_in(const Outcome& outcome, const std::string& table) {
   if (!outcome.tables.contains(table) && !original_.contains(table))
-    original_[table] = context_.state.remembered_tables()->original_rows(table);
+    context_.state.with_remembered_tables(
+        [&](SqlSnapshot& tables) { original_[table] = tables.original_rows(table); });
   const auto& all = outcome.tables.contains(table) ? outcome.tables.at(table) : original_.at(table);
   Rows rows;
   for (auto row : all.rows) {

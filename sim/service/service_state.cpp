@@ -63,12 +63,11 @@ void ServiceState::reset(std::int64_t stock, const SqlText& races_own) {
   running_.forget_sessions();
   if (service_.database) query(service_.database->reset);
   running_.run("reset", service_.reset);
-  let_transactions_end();
   query(races_own);
   running_.run("seed-redis", service_.seed_redis);
 }
 
-// The relay stands still during our own SQL, so that could wait in vain for a poller's locks.
+// What an open transaction has written is not in our view yet, and may be committed later.
 void ServiceState::let_transactions_end() {
   running_.await(500ms, [&] { return !running_.relay().is_sql_under_way(); }, 1ms);
 }
@@ -77,13 +76,16 @@ ServiceState::Snapshot ServiceState::take_snapshot(const std::string& name) {
   let_transactions_end();
   auto* database = running_.database();
   running_.redis().demand({"SELECT", "0"});
+  Snapshot snapshot{RedisSnapshot(running_.redis()), nullptr};
+  if (!database) return snapshot;
   try {
-    return {RedisSnapshot(running_.redis()),
-            database ? std::make_unique<SqlSnapshot>(database->admin(), database->dialect(), name)
-                     : nullptr};
+    running_.run_own_sql([&] {
+      snapshot.tables = std::make_unique<SqlSnapshot>(database->admin(), database->dialect(), name);
+    });
   } catch (const SqlError& error) {
     throw EnvironmentError("cannot copy the database: {}", error.what());
   }
+  return snapshot;
 }
 
 void ServiceState::remember_start() { started_ = take_snapshot("started"); }
@@ -94,23 +96,26 @@ void ServiceState::restore() {
   if (remembered_) restore(*remembered_);
 }
 
+// A transaction that we had to wait for may have written more than we saw, or have met ours in a
+// deadlock. So then we restore once more.
 void ServiceState::restore(Snapshot& snapshot) {
-  let_transactions_end();
-  snapshot.keys.restore(running_.redis());
-  if (!snapshot.tables) return;
-  try {
-    snapshot.tables->restore();
-  } catch (const SqlError&) {
-    // Work in the background may be half way through a transaction, which only the relay can move.
-    running_.let_pass(500ms);
+  for (const bool is_last_try : {false, true}) {
+    let_transactions_end();
+    snapshot.keys.restore(running_.redis());
     try {
-      snapshot.tables->restore();
+      if (!snapshot.tables || !running_.run_own_sql([&] { snapshot.tables->restore(); })) return;
     } catch (const SqlError& error) {
-      throw EnvironmentError(
-          "cannot restore the database: {}. Does the service leave a transaction open?",
-          error.what());
+      if (is_last_try)
+        throw EnvironmentError(
+            "cannot restore the database: {}. Does the service leave a transaction open?",
+            error.what());
     }
   }
+}
+
+void ServiceState::with_remembered_tables(const std::function<void(SqlSnapshot&)>& work) {
+  if (remembered_ && remembered_->tables)
+    running_.run_own_sql([&work, &tables = *remembered_->tables] { work(tables); });
 }
 
 void ServiceState::restart_nodes() {
@@ -131,7 +136,10 @@ void ServiceState::empty_redis() {
 SqlRows ServiceState::query(const SqlText& sql) {
   if (sql.text.empty()) return {};
   try {
-    return running_.database()->admin().query(running_.fill(sql.text));
+    SqlRows rows;
+    running_.run_own_sql(
+        [&, text = running_.fill(sql.text)] { rows = running_.database()->admin().query(text); });
+    return rows;
   } catch (const SqlError& error) {
     throw UsageError("{}: {}", sql.origin, error.what());
   }

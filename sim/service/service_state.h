@@ -34,8 +34,8 @@ class ServiceState {
   void restart_nodes();
   // As if Redis had restarted empty, and been seeded again.
   void empty_redis();
-  // Null without a database.
-  SqlSnapshot* remembered_tables() { return remembered_ ? remembered_->tables.get() : nullptr; }
+  // Does nothing without a database.
+  void with_remembered_tables(const std::function<void(SqlSnapshot&)>& work);
   bool remembers_key(int database, const std::string& key) const {
     return remembered_ && remembered_->keys.has(database, key);
   }

@@ -138,6 +138,22 @@ equals = 100
     sim(f"{SMALL} --race late --preemptions 1", code=0)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_our_own_sql_may_wait_for_a_connection_that_the_service_closes_late(sim, kind):
+    set_up(sim, kind, """
+[[race]]
+name = "linger"
+requests = [{ path = "/linger" }, { path = "/spend" }]
+
+[[invariant]]
+name = "it is spent once"
+sql = "select balance from wallet where user_id = 1 for update"
+equals = 20
+""")
+    result = sim.json(f"{SMALL} --race linger --preemptions 0", code=0)
+    assert result["schedules"] == 2
+
+
 def test_the_unlock_is_still_tried_when_nodes_must_be_restarted(sim):
     set_up(sim, "postgres")
     result = sim.json(f"{SMALL} --race same-buyer", env={"FORM": "remembers_and_deletes"}, code=1)

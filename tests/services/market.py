@@ -252,6 +252,15 @@ def refund_later(db, user):
     threading.Timer(0.05, give_back).start()
 
 
+def spend_and_linger(db, user):
+    """After its reply it closes a connection, and only that frees the row which it has locked."""
+    spend(db, user)
+    other = Database()
+    other.run("BEGIN")
+    other.run("SELECT balance FROM wallet WHERE user_id = %s FOR UPDATE", user)
+    threading.Timer(0.3, other.close).start()
+
+
 def remembers_and_deletes(db, user, buyers=set()):
     if user in buyers or not cache.set(f"lock:{user}", 1, nx=True, ex=30):
         raise Refusal
@@ -264,7 +273,7 @@ def remembers_and_deletes(db, user, buyers=set()):
 
 GUARD = " FOR UPDATE" if os.environ.get("GUARDED") else ""
 ROUTES = {"/cancel": cancel, "/spend": spend, "/redeem": redeem, "/refund": refund_later,
-          "/append": append,
+          "/append": append, "/linger": spend_and_linger,
           "/coupon": lambda db, user: cache.set("coupon", 1)}
 
 
