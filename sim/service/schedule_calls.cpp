@@ -95,6 +95,7 @@ void ScheduleRunner::let_next_calls_pass(int request) {
 
 bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   const auto& sent = call->call;
+  if (looks_for_unfinished_items(sent)) return true;
   // A poller's calls are followed, since one of them may bring work.
   if (is_idle_work(call))
     return only_frames_work(sent) ? sent.access == Access::begin
@@ -302,6 +303,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   if (!answer) return;
   const auto& result = *answer;
   if (!found) {
+    if (looks_for_unfinished_items(call->call)) note_items_found(*call, result);
     if (call->call.fetches || learnt_.idle_calls.contains(label_of(call->call)))
       take_delivery(call, result);
     return;

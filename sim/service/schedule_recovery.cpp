@@ -6,6 +6,36 @@ namespace seckill {
 
 using namespace std::chrono_literals;
 
+// A consumer that keeps its items in a list until they are done reads that list after a fault.
+bool ScheduleRunner::looks_for_unfinished_items(const StoreCall& call) const {
+  return log_.has_fault() && (call.signature == "LRANGE" || call.signature == "LINDEX") &&
+         !call.keys.empty() && learnt_.queues.contains({call.database, call.keys.front()}) &&
+         !learnt_.request_labels.contains(label_of(call)) &&
+         !learnt_.idle_calls.contains(label_of(call));
+}
+
+void ScheduleRunner::note_items_found(const ProxiedCall& look, const CallResult& result) {
+  if (result.rows == 0) return;
+  running_.redis().demand({"SELECT", std::to_string(look.call.database)});
+  const auto items = running_.redis().call({"LRANGE", look.call.keys.front(), "0", "-1"}).items;
+  // Of a long item we have kept only the start.
+  const auto start_of = [](std::string_view item) {
+    return item.substr(0, longest_shown_text - 20);
+  };
+  for (int request = 0; request < size(); ++request) {
+    auto& its = progress(request);
+    const auto is_its_item = [&](const Reply& one) {
+      return start_of(one.text) == start_of(its.item);
+    };
+    if (!its.has_consumer || !(its.died || its.struck) || std::ranges::none_of(items, is_its_item))
+      continue;
+    its.node = look.node;
+    served_by_[look.node] = request;
+    last_work_ = now();
+    return log(request, LoggedCall{.call = look.call, .result = result, .brings_work = true});
+  }
+}
+
 // A stream's entries that are not acknowledged, and a list's items.
 std::map<RedisKey, std::int64_t> ScheduleRunner::backlog() {
   auto queues = streams();

@@ -114,6 +114,8 @@ class ScheduleRunner final : private Relay::Observer {
   std::set<RedisKey> streams() const;
 
   // These are in schedule_recovery.cpp.
+  bool looks_for_unfinished_items(const StoreCall& call) const;
+  void note_items_found(const ProxiedCall& look, const CallResult& result);
   std::map<RedisKey, std::int64_t> backlog();
   std::set<RedisKey> queues_with_new_backlog();
   std::int64_t claims() const;
