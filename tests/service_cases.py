@@ -66,13 +66,26 @@ FAULT_CASES = [
     ("leases", "two_locks", "--race same-buyer --fault slow", LEASE_ENDED),
     ("queues", "claiming", "--race same-buyer --fault error-reply@commit", ""),
     ("queues", "claiming_blind", "--race same-buyer --fault crash", DELIVERED_AGAIN),
-    ("queues", "reliable_list", "--fault crash", ""),
+    ("queues", "reliable_list", "--race same-buyer --fault crash", ""),
     ("queues", "reliable_list_blind", "--race same-buyer --fault crash", DELIVERED_AGAIN),
-    ("queues", "no_group", "--race same-buyer",
+    ("queues", "no_group", "--race same-buyer --preemptions 0",
      "duplicate-order done-twice fetched-twice write-once"),
     ("outbox", "skip_locked", "--race same-buyer --fault crash", ""),
-    ("outbox", "guarded_mark", "--race same-buyer", ""),
+    ("outbox", "no_lock", "--race same-buyer --preemptions 0",
+     "duplicate-order done-twice polled-twice lock-the-polled-row"),
+    ("outbox", "marks_first", "--race two-buyers --preemptions 0 --fault crash",
+     "lost-order marked-before-work marked-before-work mark-with-the-order"),
+    ("outbox", "guarded_mark", "--race same-buyer --preemptions 0", ""),
 ]
+# Only the soak runs these.
+MORE_FAULT_CASES = [
+    ("queues", "reliable_list", "--fault crash", ""),
+    ("outbox", "guarded_mark", "--race same-buyer", ""),
+    ("outbox", "marks_last", "--race same-buyer --fault crash", DELIVERED_AGAIN),
+]
+# These forms take the stock apart from writing the order, so their bug upsets the stock too.
+SECOND_FINDINGS = {"no_lock": "stock-surplus", "marks_last": "stock-surplus",
+                   "marks_first": "stock-leak"}
 
 # A stage of the Spring example, a fault, and each violation's cause. The tests run the first seven.
 SPRING_CASES = [
@@ -107,6 +120,14 @@ def set_up(sim, kind, extra="", name="market.toml"):
     shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
     text = (sim.folder / name).read_text()
     return sim.write(name, text.replace('"postgres"', f'"{kind}"') + extra)
+
+
+def causes_in(form, words):
+    """Each violation that a row of FAULT_CASES must give, with its cause."""
+    if not words:
+        return {}
+    finding, cause = words.split()[:2]
+    return {finding: cause, SECOND_FINDINGS.get(form, finding): cause}
 
 
 def run_spring(sim, stage, fault, flags="--users 20 --stock 10 --preemptions 1"):

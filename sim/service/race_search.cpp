@@ -192,6 +192,7 @@ Audit RaceSearch::audit_of(const RanSchedule& ran, const RunSummary& summary) co
 
 void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, bool can_replay) {
   seen_.add(judged.audit.coverage.seen);
+  std::set<Finding> shown_again;
   for (const auto& [finding, evidence] : judged.audit.found) {
     if (only && finding != only) continue;
     const bool is_simpler = !best_.contains(finding) ||
@@ -204,7 +205,8 @@ void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, boo
       continue;
     const bool needs_replay =
         can_replay && finding != Finding::two_holders && finding != Finding::unreported_order;
-    if (const auto again = needs_replay ? confirms(judged, finding) : true; again != true) {
+    if (const auto again = needs_replay ? confirms(judged, finding, shown_again) : true;
+        again != true) {
       if (!again || !judged.was_hurried) unconfirmed_.insert(finding);
       continue;
     }
@@ -215,18 +217,21 @@ void RaceSearch::consider(const Judged& judged, std::optional<Finding> only, boo
   }
 }
 
-std::optional<bool> RaceSearch::confirms(const Judged& judged, Finding finding) {
+std::optional<bool> RaceSearch::confirms(const Judged& judged, Finding finding,
+                                         std::set<Finding>& shown_again) {
   auto requests = all_requests_of(race_);
   requests.resize(judged.log.entrants.size());
   // Without a restore nothing is artificial: the rows are in the ledger, whatever a replay shows.
-  if (!stage_.restores()) return true;
+  if (!stage_.restores() || shown_again.contains(finding)) return true;
   for (int tries = 0; tries < most_tries; ++tries) {
     ReplayScheduler scheduler(judged.log.moves);
     stage_.confirms = true;
     const auto again = attempt(scheduler, requests);
     stage_.confirms = false;
-    if (again && again->audit.found.contains(finding)) return true;
-    if (again && !again->log.diverged && again->log.trouble.empty()) return false;
+    if (!again) continue;
+    for (const auto& row : again->audit.found) shown_again.insert(row.first);
+    if (shown_again.contains(finding)) return true;
+    if (!again->log.diverged && again->log.trouble.empty()) return false;
   }
   return std::nullopt;
 }

@@ -77,7 +77,8 @@ class RaceSearch {
   // Keeps each finding that is new or has a simpler schedule, once a replay has shown it again.
   void consider(const Judged& judged, std::optional<Finding> only = {}, bool can_replay = true);
   // Nothing if the schedule could not be followed again.
-  std::optional<bool> confirms(const Judged& judged, Finding finding);
+  std::optional<bool> confirms(const Judged& judged, Finding finding,
+                               std::set<Finding>& shown_again);
   std::vector<int> victim_and_rival() const;
 
   ServiceContext& context_;

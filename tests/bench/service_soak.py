@@ -8,8 +8,8 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from harness import ROOT, wait_until
-from service_cases import (FAULT_CASES, KINDS, OWN_RACES, SPRING_CASES, SQL_BUGS, SQL_REPAIRS,
-                           run_spring, set_up)
+from service_cases import (FAULT_CASES, KINDS, MORE_FAULT_CASES, OWN_RACES, SPRING_CASES,
+                           SQL_BUGS, SQL_REPAIRS, causes_in, run_spring, set_up)
 from soak import busy, tally
 
 SMALL = "service --users 6 --stock 4 --preemptions 1"
@@ -52,9 +52,9 @@ def service_faults(sim):
     def cases():
         for kind in KINDS:
             file = set_up(sim, kind, name="faults.toml")
-            for service, form, flags, words in FAULT_CASES:
+            for service, form, flags, words in FAULT_CASES + MORE_FAULT_CASES:
                 result = sim.json(f"{SMALL} {flags}", file, env={"SERVICE": service, "FORM": form})
-                yield f"{kind} {form} {flags}", result, dict([words.split()[:2]] if words else [])
+                yield f"{kind} {form} {flags}", result, causes_in(form, words)
     repeat(sim, "faults and consumers on both databases", 4, cases)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from service_cases import DELIVERED_AGAIN, FAULT_CASES, KINDS, SPRING_CASES, run_spring, set_up
+from service_cases import FAULT_CASES, KINDS, SPRING_CASES, causes_in, run_spring, set_up
 from test_causes import check_wording
 
 SMALL = "service faults.toml --users 6 --stock 4"
@@ -12,12 +12,17 @@ SMALL = "service faults.toml --users 6 --stock 4"
     (KINDS[number % 2], *case) for number, case in enumerate(FAULT_CASES)])
 def test_a_fault_shows_what_a_form_lacks(sim, kind, service, form, flags, words):
     set_up(sim, kind, name="faults.toml")
-    result = sim.json(f"{SMALL} --preemptions 1 {flags}", env={"SERVICE": service, "FORM": form},
-                      code=int(bool(words)))
-    assert list(result["violations"]) == words.split()[:1]
+    if words and "--race" not in flags:  # One race shows a bug. The soak runs them all.
+        flags += " --race last-unit" if "undersold" in words else " --race same-buyer"
+    result = sim.json(f"{SMALL} --preemptions 1 {flags} --out kept",
+                      env={"SERVICE": service, "FORM": form}, code=int(bool(words)))
+    assert result["causes"] == causes_in(form, words)
+    assert set(result["violations"]) == set(result["causes"])
     assert [fault["places"] > 0 for fault in result["faults"]] == [True] * flags.count("--fault")
     if words:
         check_wording(result, *words.split())
+    if "lost-order" in words and form != "memory":
+        assert "we give consumers 10 s" in " ".join(result["notes"])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -48,8 +53,8 @@ def test_a_kept_schedule_with_a_fault_is_replayed(sim):
 
 
 @pytest.mark.parametrize("form, flags, env, words", [
-    ("fixed_lease", "--fault slow", {"LEASE_MS": "1200000"}, "at most 60 s"),
-    ("fixed_lease", "--fault error-reply@renew", {}, "nothing renewed a lock"),
+    ("fixed_lease", "--fault slow --race same-buyer", {"LEASE_MS": "1200000"}, "at most 60 s"),
+    ("fixed_lease", "--fault error-reply@renew --race same-buyer", {}, "nothing renewed a lock"),
     ("only_redis_under_lock", "--fault slow --race same-buyer", {"LEASE_MS": "9000"},
      "the client gave up"),
     ("stream_careless_ack", "--fault error-reply --race same-buyer", {"SERVICE": "queues"},
@@ -71,38 +76,23 @@ def test_a_call_that_is_sent_beside_another_is_held_too(sim):
     assert result["causes"] == {"duplicate-order": "unlocked-before-commit"} or result["doubts"]
 
 
-def run_outbox(sim, kind, form, flags, tick_ms=50, code=1):
-    set_up(sim, kind, name="faults.toml")
+def run_outbox(sim, form, flags, tick_ms, code):
+    set_up(sim, "postgres", name="faults.toml")
     return sim.json(f"{SMALL} {flags}", code=code,
                     env={"SERVICE": "outbox", "FORM": form, "TICK_MS": str(tick_ms)})
 
 
 def test_a_pollers_transactions_are_not_taken_for_a_requests(sim):
-    result = run_outbox(sim, "postgres", "skip_locked", "--race two-buyers --preemptions 1",
+    result = run_outbox(sim, "skip_locked", "--race two-buyers --preemptions 1",
                         tick_ms=200, code=0)
     assert result["doubts"] == []
 
 
-@pytest.mark.parametrize("kind, tick_ms", [("postgres", 50), ("mysql", 700)])
-def test_two_pollers_that_read_one_row_both_write_its_order(sim, kind, tick_ms):
-    result = run_outbox(sim, kind, "no_lock", "--race same-buyer --preemptions 0", tick_ms)
-    check_wording(result, "duplicate-order", "done-twice", "polled-twice", "lock-the-polled-row")
-    assert result["causes"]["stock-surplus"] == "done-twice"
-
-
-def test_an_order_that_is_committed_before_its_mark_is_written_again(sim):
-    result = run_outbox(sim, "mysql", "marks_last", "--race same-buyer --preemptions 0 --fault crash")
-    check_wording(result, *DELIVERED_AGAIN.split())
-
-
-def test_a_row_that_is_marked_before_its_work_is_lost_in_a_crash(sim):
-    result = run_outbox(sim, "postgres", "marks_first",
-                        "--race two-buyers --preemptions 0 --fault crash --out kept")
-    check_wording(result, "lost-order", "marked-before-work", "marked-before-work",
-                  "mark-with-the-order")
-    assert result["causes"]["stock-leak"] == "marked-before-work"
-    assert "we give consumers 10 s" in " ".join(result["notes"])
-    assert "RETURNING user_id" in (sim.folder / "kept/report.html").read_text()
+def test_a_poller_that_is_too_slow_for_our_first_look_is_still_found(sim):
+    result = run_outbox(sim, "no_lock", "--race same-buyer --preemptions 0 --out kept",
+                        tick_ms=700, code=1)
+    assert result["causes"] == {"duplicate-order": "done-twice", "stock-surplus": "done-twice"}
+    assert "SELECT user_id FROM outbox" in (sim.folder / "kept/report.html").read_text()
 
 
 def test_a_consumers_column_is_not_called_a_buyer(sim):

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import psycopg
 import pymysql
 
-from market import Database, Refusal, insert, serve, take
+from market import POSTGRES, Database, Refusal, insert, serve, take
 
 FORM, TICK_MS = os.environ["FORM"], int(os.environ.get("TICK_MS", 50))
 NEXT = "SELECT user_id FROM outbox WHERE done = 0 LIMIT 1"
@@ -44,7 +44,9 @@ def guarded_mark(db):
 
 
 def marks_first(db):
-    for user, in db.run("UPDATE outbox SET done = 1 WHERE done = 0 RETURNING user_id").fetchall():
+    """MariaDB has RETURNING only for DELETE."""
+    mark = "UPDATE outbox SET done = 1" if POSTGRES else "DELETE FROM outbox"
+    for user, in db.run(mark + " WHERE done = 0 RETURNING user_id").fetchall():
         insert(db, user)
 
 
