@@ -38,6 +38,8 @@ void SerialOutcomes::run_all() {
                                "serial runs of " + race_.name);
     serial_.emplace_back(order, run(order));
   }
+  order_count_ = std::ssize(orders);
+  first_runs_ended_ = steady_now();
 }
 
 SerialOutcomes::Outcome SerialOutcomes::run(const std::vector<int>& requests) {
@@ -115,12 +117,11 @@ bool SerialOutcomes::still_holds() {
          run(all).successes == first->second.successes;
 }
 
-// Runs each serial order again, over a second later and with every counter moved on. A column that
-// then differs holds a time, a generated id, a reference to one, or something random.
+// Runs each serial order again, with every counter moved on. A column that then differs holds a
+// time, a generated id, a reference to one, or something random.
 void SerialOutcomes::find_generated_columns() {
   constexpr std::int64_t step = 1000;
-  context_.running.let_pass(first_run_ + std::chrono::milliseconds(1100) - steady_now());
-  for (const auto& [order, first] : std::vector(serial_)) {
+  for (const auto& [order, first] : std::vector(serial_.begin(), serial_.begin() + order_count_)) {
     if (order.empty()) continue;
     // A counter in Redis may be a limit and not an id. Moving it on then changes who succeeds.
     for (const bool moves_redis_counters : {true, false}) {
@@ -213,7 +214,14 @@ std::optional<std::string> SerialOutcomes::compare(const Outcome& outcome) {
 }
 
 std::optional<std::string> SerialOutcomes::difference_of(const Outcome& outcome) {
-  if (compare(outcome) && !std::exchange(knows_generated_, true)) find_generated_columns();
+  // Most generated values differ at once. A time in whole seconds shows only after a wait, which is
+  // not spared where this check is the only rule and must say what it could not compare.
+  if (compare(outcome) && !has_no_rule(context_.service) && !std::exchange(has_run_again_, true))
+    find_generated_columns();
+  if (compare(outcome) && !std::exchange(has_waited_, true)) {
+    context_.running.let_pass(first_runs_ended_ + std::chrono::milliseconds(1100) - steady_now());
+    find_generated_columns();
+  }
   return compare(outcome);
 }
 

@@ -55,8 +55,9 @@ class SerialOutcomes {
   std::set<int> answered_;            // requests that have succeeded, or been properly refused
   std::map<int, Response> failures_;  // each request's last other response
   Columns generated_;
-  Duration first_run_ = steady_now();
-  bool knows_generated_ = false;
+  std::ptrdiff_t order_count_ = 0;  // The first so many of serial_ are the first runs.
+  Duration first_runs_ended_{};
+  bool has_run_again_ = false, has_waited_ = false;
 };
 
 }  // namespace seckill
