@@ -68,11 +68,11 @@ bool only_frames_work(const StoreCall& call) {
          call.access == Access::rollback;
 }
 
-void listen_while_idle(RunningService& running, LearntBehaviour& learnt, bool at_length) {
+void listen_while_idle(RunningService& running, LearntBehaviour& learnt, Duration at_least) {
   IdleListener listener;
   running.relay().observe(&listener);
-  running.let_pass(at_length ? 2200ms : 200ms);
-  running.await(at_length ? 5s : 1s, [&] { return listener.all_have_repeated(); });
+  running.let_pass(at_least);
+  running.await(2 * at_least + 600ms, [&] { return listener.all_have_repeated(); });
   running.relay().observe(nullptr);
   listener.teach(learnt);
   for (int node = 1; node <= running.nodes(); ++node) {

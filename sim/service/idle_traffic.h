@@ -11,7 +11,8 @@ std::string label_of(const StoreCall& call);
 // BEGIN, COMMIT or ROLLBACK.
 bool only_frames_work(const StoreCall& call);
 
-// Listens to the nodes for a moment. `at_length` takes some seconds, and hears slow pollers too.
-void listen_while_idle(RunningService& running, LearntBehaviour& learnt, bool at_length = false);
+// Learns which calls the nodes repeat while no request is under way. It finds a poller whose
+// interval is below `at_least`.
+void listen_while_idle(RunningService& running, LearntBehaviour& learnt, Duration at_least);
 
 }  // namespace seckill

@@ -30,8 +30,9 @@ struct LearntBehaviour {
   KnownLocks locks;
   std::map<std::string, IdleCall> idle_calls = {};  // by label
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
-  bool saw_stray_call = false;     // from a node that had no request, and no work that we knew of
-  std::set<RedisKey> queues = {};  // that idle nodes fetch from, or move work to
+  bool saw_stray_call = false;   // from a node that had no request, and no work that we knew of
+  std::string stray_write = {};  // the label of the first such call that wrote rows, with no fault
+  std::set<RedisKey> queues = {};          // that idle nodes fetch from, or move work to
   std::map<std::string, Tail> tails = {};  // by the request's path
   std::set<std::string> request_labels = {}, renewal_labels = {};
   std::set<std::string> consumer_labels = {};

@@ -25,8 +25,8 @@ struct ServiceContext {
   std::vector<FaultReport> faults = {};
   std::optional<Response> sold_out_reply = {};  // what a buyer was told at a stock of 0
   std::string unfinished_queue =
-      {};  // Some work stayed in it after a fault, however long we waited.
-  bool has_listened_at_length = false;
+      {};                     // Some work stayed in it after a fault, however long we waited.
+  Duration listened_again{};  // for pollers, after a lone request had hinted at one
 };
 
 // One schedule that has run, and the state that it left.

@@ -103,9 +103,11 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
   if (!learnt_.renewal_labels.contains(label_of(sent))) last_work_ = now();
   const int request = sender_of(*call);
   if (request == no_request) {
-    const bool is_late_write = sent.store == Store::sql && sent.access == Access::write &&
-                               !log_.has_fault() && learnt_.request_labels.contains(label_of(sent));
-    if (is_late_write && !is_over_) learnt_.late_write = label_of(sent);
+    const bool writes =
+        sent.store == Store::sql && sent.access == Access::write && !log_.has_fault();
+    if (writes && learnt_.stray_write.empty()) learnt_.stray_write = label_of(sent);
+    if (writes && !is_over_ && learnt_.request_labels.contains(label_of(sent)))
+      learnt_.late_write = label_of(sent);
     learnt_.saw_stray_call = true;
     return false;
   }

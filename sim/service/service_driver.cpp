@@ -67,7 +67,7 @@ class ServiceRun {
     const bool replays_last_unit = options_.replay && options_.replay->race == "last-unit";
     if (replays_last_unit) running_.set_stock(1);
     state_.open();
-    listen_while_idle(running_, context_.learnt);
+    listen_while_idle(running_, context_.learnt, 200ms);
     if (running_.database() || !service_.races.empty()) state_.remember_start();
     try {
       if (service_.is_sale() && !running_.database())
@@ -337,11 +337,17 @@ class ServiceRun {
         "shorten that time for the test.",
         longest_recovery.count());
     const bool recovers = learnt.has_consumers() && !sale_.faults.empty();
-    if (!learnt.late_write.empty())
-      summary_.doubts.push_back(running_.redact(
-          fmt::format("A write came after its schedule had been judged, so the service works for "
-                      "longer than we waited: {}{}",
-                      learnt.late_write, recovers ? ". " + our_wait : "")));
+    if (!learnt.late_write.empty()) {
+      summary_.doubts.push_back(running_.redact(fmt::format(
+          "A write came from a node that had no request, so the service either works for longer "
+          "than we waited after a schedule, or has a consumer whose fetch we do not see: {}{}",
+          learnt.late_write, recovers ? ". " + our_wait : "")));
+    } else if (!learnt.stray_write.empty()) {
+      notes.push_back(running_.redact(
+          fmt::format("A write came from a node that had no request. If it is a consumer's, we did "
+                      "not see its fetch, and did not search the orders of its calls: {}",
+                      learnt.stray_write)));
+    }
     const bool has_violation = std::ranges::any_of(
         report_.counterexamples, [](const auto& row) { return !is_warning(row.first); });
     if (!context_.unfinished_queue.empty() && !has_violation)

@@ -19,14 +19,35 @@ bool hints_at_unknown_consumer(const ServiceContext& context, const ScheduleLog&
 // A poller may be too slow, or start too late, for the moment that we first listened. Returns
 // whether there is one. What was learnt without knowing of it is then forgotten.
 bool finds_another_consumer(ServiceContext& context, const LearntBehaviour& before) {
-  context.has_listened_at_length = true;
+  using namespace std::chrono_literals;
+  // A write from another node is sure to have some source, so that is worth a longer wait.
+  const Duration wanted = context.learnt.stray_write.empty() ? 2200ms : 5200ms;
+  if (context.listened_again >= wanted) return false;
+  context.listened_again = wanted;
   auto learnt = before;
-  listen_while_idle(context.running, learnt, true);
+  listen_while_idle(context.running, learnt, wanted);
   if (learnt.idle_calls.size() == before.idle_calls.size() && learnt.queues == before.queues)
     return false;
   context.learnt = std::move(learnt);
   context.writes_late = context.rows_stayed_wrong = false;
   return true;
+}
+
+// A second row is not the query's fault if the request's node and another have sent the same write.
+void check_for_second_writer(const ServiceContext& context, const RanSchedule& ran) {
+  const auto& write = context.learnt.stray_write;
+  const auto is_same_write = [&](const LogEntry& entry) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    return logged && label_of(logged->call) == write;
+  };
+  if (ran.new_rows.size() < 2 || was_written_twice(ran.log) ||
+      std::ranges::none_of(ran.log.entries, is_same_write))
+    return;
+  throw Inconclusive(context.running.redact(
+      fmt::format("One order was placed, and `orders` shows {} new rows. More than one node sent "
+                  "this write, so it seems that each of them did the order's work: {}. We did not "
+                  "see how they got that work, and cannot search it.",
+                  ran.new_rows.size(), write)));
 }
 
 // A wrong query would make a sound service look broken, or hide every duplicate.
@@ -116,8 +137,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
         stage.run(race.stock ? lone : race, {0}, alone,
                   turn == 0 || context.learnt.tails[lone.requests.front().path].trails, turn + 1);
     if (!ran) break;
-    if (context.running.database() && !context.has_listened_at_length &&
-        hints_at_unknown_consumer(context, ran->log) &&
+    if (context.running.database() && hints_at_unknown_consumer(context, ran->log) &&
         finds_another_consumer(context, learnt_before))
       return warm_up(context, stage, race, notes);
     if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
@@ -131,6 +151,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
     if (race.stock && ran->log.succeeded(0)) {
       // A file without [database] may expect lost-order, so there the audit judges a missing row.
       if (!ran->new_rows.empty() || context.running.database()) {
+        check_for_second_writer(context, *ran);
         check_order_row(context.running, *ran, earlier);
       } else if (turn == 0) {
         notes.emplace_back(

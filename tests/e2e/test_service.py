@@ -162,7 +162,8 @@ def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
     result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
     assert "foreign-unlock" in result["not_checked"]
-    assert "a stock of 3" in sim("service shop.toml --stock 1 --fault pause", code=3).stdout
+    result = sim.json("service shop.toml --stock 1 --fault pause", code=3)
+    assert "a stock of 3" in result["doubts"][0]
 
 
 def test_a_promised_order_without_a_row_is_lost(sim, shop):

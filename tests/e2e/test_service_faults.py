@@ -95,6 +95,12 @@ def test_a_poller_that_is_too_slow_for_our_first_look_is_still_found(sim):
     assert "SELECT user_id FROM outbox" in (sim.folder / "kept/report.html").read_text()
 
 
+def test_an_order_that_two_unknown_consumers_write_is_not_blamed_on_the_query(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(SMALL, env={"SERVICE": "queues", "FORM": "broadcast"}, code=3)
+    assert "2 new rows. More than one node sent this write" in result["doubts"][0]
+
+
 def test_a_consumers_column_is_not_called_a_buyer(sim):
     set_up(sim, "postgres", name="faults.toml")
     text = sim(f"{SMALL} --race two-buyers --preemptions 0", code=1,

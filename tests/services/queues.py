@@ -24,6 +24,7 @@ if redis.call('SADD', 'buyers', ARGV[1]) == 0 then return 0 end
 redis.call('DECR', 'stock')
 if ARGV[2] == 'stream' then redis.call('XADD', 'jobs', '*', 'user', ARGV[1]) end
 if ARGV[2] == 'list' then redis.call('LPUSH', 'list', ARGV[1]) end
+if ARGV[2] == 'channel' then redis.call('PUBLISH', 'orders', ARGV[1]) end
 return 1"""
 in_memory = queue.Queue()
 
@@ -96,6 +97,13 @@ def consume_without_group():
             write_blindly(int(fields[b"user"]))
 
 
+def consume_broadcasts():
+    channel = cache.pubsub(ignore_subscribe_messages=True)
+    channel.subscribe("orders")
+    for message in channel.listen():
+        write_blindly(int(message["data"]))
+
+
 def consume_reliably(save):
     mine = f"taken-by-{NODE}"
     while True:
@@ -127,6 +135,7 @@ KINDS = {
     "reliable_list_blind": ("list", lambda: consume_reliably(write_blindly)),
     "claiming": ("stream", lambda: consume_and_claim(write)),
     "claiming_blind": ("stream", lambda: consume_and_claim(write_blindly)),
+    "broadcast": ("channel", consume_broadcasts),
     "no_group": ("stream", consume_without_group),
     "stream": ("stream", lambda: consume_stream("0")),
     "stream_no_recovery": ("stream", lambda: consume_stream(">")),
