@@ -19,7 +19,8 @@ class IdleListener final : public Relay::Observer {
   }
   void answered(const std::shared_ptr<ProxiedCall>& call) override {
     const auto heard = heard_.find({call->node, label_of(call->call)});
-    if (heard != heard_.end() && call->result) heard->second.was_answered = call->result->rows > 0;
+    const auto& result = call->result;
+    if (heard != heard_.end() && result) heard->second.was_answered = result->rows > 0;
   }
 
   bool all_have_repeated() const {

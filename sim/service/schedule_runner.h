@@ -92,7 +92,7 @@ class ScheduleRunner final : private Relay::Observer {
   void stand_before(int request, const std::string& label);
   void let_go(const std::shared_ptr<ProxiedCall>& call);
   void give_turns();
-  void note_answer(int request, const ProxiedCall& call, const CallResult& result);
+  void note_answer(int request, const ProxiedCall& proxied, const CallResult& result);
   std::vector<std::pair<std::int64_t, Reply>> read_keys(const StoreCall& call);
   std::vector<KeyReading> readings_after(const StoreCall& call, const Watched& watched);
   void follow_keys(int request, const StoreCall& call, const std::vector<KeyReading>& readings);

@@ -136,7 +136,7 @@ void ScheduleRunner::hand_to_consumer(int request) {
   // Two groups may each get an entry, and which of them is answered first is chance.
   const auto next = std::ranges::min_element(
       its.work, {}, [](const auto& one) -> const std::string& { return one->call.text; });
-  const auto fetch = *next;
+  const auto fetch = std::move(*next);
   its.work.erase(next);
   its.gathers_until.reset();
   if (std::exchange(its.has_consumer, true) && fetch->abandoned) return;

@@ -31,7 +31,7 @@ const ActorEvent* entry_taken_before(const Incident& incident, const ActorEvent*
 }  // namespace
 
 std::optional<Cause> queue_lost(const Incident& incident) {
-  const Cause cause{"queue-lost",
+  Cause cause{"queue-lost",
                     {"why.queue-lost"},
                     {{{"advice.durable-queue"}, "--flow stream"}, {{"advice.durable-queue"}}}};
   if (const auto* crash = fault_after_reply(incident, kills_node)) {

@@ -120,8 +120,9 @@ class Relay::Link {
         look_behind(bytes);
         break;
       }
-      if (followed_ && followed_->substitute && !held_request_.empty())
-        held_request_ = followed_->substitute->to_server;
+      if (followed_ && !held_request_.empty()) {
+        if (const auto& substitute = followed_->substitute) held_request_ = substitute->to_server;
+      }
       server.to_send += std::exchange(held_request_, {});
       if (followed_ && followed_->drop_client) break;
       if (auto request = waiting_.empty() ? protocol_->from_client(bytes) : std::nullopt)
@@ -189,10 +190,9 @@ class Relay::Link {
       in_transaction_ = piece->ends_reply->in_transaction;
       if (!is_followed) continue;
       followed_->result = std::move(piece->ends_reply);
-      if (is_replaced) {
-        held_reply_ = followed_->substitute->to_client;
-        followed_->result = {followed_->substitute->error, 0, true,
-                             followed_->result->in_transaction};
+      if (const auto& substitute = followed_->substitute) {
+        held_reply_ = substitute->to_client;
+        followed_->result = {substitute->error, 0, true, in_transaction_};
       }
       if (observer) observer->answered(followed_);
     }
