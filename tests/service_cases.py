@@ -76,6 +76,9 @@ FAULT_CASES = [
     ("outbox", "marks_first", "--race two-buyers --preemptions 0 --fault crash",
      "lost-order marked-before-work marked-before-work mark-with-the-order"),
     ("outbox", "guarded_mark", "--race same-buyer --preemptions 0", ""),
+    ("timers", "locking_job", "",
+     "foreign-unlock unchecked-release unchecked-release compare-and-delete"),
+    ("timers", "sweeper", "--race same-buyer", ""),
 ]
 # Only the soak runs these.
 MORE_FAULT_CASES = [

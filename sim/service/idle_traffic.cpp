@@ -7,13 +7,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
+bool compares_with_clock(const StoreCall& call) {
+  const auto& text = call.signature;
+  const auto where = text.find(" where ");
+  return std::ranges::any_of(
+      std::array{" now (", " current_time", " localtime", "_timestamp (", " sysdate ("},
+      [&](const char* clock) { return text.find(clock, where) != std::string::npos; });
+}
+
 class IdleListener final : public Relay::Observer {
  public:
+  explicit IdleListener(Duration first_part) : second_part_(steady_now() + first_part) {}
+
   bool arrives(const std::shared_ptr<ProxiedCall>& call) override {
     if (only_frames_work(call->call)) return false;
     auto& heard = heard_[{call->node, label_of(call->call)}];
     if (++heard.times > 1) heard.interval = std::max(heard.interval, steady_now() - heard.last);
     heard.last = steady_now();
+    heard.goes_on = heard.last > second_part_;
+    heard.text_varies =
+        heard.text_varies || (heard.times > 1 && heard.call.text != call->call.text);
+    if (!call->call.keys.empty()) heard.keys.insert(call->call.keys.front());
     heard.call = call->call;
     return true;
   }
@@ -38,6 +52,10 @@ class IdleListener final : public Relay::Observer {
       idle.nodes.insert(source.first);
       idle.interval = std::max(idle.interval, heard.interval);
       idle.is_always_answered = idle.is_always_answered || heard.was_answered;
+      if (heard.repeats() && 2 * std::ssize(heard.keys) <= heard.times)
+        idle.keys.insert(heard.keys.begin(), heard.keys.end());
+      idle.table = heard.call.effect.table;
+      idle.depends_on_time = heard.text_varies || compares_with_clock(heard.call);
       if (heard.call.store != Store::redis || !moves_item(heard.call.signature)) continue;
       for (const auto& key : heard.call.keys) learnt.queues.emplace(heard.call.database, key);
     }
@@ -49,11 +67,15 @@ class IdleListener final : public Relay::Observer {
     int times = 0;
     Duration last{}, interval{};
     bool was_answered = false;  // the last time
+    bool goes_on = false, text_varies = false;
+    std::set<std::string> keys;
 
-    // What comes once may be the end of a node's start, and the same as a request's own call.
-    bool repeats() const { return times > 2; }
+    // What comes once, or only at first, may be the end of a node's start, and the same as a
+    // request's own call.
+    bool repeats() const { return times > 2 && goes_on; }
   };
 
+  Duration second_part_;
   std::map<std::pair<int, std::string>, Heard> heard_;  // by node and label
 };
 
@@ -69,8 +91,14 @@ bool only_frames_work(const StoreCall& call) {
          call.access == Access::rollback;
 }
 
+bool is_idle_call(const LearntBehaviour& learnt, const StoreCall& call) {
+  const auto idle = learnt.idle_calls.find(label_of(call));
+  return idle != learnt.idle_calls.end() && (idle->second.keys.empty() || call.keys.empty() ||
+                                             idle->second.keys.contains(call.keys.front()));
+}
+
 void listen_while_idle(RunningService& running, LearntBehaviour& learnt, Duration at_least) {
-  IdleListener listener;
+  IdleListener listener(at_least);
   running.relay().observe(&listener);
   running.let_pass(at_least);
   running.await(2 * at_least + 600ms, [&] { return listener.all_have_repeated(); });

@@ -18,6 +18,9 @@ struct LearntBehaviour {
   struct IdleCall {
     Store store = Store::redis;
     std::set<int> nodes = {};
+    std::set<std::string> keys = {};  // empty if it has none, or a new one each time
+    std::string table = {};
+    bool depends_on_time = false;     // So a row may become work for it later.
     Duration interval{};              // the longest that we saw on one node
     bool is_always_answered = false;  // It brings something back even when there is no work.
     bool has_brought_work = false;
@@ -36,6 +39,8 @@ struct LearntBehaviour {
   std::map<std::string, Tail> tails = {};  // by the request's path
   std::set<std::string> request_labels = {}, renewal_labels = {};
   std::set<std::string> consumer_labels = {};
+  // By polled table: the label of the write with which a consumer marks a row as done.
+  std::map<std::string, std::string> last_marks = {};
   std::set<std::string> places_after_reply = {};
   bool reply_awaits_worker = false;  // A request answers only when a consumer has done its part.
   Duration longest_silence{};        // of a warm request, between two of its calls

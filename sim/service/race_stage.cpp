@@ -66,7 +66,7 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
     auto patience = patience_after(log, learns);
     ran.was_hurried = patience < 5s && log.has_fault();
     if (const auto left = log.has_fault() ? runner.await_consumers(patience) : std::nullopt) {
-      if (!ran.was_hurried) context_.unfinished_queue = escaped_bytes(left->queue.second);
+      if (!ran.was_hurried) context_.unfinished_queue = escaped_bytes(left->queue);
       context_.rows_stayed_wrong_after_fault = true;
       ran.awaits_claim = left->awaits_claim;
       patience = {};

@@ -24,8 +24,8 @@ struct ServiceContext {
   Duration restart_time{};    // of restarts and real waits, which count toward no time limit
   std::vector<FaultReport> faults = {};
   std::optional<Response> sold_out_reply = {};  // what a buyer was told at a stock of 0
-  std::string unfinished_queue =
-      {};                     // Some work stayed in it after a fault, however long we waited.
+  // Some work stayed in it after a fault, however long we waited.
+  std::string unfinished_queue = {};
   Duration listened_again{};  // for pollers, after a lone request had hinted at one
 };
 

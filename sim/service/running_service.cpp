@@ -158,6 +158,22 @@ void RunningService::fail(int node, const std::string& what) const {
                               "Its last output:" + last_output_of(node));
 }
 
+std::set<std::pair<int, std::string>> RunningService::streams() const {
+  std::set<std::pair<int, std::string>> keys;
+  for (int node = 1; node <= nodes(); ++node) {
+    for (const auto& [key, command] : redis_traffic(node).queues) {
+      if (command.starts_with('X')) keys.insert(key);
+    }
+  }
+  return keys;
+}
+
+std::int64_t RunningService::claims() const {
+  std::int64_t count = 0;
+  for (int node = 1; node <= nodes(); ++node) count += redis_traffic(node).claims;
+  return count;
+}
+
 std::string RunningService::last_output_of(int node) const {
   return redact_(tail_of(log_of(node)));
 }

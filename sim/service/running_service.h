@@ -45,6 +45,9 @@ class RunningService {
   const Relay::Traffic& redis_traffic(int node) const {
     return relay_.traffic(ports_of(node).redis);
   }
+  // The streams that consumers have read, and how often they have looked for old entries.
+  std::set<std::pair<int, std::string>> streams() const;
+  std::int64_t claims() const;
   const Relay::Traffic& sql_traffic(int node) const { return relay_.traffic(ports_of(node).sql); }
 
   // What {stock} stands for from now on.

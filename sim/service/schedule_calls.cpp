@@ -5,7 +5,7 @@ namespace seckill {
 
 bool ScheduleRunner::is_idle_work(const std::shared_ptr<ProxiedCall>& call) {
   const auto& sent = call->call;
-  const bool is_idle = learnt_.idle_calls.contains(label_of(sent));
+  const bool is_idle = is_idle_call(learnt_, sent);
   const auto is_sql = [](const auto& row) { return row.second.store == Store::sql; };
   if (sent.store != Store::sql || std::ranges::none_of(learnt_.idle_calls, is_sql)) return is_idle;
   if (sent.access == Access::begin && !sent.is_choice) {
@@ -83,7 +83,8 @@ bool ScheduleRunner::is_sent_ahead(int request, const ProxiedCall& call) {
   if (!its.call || is_over_ || names_own_lock(request, call.call)) return false;
   const bool is_in_its_transaction =
       call.call.store == Store::sql && its.in_transaction && its.session == call.session;
-  return is_in_its_transaction || learnt_.request_labels.contains(label_of(call.call));
+  // While we learn, no call is held for long, so a timer's is unlikely to come just then.
+  return is_in_its_transaction || learns_ || learnt_.request_labels.contains(label_of(call.call));
 }
 
 void ScheduleRunner::let_next_calls_pass(int request) {
@@ -101,6 +102,7 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
     return only_frames_work(sent) ? sent.access == Access::begin
                                   : !learnt_.idle_calls.at(label_of(sent)).is_always_answered;
   if (!learnt_.renewal_labels.contains(label_of(sent))) last_work_ = now();
+  if (sent.access == Access::write) idle_reads_.clear();
   const int request = sender_of(*call);
   if (request == no_request) {
     const bool writes =
@@ -306,8 +308,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   const auto& result = *answer;
   if (!found) {
     if (looks_for_unfinished_items(call->call)) note_items_found(*call, result);
-    if (call->call.fetches || learnt_.idle_calls.contains(label_of(call->call)))
-      take_delivery(call, result);
+    if (call->call.fetches || is_idle_call(learnt_, call->call)) take_delivery(call, result);
     return;
   }
   const auto& watched = found.mapped();
@@ -328,6 +329,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
     return;
   }
   follow_keys(request, call->call, readings);
+  note_mark(request, call->call, result);
   if (call->call.store == Store::redis && call->call.access == Access::write)
     note_new_entries(request);
   if (call != its.call || is_over_) return;

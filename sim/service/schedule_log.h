@@ -54,6 +54,8 @@ struct LogEntry {
   int node = 0;  // where the request, or the consumer that works for it, then was
 };
 
+inline constexpr std::string_view endless_schedule = "a schedule did not come to an end";
+
 struct ScheduleLog {
   std::vector<Entrant> entrants;
   std::vector<LogEntry> entries = {};

@@ -10,8 +10,7 @@ using namespace std::chrono_literals;
 bool ScheduleRunner::looks_for_unfinished_items(const StoreCall& call) const {
   return log_.has_fault() && (call.signature == "LRANGE" || call.signature == "LINDEX") &&
          !call.keys.empty() && learnt_.queues.contains({call.database, call.keys.front()}) &&
-         !learnt_.request_labels.contains(label_of(call)) &&
-         !learnt_.idle_calls.contains(label_of(call));
+         !learnt_.request_labels.contains(label_of(call)) && !is_idle_call(learnt_, call);
 }
 
 void ScheduleRunner::note_items_found(const ProxiedCall& look, const CallResult& result) {
@@ -38,7 +37,7 @@ void ScheduleRunner::note_items_found(const ProxiedCall& look, const CallResult&
 
 // A stream's entries that are not acknowledged, and a list's items.
 std::map<RedisKey, std::int64_t> ScheduleRunner::backlog() {
-  auto queues = streams();
+  auto queues = running_.streams();
   queues.insert(learnt_.queues.begin(), learnt_.queues.end());
   std::map<RedisKey, std::int64_t> sizes;
   auto& redis = running_.redis();
@@ -62,19 +61,37 @@ std::set<RedisKey> ScheduleRunner::queues_with_new_backlog() {
   return queues;
 }
 
-std::int64_t ScheduleRunner::claims() const {
-  std::int64_t count = 0;
-  for (int node = 1; node <= running_.nodes(); ++node) count += running_.redis_traffic(node).claims;
-  return count;
+void ScheduleRunner::note_mark(int request, const StoreCall& call, const CallResult& result) {
+  auto& its = progress(request);
+  if (its.polled_table.empty() || call.store != Store::sql) return;
+  if (call.access == Access::write && call.effect.table == its.polled_table)
+    its.open_mark = label_of(call);
+  if (result.failed || call.access == Access::rollback) its.open_mark.clear();
+  if (result.in_transaction || its.open_mark.empty()) return;
+  auto& last_mark = learnt_.last_marks[its.polled_table];
+  if (learns_) last_mark = its.open_mark;
+  // After a fault, another write may mark the row as failed.
+  its.has_marked = std::exchange(its.open_mark, {}) == last_mark || its.struck || its.died;
+}
+
+// A row that a consumer has claimed is hidden from the polls until that claim runs out.
+std::string ScheduleRunner::table_with_unmarked_work() const {
+  for (const auto& its : progress_) {
+    const auto mark = learnt_.last_marks.find(its.polled_table);
+    if ((its.struck || its.died) && !its.has_marked && mark != learnt_.last_marks.end() &&
+        !mark->second.empty())
+      return its.polled_table;
+  }
+  return "";
 }
 
 // Some consumers take over an entry when it has been pending for long.
 void ScheduleRunner::age_pending_entries() {
-  for (const auto& [database, key] : streams()) {
+  for (const auto& [database, key] : running_.streams()) {
     running_.redis().demand({"SELECT", std::to_string(database)});
     running_.redis().eval(pending_entries_script(), {key}, {"age"});
   }
-  claims_when_aged_ = claims();
+  claims_when_aged_ = running_.claims();
 }
 
 bool ScheduleRunner::have_pollers_found_nothing() const {
@@ -88,22 +105,30 @@ bool ScheduleRunner::have_pollers_found_nothing() const {
 }
 
 std::optional<ScheduleRunner::Unfinished> ScheduleRunner::await_consumers(Duration patience) {
-  if (!learnt_.has_consumers() && streams().empty()) return std::nullopt;
+  if (!learnt_.has_consumers() && running_.streams().empty()) return std::nullopt;
   last_work_ = now();
   bool was_busy = log_.has_crash();
   std::set<RedisKey> left;
   const auto are_at_rest = [&] {
     left = queues_with_new_backlog();
-    std::erase_if(left, [&](const RedisKey& key) { return learnt_.never_emptied.contains(key); });
+    if (running_.claims() == 0)
+      std::erase_if(left, [&](const RedisKey& key) { return learnt_.never_emptied.contains(key); });
     was_busy = was_busy || !left.empty();
     const bool is_quiet = now() - last_work_ > 200ms;
     // An entry that a consumer is working on must not be offered to another.
     if (!left.empty() && is_quiet && !claims_when_aged_) age_pending_entries();
-    return left.empty() && (is_quiet || !was_busy) && have_pollers_found_nothing();
+    return left.empty() && (is_quiet || !was_busy) && have_pollers_found_nothing() &&
+           table_with_unmarked_work().empty();
   };
   running_.await(patience, are_at_rest, 20ms);
-  if (left.empty()) return std::nullopt;
-  return Unfinished{*left.begin(), claims() > 0 && claims_when_aged_ == claims()};
+  if (!left.empty())
+    return Unfinished{left.begin()->second,
+                      running_.claims() > 0 && claims_when_aged_ == running_.claims()};
+  const auto table = table_with_unmarked_work();
+  if (table.empty()) return std::nullopt;
+  return Unfinished{table, std::ranges::any_of(learnt_.idle_calls, [&](const auto& row) {
+                      return row.second.table == table && row.second.depends_on_time;
+                    })};
 }
 
 }  // namespace seckill

@@ -52,7 +52,7 @@ ScheduleLog ScheduleRunner::run(Scheduler& scheduler,
     settle(log_.diverged ? std::nullopt : scheduler.expected());
     if (std::ranges::count(racers_, State::done, &Racer::state) == size()) break;
     if (now() - log_.watched > longest_schedule || log_.moves.size() > most_moves) {
-      log_.trouble = "a schedule did not come to an end";
+      log_.trouble = endless_schedule;
       break;
     }
     if (move_unchosen()) continue;

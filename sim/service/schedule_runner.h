@@ -28,8 +28,8 @@ class ScheduleRunner final : private Relay::Observer {
 
   // What consumers have left undone.
   struct Unfinished {
-    RedisKey queue;
-    bool awaits_claim;  // The service claims old entries, and has not tried since these became old.
+    std::string queue;  // a key or a table
+    bool awaits_claim;  // The service takes over old work, and this has yet to have its turn.
   };
   // For `afterwards`. A fault may make consumers do some work again, so this waits until they rest.
   std::optional<Unfinished> await_consumers(Duration patience);
@@ -49,6 +49,9 @@ class ScheduleRunner final : private Relay::Observer {
     std::set<int> nodes_polled = {};
     std::string item = {};  // what its first consumer fetched
     bool has_consumer = false, shares_work = false;
+    // The table in which a poll found its work, and a write to it that is not yet committed.
+    std::string polled_table = {}, open_mark = {};
+    bool has_marked = false;                    // that work as done
     std::shared_ptr<ProxiedCall> late = {};     // It has given this up, and it has yet to arrive.
     std::shared_ptr<ProxiedCall> renewal = {};  // of its timer, held for a fault
     Duration last_heard{}, next_probe{};
@@ -101,6 +104,7 @@ class ScheduleRunner final : private Relay::Observer {
   void take_delivery(const std::shared_ptr<ProxiedCall>& fetch, const CallResult& result);
   int producer_of(const ProxiedCall& fetch, const CallResult& result);
   void note_poll(const ProxiedCall& poll, bool brought_work);
+  bool only_watches(const ProxiedCall& poll, const CallResult& result);
   bool is_gathering(int request);
   bool waits_for_shared_consumers(int request) const;
   bool may_hand_over(int request, const ProxiedCall& fetch);
@@ -111,14 +115,14 @@ class ScheduleRunner final : private Relay::Observer {
   const LearntBehaviour::Tail& tail_of(int request) {
     return learnt_.tails[entrant(request).spec->path];
   }
-  std::set<RedisKey> streams() const;
 
   // These are in schedule_recovery.cpp.
   bool looks_for_unfinished_items(const StoreCall& call) const;
   void note_items_found(const ProxiedCall& look, const CallResult& result);
   std::map<RedisKey, std::int64_t> backlog();
   std::set<RedisKey> queues_with_new_backlog();
-  std::int64_t claims() const;
+  void note_mark(int request, const StoreCall& call, const CallResult& result);
+  std::string table_with_unmarked_work() const;
   void age_pending_entries();
   bool have_pollers_found_nothing() const;
 
@@ -181,6 +185,8 @@ class ScheduleRunner final : private Relay::Observer {
   std::optional<std::int64_t> claims_when_aged_;
   Duration last_work_{};  // the last call that was no idle one
   std::map<std::pair<int, std::string>, Duration> empty_polls_;  // the last, by node and label
+  // How often each node's polls have read the same thing, since anything was written.
+  std::map<std::tuple<int, std::string, std::string>, int> idle_reads_;
   std::map<std::string, int> producers_;  // from a stream entry's id to the request that added it
   // By node: the request whose work it has last fetched.
   std::map<int, int> served_by_;

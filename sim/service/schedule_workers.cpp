@@ -6,19 +6,9 @@ namespace seckill {
 
 using namespace std::chrono_literals;
 
-std::set<RedisKey> ScheduleRunner::streams() const {
-  std::set<RedisKey> keys;
-  for (int node = 1; node <= running_.nodes(); ++node) {
-    for (const auto& [key, command] : running_.redis_traffic(node).queues) {
-      if (command.starts_with('X')) keys.insert(key);
-    }
-  }
-  return keys;
-}
-
 // A script does not say which entry it added, but only one call runs at a time.
 void ScheduleRunner::note_new_entries(int request) {
-  for (const auto& [database, key] : streams()) {
+  for (const auto& [database, key] : running_.streams()) {
     running_.redis().demand({"SELECT", std::to_string(database)});
     for (const auto& entry :
          running_.redis().call({"XREVRANGE", key, "+", "-", "COUNT", "1"}).items)
@@ -35,7 +25,7 @@ int ScheduleRunner::producer_of(const ProxiedCall& fetch, const CallResult& resu
         label_of(its.work.front()->call) == label_of(fetch.call))
       return request;
     const bool shows_item = moves_item(fetch.call.signature) ||
-                            (fetch.call.store == Store::sql && fetch.call.access != Access::write);
+                            (fetch.call.store == Store::sql && !result.reply.empty());
     if ((its.struck || its.died) && its.has_consumer && shows_item && its.item == result.reply)
       return request;
   }
@@ -43,6 +33,14 @@ int ScheduleRunner::producer_of(const ProxiedCall& fetch, const CallResult& resu
   // served first.
   for (int request = 0; request < size() && result.entry.empty(); ++request) {
     if (has_all_work_ahead(request)) return request;
+  }
+  // A poll need not show its row. If nobody is about to leave new work, it has found unfinished
+  // work.
+  const bool is_left_over = fetch.call.store == Store::sql && last_ != no_request &&
+                            (progress(last_).replied || progress(last_).died);
+  for (int request = 0; request < size() && is_left_over; ++request) {
+    const auto& its = progress(request);
+    if ((its.struck || its.died) && its.has_consumer && !its.has_marked) return request;
   }
   return last_;
 }
@@ -56,8 +54,24 @@ void ScheduleRunner::note_poll(const ProxiedCall& poll, bool brought_work) {
   }
 }
 
+// A timer may read the orders, say to find old ones. It then brings the same rows again and again,
+// and nothing is written.
+bool ScheduleRunner::only_watches(const ProxiedCall& poll, const CallResult& result) {
+  if (poll.call.fetches) return false;
+  const auto label = label_of(poll.call);
+  auto& idle = learnt_.idle_calls.at(label);
+  if (!idle.is_always_answered && poll.call.access != Access::write && result.rows > 0 &&
+      !log_.has_fault() && ++idle_reads_[{poll.node, label, result.reply}] >= 3) {
+    idle.is_always_answered = true;
+    idle.has_brought_work = idle.is_shared = false;
+    log_.diverged = true;  // Its first readings were taken for work.
+  }
+  return idle.is_always_answered;
+}
+
 void ScheduleRunner::take_delivery(const std::shared_ptr<ProxiedCall>& fetch,
                                    const CallResult& result) {
+  if (only_watches(*fetch, result)) return;
   const auto& call = fetch->call;
   const bool is_of_stream = call.fetches && call.signature.starts_with('X');
   // A request may itself wait on a list, as some locks do.
@@ -147,6 +161,7 @@ void ScheduleRunner::hand_to_consumer(int request) {
   served_by_[fetch->node] = request;
   if (fetch->call.store == Store::sql) {
     claim_transaction(request, fetch->session);
+    its.polled_table = fetch->call.effect.table;
     its.in_transaction = result.in_transaction;
     its.session = fetch->session;
   }
@@ -180,7 +195,7 @@ bool ScheduleRunner::awaits_more_work(int request) {
     const bool has_named_key = std::ranges::any_of(
         racer(request).keys_made, [&](const RedisKey& key) { return learnt_.locks.is_named(key); });
     // A consumer may be slow to start.
-    const bool has_consumer = !streams().empty() || learnt_.has_consumers();
+    const bool has_consumer = !running_.streams().empty() || learnt_.has_consumers();
     const auto usual = (has_consumer && !its.got_work ? 1500ms : 250ms) + next_poll;
     const bool must_go_on =
         has_named_key || (its.got_work && (its.calls_after_reply < 2 || its.in_transaction));

@@ -355,6 +355,14 @@ class ServiceRun {
           fmt::format("Some work stayed pending in {} after a fault, so we could not see what "
                       "happens when a consumer takes it again. {}",
                       context_.unfinished_queue, our_wait)));
+    for (const auto& stream : running_.streams()) {
+      if (!learnt.never_emptied.contains(stream) || running_.claims() == 0 || has_violation)
+        continue;
+      summary_.doubts.push_back(running_.redact(fmt::format(
+          "An entry of {} stayed unacknowledged when its work was done, and the service claims old "
+          "entries. So it may do every piece of work again, later than we waited.",
+          escaped_bytes(stream.second))));
+    }
     if (recovers && report_.counterexamples.contains(Finding::lost_order))
       notes.push_back(our_wait);
     if (std::ranges::any_of(learnt.idle_calls,

@@ -33,6 +33,18 @@ bool finds_another_consumer(ServiceContext& context, const LearntBehaviour& befo
   return true;
 }
 
+// Whether the last run showed that some poll only watches rows. What was learnt while we took it
+// for a consumer is then forgotten.
+bool finds_a_watcher(ServiceContext& context, LearntBehaviour learnt) {
+  bool has_found = false;
+  for (auto& [label, idle] : learnt.idle_calls) {
+    if (context.learnt.idle_calls.at(label).is_always_answered)
+      has_found = !std::exchange(idle.is_always_answered, true) || has_found;
+  }
+  if (has_found) context.learnt = std::move(learnt);
+  return has_found;
+}
+
 // A second row is not the query's fault if the request's node and another have sent the same write.
 void check_for_second_writer(const ServiceContext& context, const RanSchedule& ran) {
   const auto& write = context.learnt.stray_write;
@@ -137,6 +149,9 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
         stage.run(race.stock ? lone : race, {0}, alone,
                   turn == 0 || context.learnt.tails[lone.requests.front().path].trails, turn + 1);
     if (!ran) break;
+    if (finds_a_watcher(context, learnt_before)) return warm_up(context, stage, race, notes);
+    if (ran->log.trouble == endless_schedule)
+      throw Inconclusive("The calls that followed a single request did not come to an end.");
     if (context.running.database() && hints_at_unknown_consumer(context, ran->log) &&
         finds_another_consumer(context, learnt_before))
       return warm_up(context, stage, race, notes);

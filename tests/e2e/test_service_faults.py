@@ -76,6 +76,13 @@ def test_a_call_that_is_sent_beside_another_is_held_too(sim):
     assert result["causes"] == {"duplicate-order": "unlocked-before-commit"} or result["doubts"]
 
 
+def test_a_call_that_always_comes_beside_another_is_not_taken_for_a_timers(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    done = sim(f"{SMALL} --preemptions 1 --race last-unit", code=1,
+               env={"SERVICE": "leases", "FORM": "sends_both_writes"})
+    assert "UPDATE product" in done.stdout and "timer:" not in done.stdout
+
+
 def run_outbox(sim, form, flags, tick_ms, code):
     set_up(sim, "postgres", name="faults.toml")
     return sim.json(f"{SMALL} {flags}", code=code,
@@ -93,6 +100,34 @@ def test_a_poller_that_is_too_slow_for_our_first_look_is_still_found(sim):
                         tick_ms=700, code=1)
     assert result["causes"] == {"duplicate-order": "done-twice", "stock-surplus": "done-twice"}
     assert "SELECT user_id FROM outbox" in (sim.folder / "kept/report.html").read_text()
+
+
+@pytest.mark.parametrize("seconds, code", [(2, 1), (60, 3)])
+def test_a_claimed_row_is_not_judged_before_its_claim_runs_out(sim, seconds, code):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 0 --fault crash", code=code,
+                      env={"SERVICE": "outbox", "FORM": "leased", "CLAIM_S": str(seconds)})
+    assert result["causes"] == ({"duplicate-order": "done-twice"} if code == 1 else {})
+    assert code == 1 or "stayed pending in jobs" in result["doubts"][0]
+
+
+@pytest.mark.parametrize("form, flags, words", [
+    ("never_acknowledges", "", "An entry of jobs stayed unacknowledged"),
+    ("looks_and_claims", "--fault error-reply@commit", "stayed pending in jobs"),
+])
+def test_an_entry_that_a_consumer_will_claim_later_leaves_a_doubt(sim, form, flags, words):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 0 {flags}", code=3,
+                      env={"SERVICE": "queues", "FORM": form, "SWEEP_MS": "60000"})
+    assert words in result["doubts"][0]
+
+
+def test_two_consumers_with_different_jobs_are_not_blamed_for_a_duplicate(sim):
+    file = sim.folder / set_up(sim, "postgres", name="faults.toml")
+    file.write_text(file.read_text().replace("MKSTREAM", r"MKSTREAM\\nXGROUP CREATE jobs mail 0"))
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 1", code=1,
+                      env={"SERVICE": "queues", "FORM": "two_groups"})
+    assert result["causes"] == {"duplicate-order": "unknown"}
 
 
 def test_an_order_that_two_unknown_consumers_write_is_not_blamed_on_the_query(sim):

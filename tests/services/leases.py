@@ -4,11 +4,11 @@ import os
 import threading
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import redis
 
-from market import Refusal, buy, check_then_insert, serve
+from market import Database, Refusal, buy, check_then_insert, serve, stock_left
 
 LEASE_MS = int(os.environ.get("LEASE_MS", 1500))
 DROP = "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0"
@@ -124,6 +124,19 @@ def hasty_unlock(db, user):
         link.read_response()
     finally:
         cache.connection_pool.release(link)
+
+
+def sends_both_writes(db, user):
+    """For PostgreSQL. Its INSERT is slow, so that its UPDATE is always sent beside it."""
+    with closing(Database()) as other:
+        stock_left(db)
+        links = db.link.pgconn, other.link.pgconn
+        links[0].send_query(f"INSERT INTO orders SELECT '{uuid.uuid4().hex}', {user}, 'paid' "
+                            "FROM pg_sleep(0.05)".encode())
+        links[1].send_query(b"UPDATE product SET stock = stock - 1")
+        for link in links:
+            while link.get_result():
+                pass
 
 
 def cached_stock(db, user):

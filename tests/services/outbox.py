@@ -24,6 +24,24 @@ def accept(db, user):
         raise Refusal
 
 
+def accept_job(db, user):
+    with db.transaction():
+        if not db.run("INSERT INTO jobs VALUES (%s, 0, now()) ON CONFLICT DO NOTHING",
+                      user).rowcount:
+            raise Refusal
+
+
+def leased(db):
+    """For PostgreSQL. A claim hides its row for a while, and the mark follows the commit."""
+    claim = (f"UPDATE jobs SET due = now() + interval '{os.environ['CLAIM_S']} s' "
+             "WHERE done = 0 AND due < now() RETURNING user_id, due")
+    for user, _ in db.run(claim).fetchall():
+        with db.transaction():
+            take(db)
+            insert(db, user)
+        db.run("UPDATE jobs SET done = 1 WHERE user_id = %s", user)
+
+
 def skip_locked(db, suffix=" FOR UPDATE SKIP LOCKED"):
     with db.transaction():
         for user, in db.run(NEXT + suffix).fetchall():
@@ -68,4 +86,4 @@ def poll():
 
 
 threading.Thread(target=poll, daemon=True).start()
-serve({FORM: accept})
+serve({FORM: accept_job if FORM == "leased" else accept})

@@ -73,21 +73,51 @@ def consume_stream(start, save=write, ignored=()):
             start = "0"
 
 
-def consume_and_claim(save):
+def claim_at_once():
+    return cache.xautoclaim("jobs", "g", NODE, CLAIM_MS)[1]
+
+
+def look_and_claim():
+    pending = cache.xpending_range("jobs", "g", "-", "+", 10, idle=CLAIM_MS)
+    old = [one["message_id"] for one in pending]
+    return cache.xclaim("jobs", "g", NODE, CLAIM_MS, old) if old else []
+
+
+def consume_and_claim(save, claim=claim_at_once, acknowledges=True):
     """It leaves an entry that has failed to whichever consumer finds it old enough."""
-    next_sweep = time.monotonic() + SWEEP_MS / 1000
+    next_sweep = time.monotonic() + 0.5
     while True:
         with suppress(*ERRORS):
             entries = []
             if time.monotonic() > next_sweep:
                 next_sweep = time.monotonic() + SWEEP_MS / 1000
-                entries = cache.xautoclaim("jobs", "g", NODE, CLAIM_MS)[1]
+                entries = claim()
             if not entries:
                 answer = cache.xreadgroup("g", NODE, {"jobs": ">"}, 1, 100)
                 entries = answer[0][1] if answer else []
             for entry, fields in entries:
                 save(int(fields[b"user"]))
-                cache.xack("jobs", "g", entry)
+                if acknowledges:
+                    cache.xack("jobs", "g", entry)
+
+
+def accept_unsafely(db, user):
+    if cache.sismember("buyers", user):
+        raise Refusal
+    cache.sadd("buyers", user)
+    cache.xadd("jobs", {"user": user})
+
+
+def consume_in_own_group():
+    """Node 1 writes the order and node 2 only stands for a mailer. Both keep a log."""
+    group = "g" if NODE == "1" else "mail"
+    while True:
+        for _, entries in cache.xreadgroup(group, NODE, {"jobs": ">"}, 1, 1000, noack=True):
+            with closing(Database()) as db, db.transaction():
+                db.run("INSERT INTO diary VALUES (%s)", group)
+                if group == "g":
+                    take(db)
+                    insert(db, int(entries[0][1][b"user"]))
 
 
 def consume_without_group():
@@ -135,6 +165,9 @@ KINDS = {
     "reliable_list_blind": ("list", lambda: consume_reliably(write_blindly)),
     "claiming": ("stream", lambda: consume_and_claim(write)),
     "claiming_blind": ("stream", lambda: consume_and_claim(write_blindly)),
+    "looks_and_claims": ("stream", lambda: consume_and_claim(write, look_and_claim)),
+    "never_acknowledges": ("stream", lambda: consume_and_claim(write_blindly, acknowledges=False)),
+    "two_groups": ("stream", consume_in_own_group),
     "broadcast": ("channel", consume_broadcasts),
     "no_group": ("stream", consume_without_group),
     "stream": ("stream", lambda: consume_stream("0")),
@@ -143,4 +176,4 @@ KINDS = {
     "stream_bare_del": ("stream", lambda: consume_stream("0", write_under_bare_del)),
 }
 threading.Thread(target=KINDS[FORM][1], daemon=True).start()
-serve({FORM: accepting_into(KINDS[FORM][0])})
+serve({FORM: accept_unsafely if FORM == "two_groups" else accepting_into(KINDS[FORM][0])})

@@ -277,23 +277,26 @@ std::optional<Cause> work_done_twice(const Incident& incident) {
   for (const auto& request : work_in(incident)) {
     const auto deliveries = request.deliveries();
     if (deliveries.size() < 2) continue;
-    std::map<std::string, std::ptrdiff_t> inserted_after;  // by table: how many deliveries
+    const auto* fault = incident.first_fault([](FaultKind) { return true; });
+    // By table: how many deliveries came before each insert.
+    std::map<std::string, std::set<std::ptrdiff_t>> inserts;
     for (const auto* write : request.lasting_changes_from(deliveries.front())) {
       const auto& effect = operation_in(write).effect;
-      const auto count = std::ranges::upper_bound(deliveries, write) - deliveries.begin();
-      if (effect.update != SqlEffect::Update::none ||
-          inserted_after.try_emplace(effect.table, count).first->second == count)
-        continue;
-      const auto* fault = incident.first_fault([](FaultKind) { return true; });
-      const auto& poll = operation_in(deliveries.front());
-      if (fault && fault < write)
+      if (effect.update != SqlEffect::Update::none) continue;
+      auto& counts = inserts[effect.table];
+      counts.insert(std::ranges::upper_bound(deliveries, write) - deliveries.begin());
+      if (counts.size() > 1 && fault && fault < write)
         return Cause{"done-twice", {"why.delivered-again"}, {{{"advice.write-once"}}}};
-      if (poll.store == Store::sql && poll.access == Access::read)
-        return Cause{"done-twice",
-                     {"why.polled-twice", {{"table", poll.effect.table}}},
-                     {{{"advice.lock-the-polled-row"}}}};
-      return Cause{"done-twice", {"why.fetched-twice"}, {{{"advice.write-once"}}}};
     }
+    // Consumers with different jobs may all write to one log. That is not the same work twice.
+    const auto is_repeated = [](const auto& row) { return row.second.size() > 1; };
+    if (inserts.empty() || !std::ranges::all_of(inserts, is_repeated)) continue;
+    const auto& poll = operation_in(deliveries.front());
+    if (poll.store == Store::sql && poll.access == Access::read)
+      return Cause{"done-twice",
+                   {"why.polled-twice", {{"table", poll.effect.table}}},
+                   {{{"advice.lock-the-polled-row"}}}};
+    return Cause{"done-twice", {"why.fetched-twice"}, {{{"advice.write-once"}}}};
   }
   return std::nullopt;
 }

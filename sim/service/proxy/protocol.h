@@ -54,6 +54,7 @@ class Protocol {
     std::string to_client = {};          // what we answer ourselves
     bool has_reply = false;              // Replies end in the order of such requests.
     std::optional<StoreCall> call = {};  // nothing for a handshake, a ping or a prepare
+    bool seeks_old_entries = false;      // of a stream, which another consumer has left undone
   };
   struct ReplyPiece {
     std::string to_client = {};

@@ -92,6 +92,9 @@ class RedisProtocol final : public Protocol {
     if (name == "SELECT" && words_.size() == 2)
       database_ = to_number<int>(words_[1]).value_or(database_);
     if (name == "RESET") database_ = 0;
+    // The short form of XPENDING only counts the entries.
+    request.seeks_old_entries =
+        name.ends_with("CLAIM") || (name == "XPENDING" && words_.size() > 3);
     if (request.has_reply) request.call = call_for(name);
     return request;
   }

@@ -158,9 +158,9 @@ class Relay::Link {
     }
     last_request_ = steady_now();
     if (request.has_reply) awaited_.push_back(false);
+    if (request.seeks_old_entries) ++port_.traffic.claims;
     if (!request.call || !request.has_reply) return;
     ++port_.traffic.calls;
-    if (request.call->fetches && request.call->signature.ends_with("CLAIM")) ++port_.traffic.claims;
     const bool fetches = request.call->fetches && !followed_;
     for (const auto& key : fetches ? request.call->keys : std::vector<std::string>{}) {
       if (port_.traffic.queues.size() < most_queues)
