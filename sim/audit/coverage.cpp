@@ -55,8 +55,12 @@ bool expects_an_order(const SaleFacts& facts, const Statistics& statistics) {
   if (closed || facts.ledger.initial_stock <= 0 || statistics.requests == 0) return false;
   if (statistics.faults_fired == 0) return true;
   // A fault explains a request that died, and one that met the lock which a victim had left behind.
-  // It does not explain a lock that was refused when nobody had ever taken it.
-  return statistics.met_held_lock > 0 && statistics.grants == 0 && !left_by_victim(facts.locks);
+  // It does not explain a lock that was refused to its own holder, or when nobody had taken it.
+  const auto was_refused_own_lock = [](const RequestDigest& one) {
+    return one.granted != never && one.outcome == Outcome::lock_held;
+  };
+  return std::ranges::any_of(facts.digest.requests, was_refused_own_lock) ||
+         (statistics.met_held_lock > 0 && statistics.grants == 0 && !left_by_victim(facts.locks));
 }
 
 SeenSet seen_in(const SaleFacts& facts) {

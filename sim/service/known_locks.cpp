@@ -35,6 +35,16 @@ std::string family_of(std::string_view key) {
   return family;
 }
 
+std::optional<std::int64_t> ms_until(std::string_view time) {
+  const std::chrono::duration<double, std::milli> now =
+      std::chrono::system_clock::now().time_since_epoch();
+  for (const double unit : {1000.0, 1.0}) {
+    const double left = to_number<double>(time).value_or(0) * unit - now.count();
+    if (std::abs(left) < 86'400'000) return static_cast<std::int64_t>(left);
+  }
+  return std::nullopt;
+}
+
 bool KnownLocks::is_named(const RedisKey& key) const {
   // Bytes outside ASCII are spelt out on both sides, so that the match is on bytes, as in Redis.
   const auto spelt = [](std::string_view text) {
@@ -82,7 +92,7 @@ void KnownLocks::judge(const Candidate& candidate, const ScheduleLog& trial) {
   // gone.
   const auto family = family_of(candidate.key.second);
   std::optional<RedisKey> held;
-  bool met = false, has_replied = false, has_gone = false;
+  bool met = false, has_replied = false, has_gone = false, read_deadline = false;
   for (const auto& entry : trial.entries) {
     if (met && entry.request == 1 && std::holds_alternative<LogEntry::Replied>(entry.what) &&
         trial.succeeded(1))
@@ -98,13 +108,28 @@ void KnownLocks::judge(const Candidate& candidate, const ScheduleLog& trial) {
       if (entry.request == 0 && change.took_key() && family_of(key.second) == family) held = key;
       has_gone = has_gone || (key == held && !change.exists());
       met = met || (entry.request == 1 && key == held && change.existed());
+      read_deadline =
+          read_deadline || (entry.request == 1 && key == held && change.ttl_after == ttl_forever &&
+                            ms_until(logged->result.reply) > 0);
     }
   }
   // A consumer's lock may never be met, since a repeat is refused before it is queued.
   const bool needs_no_rival = candidate.is_exclusive && held &&
                               (has_replied || is_named(candidate.key)) &&
                               !candidate.release.empty();
-  if (met || needs_no_rival) locks_.push_back(candidate);
+  if (met || needs_no_rival) locks_.emplace_back(candidate).has_deadline_as_value = read_deadline;
+}
+
+void KnownLocks::forget(const RedisKey& key) {
+  std::erase_if(locks_, [&](const Candidate& lock) {
+    return family_of(lock.key.second) == family_of(key.second);
+  });
+}
+
+bool KnownLocks::has_deadline_as_value(const RedisKey& key) const {
+  return std::ranges::any_of(locks_, [&](const Candidate& lock) {
+    return lock.has_deadline_as_value && family_of(lock.key.second) == family_of(key.second);
+  });
 }
 
 void KnownLocks::assume(const Candidate& candidate) {

@@ -16,6 +16,7 @@ class KnownLocks {
     RedisKey key;
     std::string acquire, release;  // the signatures of the calls that created and removed it
     bool is_exclusive = false;     // It was taken by SET NX, or by a script that gave it an expiry.
+    bool has_deadline_as_value = false;
   };
 
   explicit KnownLocks(std::string glob) : glob_(std::move(glob)) {}
@@ -27,6 +28,11 @@ class KnownLocks {
   // For when no such schedule can be run.
   void assume(const Candidate& candidate);
 
+  // Two requests have been in this set or hash at once, so the key itself is no lock.
+  void forget(const RedisKey& key);
+
+  // Whether the key has no expiry, and its value says when a rival may take it over.
+  bool has_deadline_as_value(const RedisKey& key) const;
   // Whether this call, which has created the key, has taken a lock.
   bool is_acquire(const StoreCall& call, const RedisKey& key) const;
   bool is_release(const StoreCall& call) const;
@@ -47,6 +53,9 @@ class KnownLocks {
   bool has_learnt_ = false;
 };
 
+// The milliseconds until a time, given in seconds or milliseconds since 1970. Nothing if the text
+// is no time within a day of now.
+std::optional<std::int64_t> ms_until(std::string_view time);
 // What a key has in common with the same key of another buyer.
 std::string family_of(std::string_view key);
 // Printable, as redis-cli shows it.

@@ -147,6 +147,18 @@ void RaceSearch::strike_each_place(FaultTrial& trial) {
   }
 }
 
+// A unit that a request has taken from a stock in Redis is missed only when it is the last.
+void RaceSearch::strike_after_cache(FaultTrial& trial) {
+  const auto has_taken_unit = [&](const Racer& racer) {
+    return racer.has_changed_cache && racer.has_news &&
+           !context_.learnt.places_after_reply.contains(racer.place);
+  };
+  while (race_.stock == 1 && stage_.restores() && trial.tally.fault.step != Step::renew &&
+         !strikes_redis(trial.tally.fault.kind) && !has_violation() &&
+         strike_once(trial, {has_taken_unit})) {
+  }
+}
+
 // Each try is a real wait. Other places than the write matter only if the lock turns out to be
 // lost.
 void RaceSearch::strike_renewal(FaultTrial& trial) {
@@ -170,10 +182,10 @@ void RaceSearch::inject(FaultReport& tally) {
   // A victim runs alone until it is struck, so it does the same in every race of a sale.
   const bool is_slow_to_try =
       is_costly(fault.kind) || context_.keeps_memory || fault.step == Step::renew;
-  if (!tally.doubts.empty() ||
-      (race_.stock && !is_first_race && (is_slow_to_try || tally.has_broken_it)))
-    return;
+  const bool is_repeat = race_.stock && !is_first_race;
+  if (!tally.doubts.empty() || (is_repeat && tally.has_broken_it)) return;
   FaultTrial trial{tally};
+  if (is_repeat && is_slow_to_try) return strike_after_cache(trial);
   const bool has_lock = context_.learnt.locks.any();
   if (takes_lock_away(fault.kind) && fault.step.value_or(Step::commit) == Step::commit &&
       is_first_race) {

@@ -67,6 +67,7 @@ class RaceSearch {
   bool strike_once(FaultTrial& trial, VictimScheduler::Plan plan);
   void strike_each_place(FaultTrial& trial);
   void strike_inside_lock(FaultTrial& trial);
+  void strike_after_cache(FaultTrial& trial);
   void strike_renewal(FaultTrial& trial);
   void send_one_more_buyer(const RanSchedule& ran, const RunSummary& summary, Judged& judged);
 

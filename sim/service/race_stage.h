@@ -8,6 +8,12 @@ namespace seckill {
 // After a fault, consumers have this long to write an order that was accepted before it.
 inline constexpr auto longest_recovery = std::chrono::seconds(10);
 
+// The test that the user asked for cannot take place. The text says why.
+class Inconclusive : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // What the parts of the driver share.
 struct ServiceContext {
   const Service& service;

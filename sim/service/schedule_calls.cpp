@@ -229,6 +229,7 @@ void ScheduleRunner::let_go(const std::shared_ptr<ProxiedCall>& call) {
   watched.is_under_way = true;
   watched.started = now();
   watched.before = read_keys(call->call);
+  watched.members = members_of_lock(call->call);
 }
 
 void ScheduleRunner::give_turns() {
@@ -248,8 +249,11 @@ std::vector<std::pair<std::int64_t, Reply>> ScheduleRunner::read_keys(const Stor
   }
   redis.next_reply();
   for (std::size_t i = 0; i < call.keys.size(); ++i) {
-    const auto ttl = redis.next_reply().number;
+    auto ttl = redis.next_reply().number;
     auto value = redis.next_reply();
+    if (ttl == ttl_forever && learnt_.locks.has_deadline_as_value({call.database, call.keys[i]})) {
+      if (const auto left = ms_until(value.text)) ttl = *left > 0 ? *left : ttl_no_key;
+    }
     readings.emplace_back(ttl, ttl == ttl_no_key ? Reply{} : std::move(value));
   }
   return readings;
@@ -291,6 +295,9 @@ void ScheduleRunner::follow_keys(int request, const StoreCall& call,
     for (auto& each : progress_) {
       if (changed_hands) each.refused_by.erase(key);
     }
+    if (change.existed() && call.access == Access::write && !call.signature.ends_with("EXPIRE") &&
+        std::ranges::count(made, key) == 0 && !is_anothers)
+      racer(request).has_changed_cache = true;
     if (change.took_key()) made.push_back(key);
     if (change.took_key() && learnt_.locks.is_acquire(call, key)) remember_lock(request, key);
     // After a release that found the lock gone, or another's, there is nothing more to wait for.
@@ -315,6 +322,9 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   const int request = watched.request;
   auto& its = progress(request);
   const auto readings = readings_after(call->call, watched);
+  if (watched.members > 0 && !names_own_lock(request, call->call) &&
+      members_of_lock(call->call) > watched.members)
+    forget_lock({call->call.database, call->call.keys.front()});
   give_turns();
   log(request, LoggedCall{call->call, result, readings, call->lose_reply || call->drop_client,
                           watched.by_background});
@@ -330,6 +340,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   }
   follow_keys(request, call->call, readings);
   note_mark(request, call->call, result);
+  if (call->call.store == Store::sql) note_named_lock(*call);
   if (call->call.store == Store::redis && call->call.access == Access::write)
     note_new_entries(request);
   if (call != its.call || is_over_) return;

@@ -103,6 +103,9 @@ void ScheduleRunner::stall(int request, FaultKind kind, std::optional<Step> step
     }
   }
   if (strikes_node(kind) && paused_.insert(its.node).second) running_.process(its.node).stop();
+  // A lease that we do not know of, such as one in a table, ends only if the time really passes.
+  if (sale_.stall && !learnt_.locks.any() && racer(request).at_sql && racer(request).at_work())
+    watch(*sale_.stall, [] { return false; });
 }
 
 void ScheduleRunner::crash(int request) {

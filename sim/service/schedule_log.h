@@ -68,6 +68,8 @@ struct ScheduleLog {
   std::string struck_place = {};  // empty if no fault struck
   Duration watched{};             // how long we let real time pass, to see a lock's renewals
   std::string doubt = {};         // why its fault was not carried through
+  std::string kept_named_lock =
+      {};  // the call that took a database's lock which was never released
 
   bool has_fault() const { return !struck_place.empty(); }
   bool has_crash() const {

@@ -75,6 +75,7 @@ class ScheduleRunner final : private Relay::Observer {
     int request;
     bool by_background;
     std::vector<std::pair<std::int64_t, Reply>> before = {};  // each key's expiry and value
+    std::int64_t members = 0;                                 // that its lock had before it ran
     Duration started{};
     bool is_under_way = false, awaits_turn = false;
   };
@@ -153,6 +154,10 @@ class ScheduleRunner final : private Relay::Observer {
   void remove_lock(int request, const RedisKey& lock, bool is_eviction);
   void end_leases(int request);
   void remember_lock(int request, const RedisKey& lock);
+  std::int64_t members_of_lock(const StoreCall& acquire);
+  void forget_lock(const RedisKey& lock);
+  void note_named_lock(const ProxiedCall& call);
+  void find_kept_named_lock();
   void take_locks_as_stand_in(int request);
   void watch(Duration limit, const std::function<bool()>& has_seen_enough);
   bool watch_renewals(int request, const RedisKey& lock);
@@ -191,6 +196,8 @@ class ScheduleRunner final : private Relay::Observer {
   // By node: the request whose work it has last fetched.
   std::map<int, int> served_by_;
   std::set<RedisKey> stand_ins_locks_;
+  // The calls that asked the database for a lock which outlasts a transaction, by session and name.
+  std::map<std::pair<std::int64_t, std::string>, StoreCall> named_locks_;
   std::set<int> paused_;  // nodes
   bool is_over_ = false;  // Nothing is held any more.
   int last_ = no_request;

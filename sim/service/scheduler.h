@@ -28,8 +28,9 @@ struct Racer {
   std::optional<Access> access = {};  // of a call that has yet to run
   bool at_sql = false;
   bool within_lock = false;  // It holds a lock, and the call is not on that lock's key.
-  bool has_news =
-      false;  // Since its last place, it has done something that a crash would not undo.
+  // Since its last place, it has done something that a crash would not undo.
+  bool has_news = false;
+  bool has_changed_cache = false;  // It has written a Redis key that was there, and is no lock.
 
   // It stands between its check and its write, as far as we can tell.
   bool at_work() const { return step == Step::commit; }

@@ -33,6 +33,8 @@ SerialOutcomes::SerialOutcomes(ServiceContext& context, RaceStage& stage, const 
 void SerialOutcomes::run_all() {
   std::vector<std::vector<int>> orders;
   add_orders(orders, {}, static_cast<int>(race_.requests.size()));
+  // Each runs alone before any other can have left a mark in its node's memory.
+  std::ranges::stable_sort(orders, {}, [](const auto& order) { return order.size(); });
   for (const auto& order : orders) {
     context_.listener.progress(std::ssize(serial_) % std::ssize(orders), std::ssize(orders),
                                "serial runs of " + race_.name);
@@ -109,12 +111,18 @@ bool SerialOutcomes::compares_no_change() {
 
 bool SerialOutcomes::still_holds() {
   const auto all = all_requests_of(race_);
-  const auto first = std::ranges::find(serial_, all, [](const auto& one) { return one.first; });
-  const auto alone =
-      std::ranges::find(serial_, std::vector{0}, [](const auto& one) { return one.first; });
+  const auto successes_of = [&](const std::vector<int>& order) {
+    return std::ranges::find(serial_, order, [](const auto& one) { return one.first; })
+        ->second.successes;
+  };
   // What the first request does cannot depend on those that come after it.
-  return first->second.successes.contains(0) == alone->second.successes.contains(0) &&
-         run(all).successes == first->second.successes;
+  for (const auto& [order, outcome] :
+       std::span(serial_).first(static_cast<std::size_t>(order_count_))) {
+    if (!order.empty() &&
+        outcome.successes.contains(order.front()) == successes_of({order.front()}).empty())
+      return false;
+  }
+  return run(all).successes == successes_of(all);
 }
 
 // Runs each serial order again, with every counter moved on. A column that then differs holds a

@@ -379,6 +379,13 @@ class ServiceRun {
     report_.faults = context_.faults;
     for (const auto& tally : context_.faults) {
       const auto& fault = tally.fault;
+      const bool met_no_lock = !tally.places.empty() && !context_.learnt.locks.any();
+      if (met_no_lock && kills_node(fault.kind)) leave_unchecked(name_of(Finding::stuck_lock));
+      if (met_no_lock && stalls(fault.kind) && !sale_.stall && running_.database())
+        report_.record.notes.push_back(fmt::format(
+            "{} ended no lease, because we found no lock in Redis. If you keep a lease elsewhere, "
+            "such as in a table, give a longer --stall, for which we really wait.",
+            fault.text()));
       if (!tally.places.empty()) fired.emplace_back(name_of(fault.kind));
       for (const auto& doubt : tally.doubts)
         summary_.doubts.push_back(

@@ -5,12 +5,6 @@
 
 namespace seckill {
 
-// The test that the user asked for cannot take place. The text says why.
-class Inconclusive : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 // Sends the race's first request alone to each node, as far as the stage has buyers, and returns
 // the first schedule. UsageError if `orders` does not show a lone order as it should. Inconclusive
 // if a node does not come to our servers.

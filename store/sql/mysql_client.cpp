@@ -56,6 +56,15 @@ class MysqlClient final : public SqlClient {
     return waits_for_row(session) || waits_for_metadata(session);
   }
 
+  bool has_named_lock(std::int64_t session, const std::string& named_lock) override {
+    try {
+      return query(fmt::format("select is_used_lock({})", named_lock)).rows.at(0).at(0) ==
+             std::to_string(session);
+    } catch (const SqlError&) {
+      return false;  // The name needs something that only its own session has.
+    }
+  }
+
   std::vector<SqlTable> tables() override {
     std::vector<SqlTable> found;
     for (const auto& row : query(R"(

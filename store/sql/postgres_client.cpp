@@ -35,6 +35,12 @@ class PostgresClient final : public SqlClient {
                .at(0) != "0";
   }
 
+  bool has_named_lock(std::int64_t session, const std::string& /*named_lock*/) override {
+    return !query(fmt::format("select 1 from pg_locks where locktype = 'advisory' and pid = {}",
+                              session))
+                .rows.empty();
+  }
+
   std::vector<SqlTable> tables() override {
     std::vector<SqlTable> found;
     for (const auto& row : query(R"(

@@ -51,6 +51,8 @@ class SqlClient {
   // Whether this session waits for a lock that another holds. `named_lock` is the SQL expression
   // for the name of the lock that it asked for, if it asked for one by name.
   virtual bool is_blocked(std::int64_t session, const std::string& named_lock) = 0;
+  // Whether this session holds that lock or, on PostgreSQL, any advisory lock.
+  virtual bool has_named_lock(std::int64_t session, const std::string& named_lock) = 0;
 
   // What a snapshot needs. They leave out the schemas whose names start with seckill_sim.
   virtual std::vector<SqlTable> tables() = 0;

@@ -281,3 +281,8 @@ def test_the_ci_page_works_as_printed(sim):
     assert len(commands) == 3
     for command in commands * 2:
         sim(command, code=0)
+
+
+def test_a_fault_does_not_excuse_a_lock_that_refuses_its_own_holder(sim):
+    result = sim.json("run --lock lua --flow nested --fault crash@acquire --users 5", code=3)
+    assert result["orders"] == 0 and "No order" in result["doubts"][0]

@@ -83,6 +83,47 @@ def test_a_call_that_always_comes_beside_another_is_not_taken_for_a_timers(sim):
     assert "UPDATE product" in done.stdout and "timer:" not in done.stdout
 
 
+def run_homemade(sim, form, flags, code, kind="postgres"):
+    set_up(sim, kind, name="faults.toml")
+    return sim.json(f"{SMALL} --preemptions 1 {flags}", code=code,
+                    env={"SERVICE": "homemade", "FORM": form})
+
+
+def test_a_set_that_several_buyers_join_is_no_stuck_lock(sim):
+    run_homemade(sim, "shared_set", "--race same-buyer --race two-buyers", code=0)
+
+
+def test_a_deadline_in_the_value_counts_as_an_expiry(sim):
+    result = run_homemade(sim, "deadline_in_value", "--race same-buyer --fault crash", code=1)
+    assert list(result["violations"]) == ["foreign-unlock"]
+
+
+def test_a_lease_in_a_table_is_waited_out_or_said_to_be_untested(sim):
+    flags = "--race same-buyer --fault pause"
+    result = run_homemade(sim, "lease_in_table", f"{flags} --fault crash", code=0)
+    assert "pause ended no lease" in result["notes"][-1] and "stuck-lock" in result["not_checked"]
+    result = run_homemade(sim, "lease_in_table", f"{flags} --stall 1200ms", code=1)
+    assert list(result["violations"]) == ["duplicate-order"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_lock_that_stays_with_a_pooled_connection_is_named(sim, kind):
+    result = run_homemade(sim, "keeps_named_lock", "--race same-buyer", code=3, kind=kind)
+    assert "still has this lock of the database: SELECT" in result["doubts"][0]
+
+
+def test_a_sold_out_flag_in_memory_does_not_hide_the_last_units_race(sim):
+    result = run_homemade(sim, "sold_out_flag", "--race last-unit", code=1)
+    assert result["causes"] == {"oversold": "unguarded-write"}
+
+
+def test_a_crash_is_tried_at_the_last_unit_of_a_stock_in_redis(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --preemptions 0 --race same-buyer --race last-unit --fault crash",
+                      env={"SERVICE": "leases", "FORM": "cached_stock"}, code=1)
+    assert list(result["violations"]) == ["undersold"]
+
+
 def run_outbox(sim, form, flags, tick_ms, code):
     set_up(sim, "postgres", name="faults.toml")
     return sim.json(f"{SMALL} {flags}", code=code,

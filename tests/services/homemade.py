@@ -1,0 +1,71 @@
+"""Forms of market.py whose guard is not the usual Redis key with an expiry."""
+
+import time
+
+from market import (POSTGRES, Database, Refusal, advisory_lock, cache, check, check_then_insert,
+                    insert, serve, stock_left)
+
+kept = []
+
+
+def shared_set(db, user):
+    if not cache.sadd("buying", user):
+        raise Refusal
+    try:
+        check_then_insert(db, user)
+    finally:
+        cache.srem("buying", user)
+
+
+def deadline_in_value(db, user):
+    """The old recipe with SETNX and GETSET."""
+    key = f"lock:{user}"
+    if not cache.setnx(key, time.time() + 5):
+        old = cache.get(key)
+        if not old or float(old) > time.time() or cache.getset(key, time.time() + 5) != old:
+            raise Refusal
+    try:
+        advisory_lock(db, user)
+    finally:
+        if float(cache.get(key) or 0) > time.time():
+            cache.delete(key)
+
+
+def lease_in_table(db, user):
+    """For PostgreSQL."""
+    if not db.run("INSERT INTO jobs VALUES (%s, 0, now() + interval '1 s') ON CONFLICT (user_id) "
+                  "DO UPDATE SET due = excluded.due WHERE jobs.due < now()", user).rowcount:
+        raise Refusal
+    try:
+        check_then_insert(db, user)
+    finally:
+        db.run("DELETE FROM jobs WHERE user_id = %s", user)
+
+
+def keeps_named_lock(db, user):
+    """A refusal skips the unlock, and the connection stays open, as in a pool."""
+    kept.append(own := Database())
+    name = user if POSTGRES else f"buyer {user}"
+    if not own.one("SELECT pg_try_advisory_lock(%s)" if POSTGRES else "SELECT GET_LOCK(%s, 0)",
+                   name):
+        raise Refusal
+    check_then_insert(own, user)
+    own.run("SELECT pg_advisory_unlock(%s)" if POSTGRES else "SELECT RELEASE_LOCK(%s)", name)
+
+
+def sold_out_flag(db, user, is_sold_out=[]):
+    """Its decrement has no guard, and a flag in memory spares the database once it is sold out."""
+    if is_sold_out:
+        raise Refusal
+    with db.transaction():
+        check(db, user)
+        try:
+            stock_left(db)
+        except Refusal:
+            is_sold_out.append(True)
+            raise
+        db.run("UPDATE product SET stock = stock - 1")
+        insert(db, user)
+
+
+serve(globals())
