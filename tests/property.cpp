@@ -8,6 +8,9 @@ namespace seckill {
 void for_all(int cases, const std::function<void()>& property) {
   setenv("RC_PARAMS", "seed=2026", 0);
   auto parameters = rc::detail::configuration().testParams;
+#ifdef __SANITIZE_ADDRESS__
+  cases = (cases + 9) / 10;  // That build is ten times as slow.
+#endif
   parameters.maxSuccess = cases;
   rc::detail::TestListenerAdapter silent;
   const auto result = rc::detail::checkProperty(rc::detail::toProperty([&] { property(); }), {},

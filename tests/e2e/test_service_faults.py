@@ -103,7 +103,7 @@ def test_a_lease_in_a_table_is_waited_out_or_said_to_be_untested(sim):
     result = run_homemade(sim, "lease_in_table", f"{flags} --fault crash", code=0)
     assert "pause ended no lease" in result["notes"][-1] and "stuck-lock" in result["not_checked"]
     result = run_homemade(sim, "lease_in_table", f"{flags} --stall 1200ms", code=1)
-    assert list(result["violations"]) == ["duplicate-order"]
+    assert result["causes"] == {"duplicate-order": "unknown"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

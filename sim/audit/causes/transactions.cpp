@@ -269,6 +269,9 @@ std::optional<Cause> stale_check(const Incident& incident) {
       }
     }
   }
+  // A missing lock shows without a fault. If a stall was needed, some lease that we do not follow
+  // may have ended.
+  if (found && found->id == "no-shared-lock" && incident.first_fault(stalls)) return std::nullopt;
   return found;
 }
 
