@@ -81,7 +81,7 @@ PARTS = {part.__name__: part for part in (
     live, scale, explorer, against_release, proxy, grading, three_kinds, service_bench.search,
     service_bench.sizes, soak.scenarios, soak.aimed, soak.lock_servers,
     soak.combinations, soak.kills, soak.services, service_soak.sql, service_soak.service_faults,
-    service_soak.spring, service_soak.service_kills, drivers.drivers)}
+    service_soak.spring, service_soak.service_kills, drivers.drivers, drivers.redis_clients)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):

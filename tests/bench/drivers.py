@@ -68,8 +68,7 @@ def service_file(sim, driver):
     text = (ROOT / "tests/services/market.toml").read_text()
     text = text.replace("/usr/bin/python3 market.py", driver.start)
     text = text.replace("env = { ", 'env = { JDBC_URL = "{jdbc_url}", ')
-    if driver.folder != "market":
-        text = text.replace('REDIS_URL = "{redis_url}", ', "")
+    text = text.replace("env = { ", 'env = { REDIS_ADDRESS = "{redis_host}:{redis_port}", ')
     return sim.write(f"{driver.folder}/sale.toml", text.replace('"postgres"', f'"{driver.kind}"'))
 
 
@@ -107,3 +106,19 @@ def drivers(sim):
         for form in driver.forms:
             outcomes = [run_once(sim, driver, form, flags) for _ in range(rounds)]
             tally(sim, f"{name}, {form}", outcomes)
+
+
+def redis_clients(sim):
+    """A lease that outlasts each client's patience must still end under `slow`."""
+    ended = {"duplicate-order": "lease-ended"}
+    for folder in "java", "go":
+        build(sim, folder)
+    for name, form, causes in [("pgjdbc", "jedis_lease", ended),
+                               ("pgjdbc", "jedis_watchdog", {}),
+                               ("pgjdbc", "redisson_lease", ended),
+                               ("pgx", "go_redis_lease", ended)]:
+        results = [sim.json("service --race same-buyer --preemptions 1 --fault slow",
+                            service_file(sim, DRIVERS[name]), env={"FORM": form})
+                   for _ in range(int(os.environ.get("ROUNDS", 5)))]
+        said = [(result["causes"], result["doubts"]) for result in results]
+        tally(sim, form, [one != (causes, []) and str(one) for one in said])

@@ -1,5 +1,5 @@
 // Takes orders through pgx or go-sql-driver/mysql, as DRIVER says.
-// FORM is check_then_insert, or its repair for_update.
+// FORM is check_then_insert, its repair for_update, or go_redis_lease.
 package main
 
 import (
@@ -66,11 +66,15 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	place := buy
+	if os.Getenv("FORM") == "go_redis_lease" {
+		place = buyUnderLease
+	}
 	http.HandleFunc("/orders", func(reply http.ResponseWriter, request *http.Request) {
 		user, err := strconv.Atoi(request.Header.Get("X-User-Id"))
 		if err != nil {
 			reply.WriteHeader(http.StatusBadRequest)
-		} else if bought, err := buy(db, user); err != nil {
+		} else if bought, err := place(db, user); err != nil {
 			http.Error(reply, err.Error(), http.StatusInternalServerError)
 		} else if bought {
 			reply.WriteHeader(http.StatusCreated)

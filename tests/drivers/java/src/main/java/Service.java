@@ -15,10 +15,11 @@ import java.util.concurrent.Executors;
 
 /**
  * Takes orders through Connector/J or pgjdbc, as JDBC_URL says. FORM is
- * check_then_insert, its repair for_update, or stale_snapshot.
+ * check_then_insert, its repair for_update, stale_snapshot, or one of RedisLocks.
  */
 public final class Service {
   private static final String FORM = System.getenv("FORM");
+  private static final RedisLocks LOCKS = new RedisLocks(FORM, System.getenv("REDIS_URL"));
 
   // Connections are kept, since pgjdbc prepares a statement only at its fifth use.
   private static final Queue<Connection> IDLE = new ConcurrentLinkedQueue<>();
@@ -36,13 +37,25 @@ public final class Service {
     int status;
     try {
       long user = Long.parseLong(exchange.getRequestHeaders().getFirst("X-User-Id"));
-      status = buyInTransaction(user) ? 201 : 409;
-    } catch (SQLException e) {
+      status = buyUnderLock(user) ? 201 : 409;
+    } catch (SQLException | InterruptedException | RuntimeException e) {
       e.printStackTrace();
       status = 500;
     }
     exchange.sendResponseHeaders(status, -1);
     exchange.close();
+  }
+
+  private static boolean buyUnderLock(long user) throws SQLException, InterruptedException {
+    Runnable release = LOCKS.take(user);
+    if (release == null) {
+      return false;
+    }
+    try {
+      return buyInTransaction(user);
+    } finally {
+      release.run();
+    }
   }
 
   private static boolean buyInTransaction(long user) throws SQLException {
@@ -67,7 +80,7 @@ public final class Service {
     if (FORM.equals("stale_snapshot")) {
       run(db, "SELECT stock FROM product WHERE id = ?", 1);
     }
-    if (!FORM.equals("check_then_insert")) {
+    if (FORM.equals("stale_snapshot") || FORM.equals("for_update")) {
       run(db, "SELECT stock FROM product WHERE id = ? FOR UPDATE", 1);
     }
     if (run(db, "SELECT count(*) FROM orders WHERE user_id = ?", user) > 0) {
