@@ -267,6 +267,11 @@ class ServiceRun {
         if (!is_wanted(search.race()) || !has_come_so_far || !can_search(search.race())) continue;
         if (!search.search(bound) && bound == first_bound && !search.has_violation())
           leave_unchecked(finding_behind(search.race()));
+        // The buyers seldom last for two preemptions. This one schedule shows most bugs that need
+        // them.
+        if (bound == 1 && options_.preemptions > 1 && options_.shard == 0 &&
+            !search.has_violation())
+          search.run_in_lockstep();
       }
     }
   }

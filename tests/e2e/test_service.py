@@ -159,6 +159,14 @@ def test_an_acquire_without_nx_is_not_blamed_on_the_release(sim, shop):
     assert crowd["verdict"] == "clean"
 
 
+def test_a_lock_that_looks_and_then_sets_is_caught_with_few_buyers(sim, shop):
+    shop("lock.acquire(blocking=False, token=owner)",
+         "(not cache.get(key) and cache.set(key, owner, ex=10))", "shop.py")
+    shop("lock.release()", "cache.get(key) and lock.do_release(owner)", "shop.py")
+    text = sim("service shop.toml --users 20 --race same-buyer", code=1).stdout
+    assert text.startswith("VIOLATED: duplicate-order") and text.count("| SET lock:order") == 2
+
+
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
     result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
     assert "foreign-unlock" in result["not_checked"]
