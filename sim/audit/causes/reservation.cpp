@@ -32,8 +32,8 @@ const ActorEvent* entry_taken_before(const Incident& incident, const ActorEvent*
 
 std::optional<Cause> queue_lost(const Incident& incident) {
   Cause cause{"queue-lost",
-                    {"why.queue-lost"},
-                    {{{"advice.durable-queue"}, "--flow stream"}, {{"advice.durable-queue"}}}};
+              {"why.queue-lost"},
+              {{{"advice.durable-queue"}, "--flow stream"}, {{"advice.durable-queue"}}}};
   if (const auto* crash = fault_after_reply(incident, kills_node)) {
     // A row that the request inserted before it answered may hold the order.
     const auto* stored = incident.first_operation(incident.culprit(), [](const Operation& one) {

@@ -16,7 +16,8 @@ final class RedisLocks {
   private static final long LEASE_MS = 6000;
   private static final String OWNS = "if redis.call('GET', KEYS[1]) == ARGV[1] then ";
   private static final String DROP = OWNS + "redis.call('DEL', KEYS[1]) end";
-  private static final String KEEP = OWNS + "redis.call('PEXPIRE', KEYS[1], ARGV[2]) end";
+  private static final String KEEP =
+      OWNS + "redis.call('PEXPIRE', KEYS[1], ARGV[2]) end";
 
   private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(1);
   private final String form;

@@ -19,7 +19,8 @@ import java.util.concurrent.Executors;
  */
 public final class Service {
   private static final String FORM = System.getenv("FORM");
-  private static final RedisLocks LOCKS = new RedisLocks(FORM, System.getenv("REDIS_URL"));
+  private static final RedisLocks LOCKS =
+      new RedisLocks(FORM, System.getenv("REDIS_URL"));
 
   // Connections are kept, since pgjdbc prepares a statement only at its fifth use.
   private static final Queue<Connection> IDLE = new ConcurrentLinkedQueue<>();
@@ -46,7 +47,8 @@ public final class Service {
     exchange.close();
   }
 
-  private static boolean buyUnderLock(long user) throws SQLException, InterruptedException {
+  private static boolean buyUnderLock(long user)
+      throws SQLException, InterruptedException {
     Runnable release = LOCKS.take(user);
     if (release == null) {
       return false;
