@@ -182,8 +182,7 @@ void RunningService::start_nodes() {
   for (int node = 1; node <= nodes(); ++node) {
     if (nodes_.contains(node)) continue;
     auto& port = ports_.at(static_cast<std::size_t>(node)).http;
-    while (port == 0 || std::ranges::count(ports_, port, &Ports::http) > 1)
-      port = free_loopback_port();
+    if (port == 0) port = free_loopback_port();
     auto start = program(service_.start, node, fmt::format("node-{}", node));
     start.output = start.errors;
     listening_.erase(node);

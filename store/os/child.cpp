@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -150,18 +151,24 @@ std::optional<std::filesystem::path> find_program(const std::string& name,
 }
 
 int free_loopback_port() {
-  const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{};
-  address.sin_family = AF_INET;
-  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (!probe || bind(probe.get(), generic, size) != 0 ||
-      getsockname(probe.get(), generic, &size) != 0) {
-    throw EnvironmentError("cannot get a port on 127.0.0.1: {}. Is the loopback interface up?",
-                           errno_text());
+  // Linux gives ports from 32768 up to outgoing connections, which could take one from under us.
+  constexpr int lowest = 20000, count = 12768;
+  for (int tries = 0; tries < count; ++tries) {
+    const int port = lowest + (getpid() % count * 61 + tries) % count;
+    const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const sockaddr_in address{
+        AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
+    if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+      continue;
+    // This name keeps other runs from choosing the port, until our process ends.
+    sockaddr_un name{AF_UNIX, {}};
+    fmt::format_to(name.sun_path + 1, "seckill-sim port {}", port);
+    const int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (bind(claim, reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0) return port;
+    close(claim);
   }
-  return ntohs(address.sin_port);
+  throw EnvironmentError("cannot get a port on 127.0.0.1: {}. Is the loopback interface up?",
+                         errno_text());
 }
 
 }  // namespace seckill

@@ -59,7 +59,7 @@ class Child {
 std::optional<std::filesystem::path> find_program(const std::string& name,
                                                   std::vector<std::filesystem::path> folders = {});
 
-// A TCP port on 127.0.0.1 that was free a moment ago.
+// A TCP port on 127.0.0.1 that was free a moment ago, and that no other call or run is given.
 int free_loopback_port();
 
 }  // namespace seckill

@@ -167,6 +167,13 @@ def test_a_lock_that_looks_and_then_sets_is_caught_with_few_buyers(sim, shop):
     assert text.startswith("VIOLATED: duplicate-order") and text.count("| SET lock:order") == 2
 
 
+def test_a_nodes_port_is_none_that_an_outgoing_connection_could_take(sim, shop):
+    shop('start = "', 'start = "echo {port} >> ports; ')
+    sim("service shop.toml --users 3", code=0)
+    ports = {int(port) for port in (sim.folder / "ports").read_text().split()}
+    assert len(ports) == 2 and max(ports) < 32768
+
+
 def test_a_small_stock_goes_to_the_requested_fault_first(sim, shop):
     result = sim.json("service shop.toml --users 5 --stock 2 --fault pause", code=1)
     assert "foreign-unlock" in result["not_checked"]

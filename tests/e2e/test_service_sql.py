@@ -41,6 +41,12 @@ def test_a_users_own_races_are_judged_by_invariants_and_serial_runs(sim, kind, g
         dict.fromkeys(names, not guarded))
 
 
+def test_an_update_that_mysql_does_not_count_is_still_an_unguarded_write(sim):
+    set_up(sim, "mysql", (ROOT / "tests/services/races.toml").read_text())
+    result = sim.json(f"{SMALL} --preemptions 1", "--race=cancel twice", code=1)
+    assert result["causes"] == {"invariant": "unguarded-write"}
+
+
 def test_a_kept_schedule_is_replayed_against_the_service_as_it_is_now(sim):
     set_up(sim, "postgres")
     sim(f"{SMALL} --attempts 1 --preemptions 1 --out kept", env={"FORM": "check_then_insert"},

@@ -197,7 +197,9 @@ std::optional<Cause> cause_without_lock(Finding finding, const Operation& earlie
                                  write.number > 0 && write.command != earlier.command);
   if (writes_own_value)
     return Cause{"lost-update", {"why.lost-update", table}, {{{"advice.update-in-place"}}}};
-  if (write.number == 0 && write.store == Store::sql)
+  const bool repeats_value =
+      write.effect.update == SqlEffect::Update::other && write.command == earlier.command;
+  if (write.number == 0 && write.store == Store::sql && !repeats_value)
     return Cause{
         "refusal-ignored", {"why.no-row-changed", table}, {{{"advice.check-rows-changed"}}}};
   switch (write.effect.update) {
