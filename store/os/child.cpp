@@ -156,6 +156,7 @@ int free_loopback_port() {
   for (int tries = 0; tries < count; ++tries) {
     const int port = lowest + (getpid() % count * 61 + tries) % count;
     const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (!probe) break;
     const sockaddr_in address{
         AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
     if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
@@ -164,6 +165,7 @@ int free_loopback_port() {
     sockaddr_un name{AF_UNIX, {}};
     fmt::format_to(name.sun_path + 1, "seckill-sim port {}", port);
     const int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (claim < 0) break;
     if (bind(claim, reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0) return port;
     close(claim);
   }

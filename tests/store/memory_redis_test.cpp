@@ -251,8 +251,7 @@ TEST_CASE("scripts convert values and word errors as a real Redis does") {
        "redis.setresp(3) return redis.call('GET', 'k') == nil",
        "redis.setresp(3) redis.call('HSET', 'k', 'f', 'v') return redis.call('HGETALL', 'k').map.f",
        "redis.setresp(3) redis.call('SADD', 'k', 'm') return redis.call('SMEMBERS', 'k').set.m",
-       "redis.setresp(3) redis.call('ZADD', 'k', 7, 'm') return redis.call('ZSCORE', 'k', "
-       "'m').double",
+       "local r = redis r.setresp(3) r.call('ZADD','k',7,1) return r.call('ZSCORE','k',1).double",
        "return redis.call('GET', 'k') == false",
        "#!lua\nreturn 1",
        "#!lua flags=allow-oom,no-cluster\r\nreturn redis.call('INCR', KEYS[1])",
