@@ -129,6 +129,18 @@ void check_traffic(const RunningService& running, const std::set<int>& nodes, bo
   }
 }
 
+// The race's other requests may go on working after their replies, too.
+void learn_other_requests(ServiceContext& context, RaceStage& stage, const Race& race) {
+  for (int request = 1; request < std::ssize(race.requests); ++request) {
+    if (!context.learnt.tails[race.requests[static_cast<std::size_t>(request)].path]
+             .last_place.empty())
+      continue;
+    SerialScheduler in_turn;
+    const auto ran = stage.run(race, {request}, in_turn, true);
+    if (ran && !ran->log.succeeded(0)) stage.run(race, {0, request}, in_turn, true);
+  }
+}
+
 }  // namespace
 
 std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, const Race& race,
@@ -176,15 +188,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
     if (!first) first = ran->log;
     earlier = std::move(ran);
   }
-  // The race's other requests may go on working after their replies, too.
-  for (int request = 1; !race.stock && request < std::ssize(race.requests); ++request) {
-    if (!context.learnt.tails[race.requests[static_cast<std::size_t>(request)].path]
-             .last_place.empty())
-      continue;
-    SerialScheduler in_turn;
-    const auto ran = stage.run(race, {request}, in_turn, true);
-    if (ran && !ran->log.succeeded(0)) stage.run(race, {0, request}, in_turn, true);
-  }
+  if (!race.stock) learn_other_requests(context, stage, race);
   return first;
 }
 
