@@ -94,7 +94,9 @@ Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
                                               : context_.rows_stayed_wrong && !context_.writes_late;
   if (!may_go_on) return trails ? 400ms : 100ms;
   if (is_known_wrong && !confirms) return 400ms;
-  return log.has_fault() && context_.learnt.has_consumers() ? longest_recovery : 5s;
+  if (!log.has_fault() || !context_.learnt.has_consumers()) return 5s;
+  // A node that was slow to start again, as on a busy machine, is slow at its first work too.
+  return std::max<Duration>(longest_recovery, log.has_crash() ? log.watched : Duration{});
 }
 
 void RaceStage::read_rows(const ScheduleLog& log, const Start& from, Duration patience,

@@ -34,10 +34,14 @@ int ScheduleRunner::producer_of(const ProxiedCall& fetch, const CallResult& resu
   for (int request = 0; request < size() && result.entry.empty(); ++request) {
     if (has_all_work_ahead(request)) return request;
   }
-  // A poll need not show its row. If nobody is about to leave new work, it has found unfinished
-  // work.
-  const bool is_left_over = fetch.call.store == Store::sql && last_ != no_request &&
-                            (progress(last_).replied || progress(last_).died);
+  // A poll need not show its row. Unless a request is just leaving new work, it is unfinished work.
+  const auto leaves_work = [&](const LogEntry& entry) {
+    const auto* logged = std::get_if<LoggedCall>(&entry.what);
+    return logged && entry.request == last_ && !progress(last_).replied && !progress(last_).died &&
+           logged->call.access == Access::write && logged->result.rows > 0;
+  };
+  const bool is_left_over =
+      fetch.call.store == Store::sql && std::ranges::none_of(log_.entries, leaves_work);
   for (int request = 0; request < size() && is_left_over; ++request) {
     const auto& its = progress(request);
     if ((its.struck || its.died) && its.has_consumer && !its.has_marked) return request;
