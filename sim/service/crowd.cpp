@@ -5,6 +5,7 @@ namespace {
 
 constexpr int most_in_flight = 512;
 constexpr int most_timeouts = 8;
+constexpr int most_deadlocks_in_a_row = 32;
 
 }  // namespace
 
@@ -26,6 +27,7 @@ void Crowd::count_in(const ScheduleLog& log) {
 void Crowd::send(int first_buyer, int last_buyer) {
   const int burst = std::min(sale_.attempts, most_in_flight);
   const int room = std::clamp(8 * sale_.nodes, burst, most_in_flight) - burst;
+  deadlocks_at_last_answer_ = deadlocks();
   for (int request = (first_buyer - 1) * sale_.attempts;
        request < last_buyer * sale_.attempts && timeouts_ < most_timeouts; ++request) {
     if (request % sale_.attempts % burst == 0) await_at_most(static_cast<std::size_t>(room));
@@ -34,19 +36,33 @@ void Crowd::send(int first_buyer, int last_buyer) {
                              sale_.node_of(request))] = request;
   }
   await_at_most(0);
+  spacing_.reset();
+}
+
+std::int64_t Crowd::deadlocks() const {
+  std::int64_t count = 0;
+  for (int node = 1; running_.database() && node <= running_.nodes(); ++node)
+    count += running_.sql_traffic(node).deadlocks;
+  return count;
 }
 
 void Crowd::await_at_most(std::size_t in_flight) {
   running_.await(std::chrono::minutes(1), [&] {
-    std::erase_if(in_flight_, [&](const auto& row) {
+    const auto ended = std::erase_if(in_flight_, [&](const auto& row) {
       const auto response = running_.take(row.first);
       if (!response) return false;
       auto& sent = sent_.at(row.second);
       sent.end = now();
       take_in(row.second, *response,
               running_.judge(*response, running_.service().request, sent.node));
+      if (is_answer(sent.reply.outcome)) deadlocks_at_last_answer_ = deadlocks();
       return true;
     });
+    if (!spacing_ && deadlocks() - deadlocks_at_last_answer_ >= most_deadlocks_in_a_row) {
+      spacing_.emplace(running_.relay());
+      needed_spacing_ = true;
+    }
+    if (spacing_) spacing_->advance(ended > 0);
     listener_.progress(std::ssize(sent_) - std::ssize(in_flight_), sale_.requests(), "requests");
     return in_flight_.size() <= in_flight;
   });
@@ -109,6 +125,12 @@ void Crowd::assess(std::vector<std::string>& doubts, std::vector<std::string>& n
     doubts.emplace_back("The service refused every request.");
     notes.push_back("Its last refusal: " + last_refusal_);
   }
+  if (needed_spacing_)
+    notes.push_back(fmt::format(
+        "The crowd met {} deadlocks in a row, with no request answered meanwhile. From then on we "
+        "let their retries take turns. Under real load they may block each other for long, so wait "
+        "a random time before each retry.",
+        most_deadlocks_in_a_row));
   for (const auto& [trouble, count] : troubles_)
     notes.push_back(
         fmt::format("{} x {}{}", count, trouble,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/history/history_writer.h"
+#include "sim/service/deadlock_spacing.h"
 #include "sim/service/promises.h"
 #include "sim/service/schedule_log.h"
 #include "sim/service/service_state.h"
@@ -8,7 +9,7 @@
 
 namespace seckill {
 
-// The whole sale at once, with nothing held: each buyer's requests together, a few buyers at a
+// The whole sale at once, in no order of ours: each buyer's requests together, a few buyers at a
 // time.
 class Crowd {
  public:
@@ -37,6 +38,7 @@ class Crowd {
   Duration now() const;
   void take_in(int request, const Response& response, const JudgedReply& reply);
   void await_at_most(std::size_t in_flight);
+  std::int64_t deadlocks() const;
   std::vector<Promise> promises() const;
 
   RunningService& running_;
@@ -48,6 +50,9 @@ class Crowd {
   int unanswered_ = 0, timeouts_ = 0, successes_ = 0, troubled_node_ = 1;
   std::map<std::string, int> troubles_;
   std::string last_refusal_;
+  std::int64_t deadlocks_at_last_answer_ = 0;
+  std::optional<DeadlockSpacing> spacing_;
+  bool needed_spacing_ = false;
 };
 
 }  // namespace seckill

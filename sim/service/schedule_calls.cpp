@@ -295,11 +295,11 @@ void ScheduleRunner::follow_keys(int request, const StoreCall& call,
     for (auto& each : progress_) {
       if (changed_hands) each.refused_by.erase(key);
     }
-    if (change.existed() && call.access == Access::write && !call.signature.ends_with("EXPIRE") &&
-        std::ranges::count(made, key) == 0 && !is_anothers)
-      racer(request).has_changed_cache = true;
     if (change.took_key()) made.push_back(key);
     if (change.took_key() && learnt_.locks.is_acquire(call, key)) remember_lock(request, key);
+    if ((change.existed() || change.exists()) && call.access == Access::write &&
+        !call.signature.ends_with("EXPIRE") && !its.locks.contains(key) && !is_anothers)
+      racer(request).has_changed_cache = true;
     // After a release that found the lock gone, or another's, there is nothing more to wait for.
     if (!change.exists() || (is_anothers && !change.took_key() && call.access != Access::read))
       its.locks.erase(key);
@@ -340,7 +340,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   }
   follow_keys(request, call->call, readings);
   note_mark(request, call->call, result);
-  if (call->call.store == Store::sql) note_named_lock(*call);
+  if (call->call.store == Store::sql) named_locks_.follow(*call);
   if (call->call.store == Store::redis && call->call.access == Access::write)
     note_new_entries(request);
   if (call != its.call || is_over_) return;

@@ -93,25 +93,6 @@ void ScheduleRunner::forget_lock(const RedisKey& lock) {
   }
 }
 
-void ScheduleRunner::note_named_lock(const ProxiedCall& call) {
-  const auto& sent = call.call;
-  if (sent.access == Access::unlock) named_locks_.erase({call.session, sent.effect.lock});
-  const bool lasts =
-      !sent.named_lock.empty() || sent.signature.find("advisory_lock") != std::string::npos;
-  if (sent.access == Access::lock && lasts) named_locks_[{call.session, sent.effect.lock}] = sent;
-}
-
-// A pooled connection keeps such a lock, and no restore of the rows would free it.
-void ScheduleRunner::find_kept_named_lock() {
-  for (const auto& row : std::exchange(named_locks_, {})) {
-    const auto is_free = [&] {
-      return !running_.database()->admin().has_named_lock(row.first.first, row.second.named_lock);
-    };
-    running_.await(2s, is_free, 5ms);
-    if (!is_free()) log_.kept_named_lock = row.second.text;
-  }
-}
-
 // The best value is one that another node really wrote, since that may be the same as this node's.
 void ScheduleRunner::take_locks_as_stand_in(int request) {
   const std::string owner = "another-holder", lease = "30000";

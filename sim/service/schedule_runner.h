@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/service/idle_traffic.h"
+#include "sim/service/named_locks.h"
 #include "sim/service/scheduler.h"
 #include "sim/service/service_state.h"
 
@@ -156,8 +157,6 @@ class ScheduleRunner final : private Relay::Observer {
   void remember_lock(int request, const RedisKey& lock);
   std::int64_t members_of_lock(const StoreCall& acquire);
   void forget_lock(const RedisKey& lock);
-  void note_named_lock(const ProxiedCall& call);
-  void find_kept_named_lock();
   void take_locks_as_stand_in(int request);
   void watch(Duration limit, const std::function<bool()>& has_seen_enough);
   bool watch_renewals(int request, const RedisKey& lock);
@@ -196,8 +195,7 @@ class ScheduleRunner final : private Relay::Observer {
   // By node: the request whose work it has last fetched.
   std::map<int, int> served_by_;
   std::set<RedisKey> stand_ins_locks_;
-  // The calls that asked the database for a lock which outlasts a transaction, by session and name.
-  std::map<std::pair<std::int64_t, std::string>, StoreCall> named_locks_;
+  NamedLocks named_locks_;
   std::set<int> paused_;  // nodes
   bool is_over_ = false;  // Nothing is held any more.
   int last_ = no_request;

@@ -30,7 +30,7 @@ struct Racer {
   bool within_lock = false;  // It holds a lock, and the call is not on that lock's key.
   // Since its last place, it has done something that a crash would not undo.
   bool has_news = false;
-  bool has_changed_cache = false;  // It has written a Redis key that was there, and is no lock.
+  bool has_changed_cache = false;  // It has written a Redis key that is no lock.
 
   // It stands between its check and its write, as far as we can tell.
   bool at_work() const { return step == Step::commit; }

@@ -27,7 +27,8 @@ def repeat(sim, what, usual_rounds, cases):
                 is_right = is_inconclusive or result["causes"] == causes
                 outcomes.append(not is_right and f"{name}: {result['causes']}")
                 if is_inconclusive or not is_right:
-                    print(f"  {name}: {result['causes']} {result['doubts']}", flush=True)
+                    print(f"  {name}: {result['causes']} {result['doubts']} {result['notes']}",
+                          flush=True)
         tally(sim, f"{what}, after round {number + 1}, {inconclusive} inconclusive", outcomes)
 
 

@@ -117,10 +117,11 @@ def test_a_sold_out_flag_in_memory_does_not_hide_the_last_units_race(sim):
     assert result["causes"] == {"oversold": "unguarded-write"}
 
 
-def test_a_crash_is_tried_at_the_last_unit_of_a_stock_in_redis(sim):
+@pytest.mark.parametrize("form", ["cached_stock", "counted_sales"])
+def test_a_crash_is_tried_at_the_last_unit_of_a_stock_in_redis(sim, form):
     set_up(sim, "postgres", name="faults.toml")
     result = sim.json(f"{SMALL} --preemptions 0 --race same-buyer --race last-unit --fault crash",
-                      env={"SERVICE": "leases", "FORM": "cached_stock"}, code=1)
+                      env={"SERVICE": "leases", "FORM": form}, code=1)
     assert list(result["violations"]) == ["undersold"]
 
 

@@ -191,3 +191,9 @@ def test_a_bare_del_is_caught_whatever_the_key_looks_like(sim, key, glob):
     result = sim.json(f"{SMALL} --race same-buyer --preemptions 1",
                       env={"FORM": "remembers_and_deletes"}, code=1)
     assert result["causes"] == {"foreign-unlock": "unchecked-release"}
+
+
+def test_retries_that_keep_deadlocking_each_other_are_made_to_take_turns(sim):
+    result = sim.json("service --users 60 --stock 60 --preemptions 0", set_up(sim, "mysql"),
+                      env={"FORM": "serializable"}, code=0)
+    assert result["orders"] == 60

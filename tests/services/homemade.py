@@ -8,13 +8,17 @@ from market import (POSTGRES, Database, Refusal, advisory_lock, cache, check, ch
 kept = []
 
 
-def shared_set(db, user):
-    if not cache.sadd("buying", user):
+def buy_if(is_granted, db, user, release):
+    if not is_granted:
         raise Refusal
     try:
         check_then_insert(db, user)
     finally:
-        cache.srem("buying", user)
+        release()
+
+
+def shared_set(db, user):
+    buy_if(cache.sadd("buying", user), db, user, lambda: cache.srem("buying", user))
 
 
 def deadline_in_value(db, user):
@@ -33,13 +37,9 @@ def deadline_in_value(db, user):
 
 def lease_in_table(db, user):
     """For PostgreSQL."""
-    if not db.run("INSERT INTO jobs VALUES (%s, 0, now() + interval '1 s') ON CONFLICT (user_id) "
-                  "DO UPDATE SET due = excluded.due WHERE jobs.due < now()", user).rowcount:
-        raise Refusal
-    try:
-        check_then_insert(db, user)
-    finally:
-        db.run("DELETE FROM jobs WHERE user_id = %s", user)
+    taken = db.run("INSERT INTO jobs VALUES (%s, 0, now() + interval '1 s') ON CONFLICT (user_id) "
+                   "DO UPDATE SET due = excluded.due WHERE jobs.due < now()", user).rowcount
+    buy_if(taken, db, user, lambda: db.run("DELETE FROM jobs WHERE user_id = %s", user))
 
 
 def keeps_named_lock(db, user):

@@ -151,4 +151,16 @@ def cached_stock(db, user):
         raise
 
 
+def counted_sales(db, user):
+    """It has no stock in Redis until the first request counts itself as a sale."""
+    if cache.incr("sold") > db.one("SELECT stock + (SELECT count(*) FROM orders) FROM product"):
+        cache.decr("sold")
+        raise Refusal
+    try:
+        fixed_lease(db, user)
+    except Refusal:
+        cache.decr("sold")
+        raise
+
+
 serve(globals())

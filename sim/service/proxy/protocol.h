@@ -37,6 +37,9 @@ struct CallResult {
   bool failed = false;
   bool in_transaction = false;  // of SQL, afterwards
   std::string entry = {};       // the id of the last stream entry in it
+
+  // PostgreSQL says "deadlock detected", and MySQL "Deadlock found".
+  bool is_deadlock() const { return failed && reply.find("eadlock ") != std::string::npos; }
 };
 
 // The bytes break the protocol, so the connection must be closed.

@@ -185,6 +185,7 @@ class Relay::Link {
       if (!is_replaced)
         (is_followed && piece->ends_reply ? held_reply_ : client.to_send) += piece->to_client;
       if (!piece->ends_reply || awaited_.empty()) continue;
+      if (piece->ends_reply->is_deadlock()) ++port_.traffic.deadlocks;
       awaited_.pop_front();
       reply_ended_ = true;
       in_transaction_ = piece->ends_reply->in_transaction;

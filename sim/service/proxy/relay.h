@@ -47,7 +47,7 @@ class Relay {
 
   // What one port has seen.
   struct Traffic {
-    std::int64_t connections = 0, calls = 0;
+    std::int64_t connections = 0, calls = 0, deadlocks = 0;
     std::int64_t claims = 0;  // calls that ask for another consumer's stream entries
     bool wanted_tls = false;  // A client asked for TLS, and none has gone on without it.
     // From a key to the command that fetches from it.
