@@ -122,6 +122,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS redis-server)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, libzookeeper-java, default-jre-headless, python3-redis, python3-psycopg, python3-pymysql, sqlite3")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Races flash-sale orders across processes against real Redis, aims faults at\n\
-the lock, searches its interleavings, and audits the ledger.")
+    "Races flash-sale orders across processes against real Redis, injects faults,\n\
+tries the orders in which requests can run, and checks the ledger.")
 include(CPack)
