@@ -78,6 +78,9 @@ FAULT_CASES = [
     ("outbox", "guarded_mark", "--race same-buyer --preemptions 0", ""),
     ("timers", "locking_job", "",
      "foreign-unlock unchecked-release unchecked-release compare-and-delete"),
+    ("timers", "heartbeat", "--race same-buyer --race two-buyers --fault crash", ""),
+    ("outbox", "deletes_row", "--race same-buyer --preemptions 0",
+     "duplicate-order done-twice polled-twice lock-the-polled-row"),
     ("timers", "sweeper", "--race same-buyer", ""),
 ]
 # Only the soak runs these.
@@ -87,8 +90,8 @@ MORE_FAULT_CASES = [
     ("outbox", "marks_last", "--race same-buyer --fault crash", DELIVERED_AGAIN),
 ]
 # These forms take the stock apart from writing the order, so their bug upsets the stock too.
-SECOND_FINDINGS = {"no_lock": "stock-surplus", "marks_last": "stock-surplus",
-                   "marks_first": "stock-leak"}
+SECOND_FINDINGS = {"no_lock": "stock-surplus", "deletes_row": "stock-surplus",
+                   "marks_last": "stock-surplus", "marks_first": "stock-leak"}
 
 # A stage of the Spring example, a fault, and each violation's cause. The tests run the first seven.
 SPRING_CASES = [

@@ -7,14 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool compares_with_clock(const StoreCall& call) {
-  const auto& text = call.signature;
-  const auto where = text.find(" where ");
-  return std::ranges::any_of(
-      std::array{" now (", " current_time", " localtime", "_timestamp (", " sysdate ("},
-      [&](const char* clock) { return text.find(clock, where) != std::string::npos; });
-}
-
 class IdleListener final : public Relay::Observer {
  public:
   explicit IdleListener(Duration first_part) : second_part_(steady_now() + first_part) {}
@@ -26,7 +18,7 @@ class IdleListener final : public Relay::Observer {
     heard.last = steady_now();
     heard.goes_on = heard.last > second_part_;
     heard.text_varies =
-        heard.text_varies || (heard.times > 1 && heard.call.text != call->call.text);
+        heard.text_varies || (heard.times > 1 && heard.call.digest != call->call.digest);
     if (!call->call.keys.empty()) heard.keys.insert(call->call.keys.front());
     heard.call = call->call;
     return true;
@@ -55,7 +47,7 @@ class IdleListener final : public Relay::Observer {
       if (heard.repeats() && 2 * std::ssize(heard.keys) <= heard.times)
         idle.keys.insert(heard.keys.begin(), heard.keys.end());
       idle.table = heard.call.effect.table;
-      idle.depends_on_time = heard.text_varies || compares_with_clock(heard.call);
+      idle.depends_on_time = heard.text_varies || heard.call.reads_clock;
       if (heard.call.store != Store::redis || !moves_item(heard.call.signature)) continue;
       for (const auto& key : heard.call.keys) learnt.queues.emplace(heard.call.database, key);
     }
@@ -93,8 +85,12 @@ bool only_frames_work(const StoreCall& call) {
 
 bool is_idle_call(const LearntBehaviour& learnt, const StoreCall& call) {
   const auto idle = learnt.idle_calls.find(label_of(call));
-  return idle != learnt.idle_calls.end() && (idle->second.keys.empty() || call.keys.empty() ||
-                                             idle->second.keys.contains(call.keys.front()));
+  if (idle == learnt.idle_calls.end()) return false;
+  // A timer's key may change, as when it names a process. So the key counts only where a request
+  // may send the same command.
+  const bool may_be_requests = learnt.is_warming_up || learnt.request_labels.contains(idle->first);
+  return !may_be_requests || idle->second.keys.empty() || call.keys.empty() ||
+         idle->second.keys.contains(call.keys.front());
 }
 
 void listen_while_idle(RunningService& running, LearntBehaviour& learnt, Duration at_least) {

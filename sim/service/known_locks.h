@@ -33,6 +33,9 @@ class KnownLocks {
 
   // Whether the key has no expiry, and its value says when a rival may take it over.
   bool has_deadline_as_value(const RedisKey& key) const;
+  bool any_has_deadline_as_value() const {
+    return std::ranges::any_of(locks_, &Candidate::has_deadline_as_value);
+  }
   // Whether this call, which has created the key, has taken a lock.
   bool is_acquire(const StoreCall& call, const RedisKey& key) const;
   bool is_release(const StoreCall& call) const;

@@ -38,6 +38,7 @@ struct LearntBehaviour {
   std::set<RedisKey> queues = {};          // that idle nodes fetch from, or move work to
   std::map<std::string, Tail> tails = {};  // by the request's path
   std::set<std::string> request_labels = {}, renewal_labels = {};
+  bool is_warming_up = true;  // So `request_labels` is not complete yet.
   std::set<std::string> consumer_labels = {};
   // By polled table: the label of the write with which a consumer marks a row as done.
   std::map<std::string, std::string> last_marks = {};
@@ -54,6 +55,12 @@ struct LearntBehaviour {
   std::string late_write = {};  // the label of one that came after its schedule had been judged
 
   bool has_consumers() const { return !queues.empty() || !idle_calls.empty(); }
+  // Whether a poll that finds no work in this table now may find the same rows later.
+  bool rows_come_due(const std::string& table) const {
+    return std::ranges::any_of(idle_calls, [&](const auto& row) {
+      return row.second.table == table && row.second.depends_on_time;
+    });
+  }
 };
 
 }  // namespace seckill

@@ -113,6 +113,13 @@ void RaceSearch::send_one_more_buyer(const RanSchedule& ran, const RunSummary& s
   constexpr int newcomer = 3;
   if (!race_.stock || *race_.stock > 2 || ran.rows.stock <= 0 || context_.sale.users < newcomer)
     return;
+  // A timer may mend what a fault has left, so it gets its time before the finding counts.
+  judged.was_hurried = judged.was_hurried || (ran.log.has_fault() && !stage_.confirms);
+  if (ran.log.has_fault() && stage_.confirms) {
+    context_.running.let_pass(longest_recovery);
+    context_.restart_time += longest_recovery;
+    if (context_.state.read_sale().stock <= 0) return;
+  }
   SerialScheduler alone;
   auto after = ScheduleRunner(context_.running, context_.state, context_.learnt, context_.sale,
                               {{&race_.requests.front(), newcomer, 1}})

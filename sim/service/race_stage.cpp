@@ -76,10 +76,10 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
   context_.restart_time += ran.log.watched;
   if (!ran.log.kept_named_lock.empty())
     throw Inconclusive(context_.running.redact(fmt::format(
-        "A request of the race {} ended, and its open connection still has this lock of the "
+        "A request of the race {} ended{}, and its open connection still has this lock of the "
         "database: {}. That keeps later requests out, so we cannot go on. Release the lock on "
         "every path.",
-        race.name, ran.log.kept_named_lock)));
+        race.name, ran.log.has_fault() ? " after a fault" : "", ran.log.kept_named_lock)));
   end(race, ran);
   return ran;
 }

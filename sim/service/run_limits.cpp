@@ -60,6 +60,11 @@ void describe_consumers(const ServiceContext& context, ServiceReport& report, Ru
         escaped_bytes(stream.second))));
   }
   if (recovers && report.counterexamples.contains(Finding::lost_order)) notes.push_back(our_wait);
+  if (report.counterexamples.contains(Finding::undersold) && !context.sale.faults.empty())
+    notes.push_back(
+        fmt::format("After a fault we wait {} s before the next buyer comes. If a timer of yours "
+                    "takes longer to mend the stock, shorten that time for the test.",
+                    longest_recovery.count()));
   if (std::ranges::any_of(learnt.idle_calls, [](const auto& row) { return row.second.is_shared; }))
     notes.emplace_back(
         "Two nodes' polls can fetch the same work. We let those nodes do it one after the other, "
@@ -74,6 +79,11 @@ void describe_faults(const ServiceContext& context, bool unlock_was_tried, Servi
     const auto& fault = tally.fault;
     const bool met_no_lock = !tally.places.empty() && !context.learnt.locks.any();
     if (met_no_lock && kills_node(fault.kind)) unchecked.emplace(name_of(Finding::stuck_lock));
+    if (kills_node(fault.kind) && context.learnt.locks.any_has_deadline_as_value() &&
+        unchecked.emplace(name_of(Finding::stuck_lock)).second)
+      report.record.notes.emplace_back(
+          "A lock has its deadline in its value, and no expiry. We deleted it after a crash, so "
+          "the code that takes over such a lock did not run.");
     if (met_no_lock && stalls(fault.kind) && !context.sale.stall && context.running.database())
       report.record.notes.push_back(fmt::format(
           "{} ended no lease, because we found no lock in Redis. If you keep a lease elsewhere, "

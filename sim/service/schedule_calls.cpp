@@ -340,7 +340,7 @@ void ScheduleRunner::answered(const std::shared_ptr<ProxiedCall>& call) {
   }
   follow_keys(request, call->call, readings);
   note_mark(request, call->call, result);
-  if (call->call.store == Store::sql) named_locks_.follow(*call);
+  if (call->call.store == Store::sql && !result.failed) named_locks_.follow(*call);
   if (call->call.store == Store::redis && call->call.access == Access::write)
     note_new_entries(request);
   if (call != its.call || is_over_) return;

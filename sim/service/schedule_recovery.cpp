@@ -70,8 +70,9 @@ void ScheduleRunner::note_mark(int request, const StoreCall& call, const CallRes
   if (result.in_transaction || its.open_mark.empty()) return;
   auto& last_mark = learnt_.last_marks[its.polled_table];
   if (learns_) last_mark = its.open_mark;
-  // After a fault, another write may mark the row as failed.
-  its.has_marked = std::exchange(its.open_mark, {}) == last_mark || its.struck || its.died;
+  // After a fault, another write may mark the row as failed, or only put it off until later.
+  its.has_marked = std::exchange(its.open_mark, {}) == last_mark ||
+                   ((its.struck || its.died) && !learnt_.rows_come_due(its.polled_table));
 }
 
 // A row that a consumer has claimed is hidden from the polls until that claim runs out.
@@ -126,9 +127,7 @@ std::optional<ScheduleRunner::Unfinished> ScheduleRunner::await_consumers(Durati
                       running_.claims() > 0 && claims_when_aged_ == running_.claims()};
   const auto table = table_with_unmarked_work();
   if (table.empty()) return std::nullopt;
-  return Unfinished{table, std::ranges::any_of(learnt_.idle_calls, [&](const auto& row) {
-                      return row.second.table == table && row.second.depends_on_time;
-                    })};
+  return Unfinished{table, learnt_.rows_come_due(table)};
 }
 
 }  // namespace seckill

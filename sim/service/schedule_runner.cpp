@@ -62,8 +62,7 @@ ScheduleLog ScheduleRunner::run(Scheduler& scheduler,
   }
   finish();
   if (afterwards) afterwards(log_);
-  if (!log_.has_fault() && log_.trouble.empty())
-    log_.kept_named_lock = named_locks_.find_kept(running_);
+  if (log_.trouble.empty()) log_.kept_named_lock = named_locks_.find_kept(running_);
   if (learns_ && log_.succeeded(0)) learnt_.never_emptied = queues_with_new_backlog();
   running_.relay().observe(nullptr);
   return std::move(log_);

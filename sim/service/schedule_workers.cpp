@@ -64,8 +64,15 @@ bool ScheduleRunner::only_watches(const ProxiedCall& poll, const CallResult& res
   if (poll.call.fetches) return false;
   const auto label = label_of(poll.call);
   auto& idle = learnt_.idle_calls.at(label);
-  if (!idle.is_always_answered && poll.call.access != Access::write && result.rows > 0 &&
-      !log_.has_fault() && ++idle_reads_[{poll.node, label, result.reply}] >= 3) {
+  // While we hold one of a node's consumers, its others read the same row through no fault of
+  // theirs.
+  const bool is_kept_waiting = std::ranges::any_of(progress_, [&](const Progress& its) {
+    return (its.has_consumer && its.call && its.node == poll.node) ||
+           std::ranges::any_of(its.work, [&](const auto& one) { return one->node == poll.node; });
+  });
+  if (!is_kept_waiting && !idle.is_always_answered && poll.call.access != Access::write &&
+      result.rows > 0 && !log_.has_fault() &&
+      ++idle_reads_[{poll.node, label, result.reply}] >= 3) {
     idle.is_always_answered = true;
     idle.has_brought_work = idle.is_shared = false;
     log_.diverged = true;  // Its first readings were taken for work.

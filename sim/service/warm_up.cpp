@@ -148,6 +148,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
   std::optional<ScheduleLog> first;
   std::optional<RanSchedule> earlier;
   std::set<int> served;
+  context.learnt.is_warming_up = true;
   const auto learnt_before = context.learnt;
   bool needs_redis = false;  // This same request has used our Redis on some node.
   for (int turn = 0; turn < std::max(2, context.running.nodes()); ++turn) {
@@ -189,6 +190,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
     earlier = std::move(ran);
   }
   if (!race.stock) learn_other_requests(context, stage, race);
+  context.learnt.is_warming_up = false;
   return first;
 }
 

@@ -96,6 +96,7 @@ def test_a_set_that_several_buyers_join_is_no_stuck_lock(sim):
 def test_a_deadline_in_the_value_counts_as_an_expiry(sim):
     result = run_homemade(sim, "deadline_in_value", "--race same-buyer --fault crash", code=1)
     assert list(result["violations"]) == ["foreign-unlock"]
+    assert "stuck-lock" in result["not_checked"]
 
 
 def test_a_lease_in_a_table_is_waited_out_or_said_to_be_untested(sim):
@@ -112,6 +113,11 @@ def test_a_lock_that_stays_with_a_pooled_connection_is_named(sim, kind):
     assert "still has this lock of the database: SELECT" in result["doubts"][0]
 
 
+def test_a_lock_that_only_an_error_leaves_with_its_connection_is_named(sim):
+    result = run_homemade(sim, "forgets_finally", "--race same-buyer --fault error-reply", code=3)
+    assert "after a fault, and its open connection still has this lock" in result["doubts"][0]
+
+
 def test_a_sold_out_flag_in_memory_does_not_hide_the_last_units_race(sim):
     result = run_homemade(sim, "sold_out_flag", "--race last-unit", code=1)
     assert result["causes"] == {"oversold": "unguarded-write"}
@@ -123,6 +129,12 @@ def test_a_crash_is_tried_at_the_last_unit_of_a_stock_in_redis(sim, form):
     result = sim.json(f"{SMALL} --preemptions 0 --race same-buyer --race last-unit --fault crash",
                       env={"SERVICE": "leases", "FORM": form}, code=1)
     assert list(result["violations"]) == ["undersold"]
+
+
+def test_a_timer_gets_its_time_to_mend_the_stock_in_redis(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    sim(f"{SMALL} --preemptions 0 --race same-buyer --race last-unit --fault error-reply@acquire",
+        env={"SERVICE": "timers", "FORM": "mender"}, code=0)
 
 
 def run_outbox(sim, form, flags, tick_ms, code):
@@ -142,6 +154,19 @@ def test_a_poller_that_is_too_slow_for_our_first_look_is_still_found(sim):
                         tick_ms=700, code=1)
     assert result["causes"] == {"duplicate-order": "done-twice", "stock-surplus": "done-twice"}
     assert "SELECT user_id FROM outbox" in (sim.folder / "kept/report.html").read_text()
+
+
+def test_a_nodes_several_consumers_are_not_taken_for_a_timer_that_only_reads(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 0", code=1,
+                      env={"SERVICE": "outbox", "FORM": "no_lock", "POLLERS": "4"})
+    assert result["causes"]["duplicate-order"] == "done-twice"
+
+
+def test_a_job_that_is_put_off_after_an_error_is_not_called_lost(sim):
+    result = run_outbox(sim, "backs_off", "--race same-buyer --preemptions 0 "
+                        "--fault error-reply@commit", tick_ms=50, code=3)
+    assert "stayed pending in jobs" in result["doubts"][0]
 
 
 @pytest.mark.parametrize("seconds, code", [(2, 1), (60, 3)])

@@ -53,6 +53,19 @@ def keeps_named_lock(db, user):
     own.run("SELECT pg_advisory_unlock(%s)" if POSTGRES else "SELECT RELEASE_LOCK(%s)", name)
 
 
+def forgets_finally(db, user):
+    """For PostgreSQL. Only an error skips the unlock."""
+    kept.append(own := Database())
+    if not own.one("SELECT pg_try_advisory_lock(%s)", user):
+        raise Refusal
+    try:
+        check_then_insert(own, user)
+    except Refusal:
+        own.run("SELECT pg_advisory_unlock(%s)", user)
+        raise
+    own.run("SELECT pg_advisory_unlock(%s)", user)
+
+
 def sold_out_flag(db, user, is_sold_out=[]):
     """Its decrement has no guard, and a flag in memory spares the database once it is sold out."""
     if is_sold_out:

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import psycopg
 import pymysql
 
-from market import POSTGRES, Database, Refusal, insert, serve, take
+from market import POSTGRES, Database, Refusal, buy, insert, serve, take
 
 FORM, TICK_MS = os.environ["FORM"], int(os.environ.get("TICK_MS", 50))
 NEXT = "SELECT user_id FROM outbox WHERE done = 0 LIMIT 1"
@@ -40,6 +40,29 @@ def leased(db):
             take(db)
             insert(db, user)
         db.run("UPDATE jobs SET done = 1 WHERE user_id = %s", user)
+
+
+def backs_off(db):
+    """For PostgreSQL, and correct. Its poll names many columns, as an ORM's does."""
+    columns = "".join(f", jobs.due AS copy_{number}" for number in range(30))
+    with db.transaction():
+        for user, *_ in db.run(f"SELECT user_id{columns} FROM jobs WHERE done = 0 AND due < now() "
+                               "FOR UPDATE SKIP LOCKED").fetchall():
+            try:
+                with closing(Database()) as other, other.transaction():
+                    buy(other, user)
+            except psycopg.Error:
+                db.run("UPDATE jobs SET due = now() + interval '60 s' WHERE user_id = %s", user)
+                continue
+            except Refusal:
+                pass
+            db.run("UPDATE jobs SET done = 1 WHERE user_id = %s", user)
+
+
+def deletes_row(db):
+    for user, in db.run(NEXT).fetchall():
+        insert(db, user)
+        db.run("DELETE FROM outbox WHERE user_id = %s", user)
 
 
 def skip_locked(db, suffix=" FOR UPDATE SKIP LOCKED"):
@@ -85,5 +108,6 @@ def poll():
                 globals()[FORM](db)
 
 
-threading.Thread(target=poll, daemon=True).start()
-serve({FORM: accept_job if FORM == "leased" else accept})
+for _ in range(int(os.environ.get("POLLERS", 1))):
+    threading.Thread(target=poll, daemon=True).start()
+serve({FORM: accept_job if FORM in ("leased", "backs_off") else accept})

@@ -32,6 +32,26 @@ def read_orders(db):
     db.run("SELECT id FROM orders WHERE status = 'paid'").fetchall()
 
 
+def beat(db):
+    cache.set(f"worker:{os.getpid()}", "alive", ex=5)
+
+
+def counts_in_redis(db, user):
+    if cache.decr("stock") < 0:
+        cache.incr("stock")
+        raise Refusal
+    lock_that_refuses(db, user)
+
+
+def mend_stock(db):
+    """It gives a unit back once that has been missing for two seconds."""
+    for _ in range(40):
+        if int(cache.get("stock") or 0) >= db.one("SELECT stock FROM product"):
+            return
+        time.sleep(0.05)
+    cache.incr("stock")
+
+
 def tick(job):
     while True:
         with suppress(redis.RedisError, psycopg.Error, pymysql.Error), closing(Database()) as db:
@@ -41,6 +61,8 @@ def tick(job):
 
 
 form, job = {"locking_job": (bare_del, take_own_lock),
+             "heartbeat": (lock_that_refuses, beat),
+             "mender": (counts_in_redis, mend_stock),
              "sweeper": (lock_that_refuses, read_orders)}[FORM]
 threading.Thread(target=tick, args=[job], daemon=True).start()
 serve({FORM: form})

@@ -283,11 +283,13 @@ std::optional<Cause> work_done_twice(const Incident& incident) {
     const auto deliveries = request.deliveries();
     if (deliveries.size() < 2) continue;
     const auto* fault = incident.first_fault([](FaultKind) { return true; });
+    const auto& poll = operation_in(deliveries.front());
     // By table: how many deliveries came before each insert.
     std::map<std::string, std::set<std::ptrdiff_t>> inserts;
     for (const auto* write : request.lasting_changes_from(deliveries.front())) {
       const auto& effect = operation_in(write).effect;
-      if (effect.update != SqlEffect::Update::none) continue;
+      // A write to the polled table is the DELETE that marks the work as done.
+      if (effect.update != SqlEffect::Update::none || effect.table == poll.effect.table) continue;
       auto& counts = inserts[effect.table];
       counts.insert(std::ranges::upper_bound(deliveries, write) - deliveries.begin());
       if (counts.size() > 1 && fault && fault < write)
@@ -296,7 +298,6 @@ std::optional<Cause> work_done_twice(const Incident& incident) {
     // Consumers with different jobs may all write to one log. That is not the same work twice.
     const auto is_repeated = [](const auto& row) { return row.second.size() > 1; };
     if (inserts.empty() || !std::ranges::all_of(inserts, is_repeated)) continue;
-    const auto& poll = operation_in(deliveries.front());
     if (poll.store == Store::sql && poll.access == Access::read)
       return Cause{"done-twice",
                    {"why.polled-twice", {{"table", poll.effect.table}}},

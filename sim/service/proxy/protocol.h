@@ -24,6 +24,8 @@ struct StoreCall {
   std::vector<std::string> keys = {};  // of Redis
   SqlEffect effect = {};               // of SQL
   std::string named_lock = {};         // of SQL: the expression that GET_LOCK takes for a name
+  std::size_t digest = 0;    // of SQL: a hash of the whole text, of which `text` is the start
+  bool reads_clock = false;  // of SQL: its WHERE has a function such as now()
 };
 
 // Whether this Redis command moves an item from one list to another.

@@ -191,6 +191,36 @@ bool label(SqlWords words, bool in_transaction, StoreCall& call) {
   return true;
 }
 
+bool reads_clock(SqlWords words) {
+  return std::ranges::any_of(after(words, "where"), [](const SqlWord& word) {
+    static const std::set<std::string> clocks{
+        "now",           "sysdate",        "current_time",         "current_timestamp",
+        "localtime",     "localtimestamp", "clock_timestamp",      "statement_timestamp",
+        "utc_timestamp", "unix_timestamp", "transaction_timestamp"};
+    return clocks.contains(word.text);
+  });
+}
+
+// The start of a statement, without its values. An ORM names every column that it selects, so of a
+// long list we keep only the first few, and what follows FROM tells its queries apart.
+std::string signature_of(SqlWords words) {
+  constexpr std::size_t most_words = 60, most_before_from = 20;
+  std::string signature;
+  const auto append = [&](SqlWords some, std::size_t most) {
+    for (const auto& word : some.first(std::min(some.size(), most))) {
+      if (word.text != "-" && (word.text != "?" || !signature.ends_with("? ")))
+        signature += word.text + " ";
+    }
+  };
+  if (words.size() > most_words && words.front().text == "select") {
+    const auto columns = before(words, "from");
+    append(columns, most_before_from);
+    words = words.subspan(columns.size());
+  }
+  append(words, most_words);
+  return std::string(trim(signature));
+}
+
 // On one line, and without comments.
 std::string text_of(SqlWords words) {
   std::string text;
@@ -243,14 +273,12 @@ std::optional<StoreCall> sql_call(std::string_view sql, SqlDialect dialect, bool
     if (!label(words, in_transaction, call)) continue;
     in_transaction = in_transaction || call.access == Access::begin;
     text += (text.empty() ? "" : "; ") + text_of(words);
-    for (const auto& word : words.first(std::min<std::size_t>(words.size(), 60))) {
-      if (word.text != "-" && (word.text != "?" || !call.signature.ends_with("? ")))
-        call.signature += word.text + " ";
-    }
+    call.signature = signature_of(words);
+    call.reads_clock = reads_clock(words);
+    call.digest = std::hash<std::string_view>()(source_of(words));
     if (!found || weight(call) > weight(*found)) found = std::move(call);
   }
   if (found) found->text = text.substr(0, longest_shown_text);
-  if (found) found->signature = std::string(trim(found->signature));
   return found;
 }
 
