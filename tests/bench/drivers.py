@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import ROOT
-from soak import tally
+from soak import rounds, tally
 
 
 class Driver(NamedTuple):
@@ -93,7 +93,6 @@ def run_once(sim, driver, form, flags):
 
 
 def drivers(sim):
-    rounds = int(os.environ.get("ROUNDS", 20))
     flags = os.environ.get("FLAGS", "").split()
     chosen = {name: DRIVERS[name] for name in os.environ.get("DRIVERS", "").split() or DRIVERS}
     if server := os.environ.get("DB_SERVER"):
@@ -104,7 +103,7 @@ def drivers(sim):
         build(sim, folder)
     for name, driver in chosen.items():
         for form in driver.forms:
-            outcomes = [run_once(sim, driver, form, flags) for _ in range(rounds)]
+            outcomes = [run_once(sim, driver, form, flags) for _ in range(rounds(20))]
             tally(sim, f"{name}, {form}", outcomes)
 
 
@@ -119,6 +118,6 @@ def redis_clients(sim):
                                ("pgx", "go_redis_lease", ended)]:
         results = [sim.json("service --race same-buyer --preemptions 1 --fault slow",
                             service_file(sim, DRIVERS[name]), env={"FORM": form})
-                   for _ in range(int(os.environ.get("ROUNDS", 5)))]
+                   for _ in range(rounds(5))]
         said = [(result["causes"], result["doubts"]) for result in results]
         tally(sim, form, [one != (causes, []) and str(one) for one in said])

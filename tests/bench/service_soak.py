@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import ROOT, wait_until
 from service_cases import (FAULT_CASES, KINDS, MORE_FAULT_CASES, OWN_RACES, SPRING_CASES,
                            SQL_BUGS, SQL_REPAIRS, causes_in, run_spring, set_up)
-from soak import busy, tally
+from soak import busy, rounds, tally
 
 SMALL = "service --users 6 --stock 4 --preemptions 1"
 
@@ -18,7 +18,7 @@ SMALL = "service --users 6 --stock 4 --preemptions 1"
 def repeat(sim, what, usual_rounds, cases):
     """Each case gives a result, and the causes that it must have."""
     outcomes, inconclusive = [], 0
-    for number in range(int(os.environ.get("ROUNDS", usual_rounds))):
+    for number in range(rounds(usual_rounds)):
         with busy(*os.sched_getaffinity(0)) if number % 2 and "CALM" not in os.environ else (
                 nullcontext()):
             for name, result, causes in cases():
@@ -90,5 +90,5 @@ def service_kills(sim):
             out, err = run.communicate(timeout=120)
         wait_until(lambda: not sim.leftovers())
         return run.returncode in (0, 1) and f"{victim} was killed, and there is a verdict: {out}"
-    outcomes = [once() for _ in range(int(os.environ.get("ROUNDS", 60)))]
+    outcomes = [once() for _ in range(rounds(60))]
     tally(sim, "killing us, a node or the database", outcomes)

@@ -1,4 +1,7 @@
-"""Repeats what must hold every time, and counts the times that it did not."""
+"""Repeats what must hold every time, and counts the times that it did not.
+
+The variable ROUNDS sets how often a list of cases is repeated.
+"""
 
 import json
 import os
@@ -13,6 +16,10 @@ from contextlib import ExitStack
 from harness import AIMED, LOCK_SERVER_CASES, ROOT, SERVICES, running, wait_until
 
 faults = []
+
+
+def rounds(usual):
+    return int(os.environ.get("ROUNDS", usual))
 
 
 def busy(*cores):
@@ -36,11 +43,11 @@ def scenarios(sim):
     def once(file):
         done = sim("check", file)
         return done.returncode and f"{done.stdout}{done.stderr}"
-    files = sorted(ROOT.glob("scenarios/*.toml")) * 50
+    files = sorted(ROOT.glob("scenarios/*.toml")) * rounds(50)
     with ThreadPoolExecutor(2) as pool:
-        tally(sim, "every scenario 50 times", list(pool.map(once, files)))
+        tally(sim, "every scenario", list(pool.map(once, files)))
         with busy(*os.sched_getaffinity(0)):
-            tally(sim, "and 50 times with every core busy", list(pool.map(once, files)))
+            tally(sim, "and with every core busy", list(pool.map(once, files)))
 
 
 def aimed(sim):
@@ -57,12 +64,12 @@ def aimed(sim):
             right = right and result["max_orders_per_user"] == 2
         return not right and f"{flags}: {result['violations']} {result['doubts']}"
 
-    rows = [(f"--users 1 {flags}", wanted) for flags, wanted in AIMED] * 50
+    rows = [(f"--users 1 {flags}", wanted) for flags, wanted in AIMED] * rounds(50)
     plain = [("--lock mutex", "duplicate-order"), ("--nodes 1 --lock mutex", ""),
-             ("--lock setnx", ""), ("--lock token", ""), ("--lock lua", "")] * 100
+             ("--lock setnx", ""), ("--lock token", ""), ("--lock lua", "")] * 2 * rounds(50)
     pinned = {"prefix": ["taskset", "-c", str(core)]}
     with ThreadPoolExecutor(2) as pool:
-        for what, some in ("each aimed fault 50 times", rows), ("5 plain sales 100 times", plain):
+        for what, some in ("each fault with one buyer", rows), ("five plain sales", plain):
             tally(sim, what, list(pool.map(lambda row: once(*row), some)))
             with busy(core):
                 outcomes = list(pool.map(lambda row: once(*row, **pinned), some))
@@ -76,7 +83,7 @@ def lock_servers(sim):
         result = sim.json(f"run --users 1 {flags}")
         right = list(result["causes"].values()) == cause.split() and not result["doubts"]
         return not right and f"{flags}: {result['causes']} {result['doubts']}"
-    cases = LOCK_SERVER_CASES * int(os.environ.get("ROUNDS", 10))
+    cases = LOCK_SERVER_CASES * rounds(10)
     with ThreadPoolExecutor(2) as pool:
         tally(sim, "faults on MySQL and ZooKeeper", list(pool.map(once, cases)))
         with busy(*os.sched_getaffinity(0)):
@@ -147,5 +154,5 @@ def services(sim):
         right = list(result["violations"]) == wanted.split() and not result["doubts"]
         return not right and f"{env} {flags}: {result['violations']} {result['doubts']}"
     with ThreadPoolExecutor(3) as pool:
-        outcomes = list(pool.map(once, range(20 * len(SERVICES))))
-    tally(sim, "each case of the example service 20 times", outcomes)
+        outcomes = list(pool.map(once, range(rounds(20) * len(SERVICES))))
+    tally(sim, "each case of the example service", outcomes)
