@@ -41,8 +41,8 @@ inline constexpr std::array<Named<Step>, 15> steps{{
     {Step::take, "take", "a consumer takes an accepted order (queue, stream)"},
     {Step::ack, "ack", "a consumer acknowledges it (stream)"},
     {Step::renew, "renew", "a timer renews the lease (watchdog, --renew)"},
-    {Step::land, "land", "a late call arrives; faults cannot aim here"},
-    {Step::disconnect, "disconnect", "close the connection (mysql); faults cannot aim here"},
+    {Step::land, "land", "a late call arrives; it takes no faults"},
+    {Step::disconnect, "disconnect", "close the connection (mysql); it takes no faults"},
 }};
 
 inline std::string_view name_of(Step step) { return row_of(steps, step).name; }

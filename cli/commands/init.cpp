@@ -40,10 +40,12 @@ int init_command(const Invocation& invocation) {
   if (std::error_code failure;
       !folder.empty() && !fs::create_directories(folder, failure) && failure)
     throw UsageError("cannot use {} as a folder: {}", folder.string(), failure.message());
+  std::vector<std::string> written;
   for (const auto& file : all.at(operands.front())) {
     write_text_file(path_of(file), file.text);
-    print(say("init.wrote", {{"file", printable(path_of(file).string())}}) + "\n");
+    written.push_back(printable(path_of(file).string()));
   }
+  print(say("init.wrote", {{"file", fmt::to_string(fmt::join(written, ", "))}}) + "\n");
   return exit_code::passed;
 }
 

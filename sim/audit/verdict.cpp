@@ -58,7 +58,7 @@ const char* reason_for_race_gap(std::string_view name) {
   if (name == "same-node-races") return "gap.too-few-nodes";
   if (name == name_of(Finding::undersold)) return "gap.no-sold-out-rule";
   if (name == name_of(Finding::outside_window)) return "gap.no-window";
-  if (name == name_of(Finding::stuck_lock)) return "gap.no-lock-key";
+  if (name == name_of(Finding::stuck_lock)) return "gap.no-plain-lock";
   return name == name_of(Finding::foreign_unlock) ? "gap.no-late-release" : "gap.race-not-run";
 }
 
