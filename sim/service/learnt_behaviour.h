@@ -45,6 +45,8 @@ struct LearntBehaviour {
   std::set<std::string> places_after_reply = {};
   bool reply_awaits_worker = false;  // A request answers only when a consumer has done its part.
   Duration longest_silence{};        // of a warm request, between two of its calls
+  // After a reply. We had taken the request's work for finished, and then it went on.
+  Duration longest_pause{};
 
   // What each family of lock keys held on each node, as DUMP gives it, and of which type that is.
   std::map<std::string, std::map<int, std::string>> lock_values = {};

@@ -64,10 +64,14 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
                         learns);
   ran.log = runner.run(scheduler, [&](const ScheduleLog& log) {
     auto patience = patience_after(log, learns);
-    ran.was_hurried = patience < 5s && log.has_fault();
+    ran.was_hurried = patience < 5s && log.has_fault() && !log.tests_unlock();
     if (const auto left = log.has_fault() ? runner.await_consumers(patience) : std::nullopt) {
-      if (!ran.was_hurried) context_.unfinished_queue = escaped_bytes(left->queue);
-      context_.rows_stayed_wrong_after_fault = true;
+      if (!ran.was_hurried)
+        (log.tests_unlock() ? context_.stuck_after_unlock : context_.unfinished_queue) =
+            escaped_bytes(left->queue);
+      // It would carry its work into the next schedule.
+      if (left->is_still_tried) context_.state.restart_at_next_restore();
+      if (!log.tests_unlock()) context_.rows_stayed_wrong_after_fault = true;
       ran.awaits_claim = left->awaits_claim;
       patience = {};
     }
@@ -95,6 +99,7 @@ Duration RaceStage::patience_after(const ScheduleLog& log, bool learns) const {
   if (!may_go_on) return trails ? 400ms : 100ms;
   if (is_known_wrong && !confirms) return 400ms;
   if (!log.has_fault() || !context_.learnt.has_consumers()) return 5s;
+  if (log.tests_unlock()) return 3s;  // Only its release is judged, and that has run.
   // A node that was slow to start again, as on a busy machine, is slow at its first work too.
   return std::max<Duration>(longest_recovery, log.has_crash() ? log.watched : Duration{});
 }

@@ -32,7 +32,8 @@ struct ServiceContext {
   std::optional<Response> sold_out_reply = {};  // what a buyer was told at a stock of 0
   // Some work stayed in it after a fault, however long we waited.
   std::string unfinished_queue = {};
-  Duration listened_again{};  // for pollers, after a lone request had hinted at one
+  std::string stuck_after_unlock = {};  // likewise, after our own test of the unlock
+  Duration listened_again{};            // for pollers, after a lone request had hinted at one
 };
 
 // One schedule that has run, and the state that it left.

@@ -133,6 +133,7 @@ bool ScheduleRunner::arrives(const std::shared_ptr<ProxiedCall>& call) {
     call->hold_call = true;
     return true;
   }
+  if (is_over_ && !by_timer) note_late_work(request, sent);
   if (by_timer || is_over_ || its.died) {
     if (!by_timer && sent.store == Store::sql) claim_transaction(request, call->session);
     let_go(call);

@@ -68,14 +68,16 @@ struct ScheduleLog {
   std::string struck_place = {};  // empty if no fault struck
   Duration watched{};             // how long we let real time pass, to see a lock's renewals
   std::string doubt = {};         // why its fault was not carried through
-  std::string kept_named_lock =
-      {};  // the call that took a database's lock which was never released
+  bool was_cut_short = false;     // A request's work went on after we had stopped waiting for it.
+  // The call that took a database's lock which was never released.
+  std::string kept_named_lock = {};
 
   bool has_fault() const { return !struck_place.empty(); }
   bool has_crash() const {
     return std::ranges::any_of(
         moves, [](const ServiceMove& move) { return move.fault && kills_node(*move.fault); });
   }
+  bool tests_unlock() const { return std::ranges::any_of(moves, &ServiceMove::tests_unlock); }
   bool succeeded(std::size_t request) const {
     return replies.at(request).outcome == Outcome::succeeded;
   }

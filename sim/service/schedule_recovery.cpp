@@ -107,7 +107,7 @@ bool ScheduleRunner::have_pollers_found_nothing() const {
 
 std::optional<ScheduleRunner::Unfinished> ScheduleRunner::await_consumers(Duration patience) {
   if (!learnt_.has_consumers() && running_.streams().empty()) return std::nullopt;
-  last_work_ = now();
+  const auto began = last_work_ = now();
   bool was_busy = log_.has_crash();
   std::set<RedisKey> left;
   const auto are_at_rest = [&] {
@@ -122,12 +122,14 @@ std::optional<ScheduleRunner::Unfinished> ScheduleRunner::await_consumers(Durati
            table_with_unmarked_work().empty();
   };
   running_.await(patience, are_at_rest, 20ms);
+  const bool is_still_tried = last_work_ > std::max<Duration>(began, now() - 500ms);
   if (!left.empty())
     return Unfinished{left.begin()->second,
-                      running_.claims() > 0 && claims_when_aged_ == running_.claims()};
+                      running_.claims() > 0 && claims_when_aged_ == running_.claims(),
+                      is_still_tried};
   const auto table = table_with_unmarked_work();
   if (table.empty()) return std::nullopt;
-  return Unfinished{table, learnt_.rows_come_due(table)};
+  return Unfinished{table, learnt_.rows_come_due(table), is_still_tried};
 }
 
 }  // namespace seckill

@@ -31,6 +31,7 @@ class ScheduleRunner final : private Relay::Observer {
   struct Unfinished {
     std::string queue;  // a key or a table
     bool awaits_claim;  // The service takes over old work, and this has yet to have its turn.
+    bool is_still_tried = false;  // A consumer is at it even now, as one that retries without end.
   };
   // For `afterwards`. A fault may make consumers do some work again, so this waits until they rest.
   std::optional<Unfinished> await_consumers(Duration patience);
@@ -113,6 +114,8 @@ class ScheduleRunner final : private Relay::Observer {
   void note_new_entries(int request);
   void hand_to_consumer(int request);
   bool awaits_more_work(int request);
+  void note_late_work(int request, const StoreCall& call);
+  bool was_accepted(int request) const;
   bool has_all_work_ahead(int request);
   const LearntBehaviour::Tail& tail_of(int request) {
     return learnt_.tails[entrant(request).spec->path];

@@ -6,6 +6,8 @@ namespace seckill {
 
 using namespace std::chrono_literals;
 
+constexpr auto longest_allowed_pause = 5s;
+
 // A script does not say which entry it added, but only one call runs at a time.
 void ScheduleRunner::note_new_entries(int request) {
   for (const auto& [database, key] : running_.streams()) {
@@ -186,17 +188,37 @@ void ScheduleRunner::hand_to_consumer(int request) {
   stand_before(request, "the work from " + label_of(fetch->call));
 }
 
+bool ScheduleRunner::was_accepted(int request) const {
+  return judge_reply(log_.responses[static_cast<std::size_t>(request)], *entrant(request).spec)
+             .outcome == Outcome::succeeded;
+}
+
 bool ScheduleRunner::has_all_work_ahead(int request) {
   const auto& its = progress(request);
   return its.replied && its.calls_after_reply == 0 && !its.got_work && tail_of(request).trails &&
-         !its.places_passed.contains(tail_of(request).last_place) &&
-         judge_reply(log_.responses[static_cast<std::size_t>(request)], *entrant(request).spec)
-                 .outcome == Outcome::succeeded;
+         !its.places_passed.contains(tail_of(request).last_place) && was_accepted(request);
+}
+
+// A consumer may stand still for a while, say to open its first connection. Its remaining calls
+// were then not held, so the schedule must run again with more patience. A retry is no new work.
+void ScheduleRunner::note_late_work(int request, const StoreCall& call) {
+  const auto& its = progress(request);
+  const auto label = label_of(call);
+  const bool is_its_work = learns_ || (learnt_.request_labels.contains(label) &&
+                                       !its.places_passed.contains(tail_of(request).last_place));
+  if (log_.has_fault() || log_.was_cut_short || !is_its_work || its.uses.contains(label) ||
+      !was_accepted(request) || only_frames_work(call) ||
+      2 * learnt_.longest_pause >= longest_allowed_pause)
+    return;
+  learnt_.longest_pause =
+      std::max<Duration>({2 * learnt_.longest_pause, now() - its.last_heard, 250ms});
+  log_.was_cut_short = log_.diverged = true;
 }
 
 bool ScheduleRunner::awaits_more_work(int request) {
   const auto& its = progress(request);
-  const auto quiet_for = now() - its.last_heard;
+  const auto pause = std::min<Duration>(2 * learnt_.longest_pause, longest_allowed_pause);
+  const auto quiet_for = now() - its.last_heard - pause;
   Duration next_poll{};  // A consumer that only polls may have just done so.
   for (const auto& [label, poll] : learnt_.idle_calls) {
     if (!its.got_work && (learns_ || poll.has_brought_work))
@@ -219,11 +241,8 @@ bool ScheduleRunner::awaits_more_work(int request) {
   }
   // A connection that is left in a transaction is often rolled back just after the reply.
   if (its.in_transaction && tail.trails) return quiet_for < 1s;
-  const auto outcome =
-      judge_reply(log_.responses[static_cast<std::size_t>(request)], *entrant(request).spec)
-          .outcome;
   if (tail.last_place.empty() || its.places_passed.contains(tail.last_place) ||
-      (outcome != Outcome::succeeded && !its.got_work))
+      (!was_accepted(request) && !its.got_work))
     return false;
   if (!tail.trails) return quiet_for < 50ms;
   // After a fault, a consumer usually pauses before it tries again.

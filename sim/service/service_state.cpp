@@ -96,9 +96,17 @@ void ServiceState::restore() {
   if (remembered_) restore(*remembered_);
 }
 
+void ServiceState::restore(Snapshot& snapshot) {
+  if (!std::exchange(must_restart_, false)) return restore_stores(snapshot);
+  for (int node = 1; node <= running_.nodes(); ++node) running_.kill_node(node);
+  running_.let_pass(0s);  // The relay closes their connections, which ends their transactions.
+  restore_stores(snapshot);
+  running_.start_nodes();
+}
+
 // A transaction that we had to wait for may have written more than we saw, or have met ours in a
 // deadlock. So then we restore once more.
-void ServiceState::restore(Snapshot& snapshot) {
+void ServiceState::restore_stores(Snapshot& snapshot) {
   for (const bool is_last_try : {false, true}) {
     let_transactions_end();
     snapshot.keys.restore(running_.redis());
@@ -119,10 +127,8 @@ void ServiceState::with_remembered_tables(const std::function<void(SqlSnapshot&)
 }
 
 void ServiceState::restart_nodes() {
-  for (int node = 1; node <= running_.nodes(); ++node) running_.kill_node(node);
-  running_.let_pass(0s);  // The relay closes their connections, which ends their transactions.
+  restart_at_next_restore();
   restore();
-  running_.start_nodes();
 }
 
 void ServiceState::empty_redis() {
@@ -239,10 +245,12 @@ std::optional<std::string> ServiceState::violation_of(const Invariant& invariant
       throw UsageError("{}: Redis refused {}: {}", invariant.query.origin, expected, reply.text);
     expected = reply.type == Reply::Type::nil ? "NULL" : describe(reply);
   }
-  if (result.rows.size() != 1)
-    return fmt::format("it must give {}, and gave {} rows", expected, result.rows.size());
-  if (is_same_value(result.rows[0][0], expected)) return std::nullopt;
-  return fmt::format("it must give {}, and gave {}", expected, result.rows[0][0]);
+  if (result.rows.size() == 1 && is_same_value(result.rows[0][0], expected)) return std::nullopt;
+  const auto given =
+      result.rows.size() == 1 ? result.rows[0][0] : fmt::format("{} rows", result.rows.size());
+  return invariant.kind == Invariant::Kind::equals_redis
+             ? fmt::format("the database gave {}, and Redis gave {}", given, expected)
+             : fmt::format("it must give {}, and gave {}", expected, given);
 }
 
 }  // namespace seckill

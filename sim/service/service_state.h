@@ -32,6 +32,7 @@ class ServiceState {
   void restore();
   // Kills the nodes and starts them again, so that they forget what they keep in memory.
   void restart_nodes();
+  void restart_at_next_restore() { must_restart_ = true; }
   // As if Redis had restarted empty, and been seeded again.
   void empty_redis();
   // Does nothing without a database.
@@ -58,6 +59,7 @@ class ServiceState {
 
   Snapshot take_snapshot(const std::string& name);
   void restore(Snapshot& snapshot);
+  void restore_stores(Snapshot& snapshot);
   void let_transactions_end();
   void check_queries_early();
   // UsageError, with the file's line and the server's message.
@@ -68,6 +70,7 @@ class ServiceState {
   RunningService& running_;
   const Service& service_;
   std::optional<Snapshot> started_, remembered_;
+  bool must_restart_ = false;
 };
 
 }  // namespace seckill

@@ -168,6 +168,13 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
     if (context.running.database() && hints_at_unknown_consumer(context, ran->log) &&
         finds_another_consumer(context, learnt_before))
       return warm_up(context, stage, race, notes);
+    if (ran->log.was_cut_short) {
+      const auto pause = context.learnt.longest_pause;
+      context.learnt = learnt_before;
+      context.learnt.longest_pause = pause;
+      context.writes_late = false;
+      return warm_up(context, stage, race, notes);
+    }
     if (ran->log.responses.front().status != 0 && ran->log.responses.front().status / 100 != 4)
       served.insert(ran->log.entrants.front().node);
     needs_redis = needs_redis || uses_store(ran->log, Store::redis);
@@ -191,6 +198,7 @@ std::optional<ScheduleLog> warm_up(ServiceContext& context, RaceStage& stage, co
   }
   if (!race.stock) learn_other_requests(context, stage, race);
   context.learnt.is_warming_up = false;
+  context.learnt.longest_pause = {};  // The tails now say how long the work takes.
   return first;
 }
 

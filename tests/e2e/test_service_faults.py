@@ -189,6 +189,21 @@ def test_an_entry_that_a_consumer_will_claim_later_leaves_a_doubt(sim, form, fla
     assert words in result["doubts"][0]
 
 
+def test_a_consumer_that_our_test_of_the_unlock_leaves_stuck_spoils_no_later_race(sim):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --race same-buyer --race two-buyers --preemptions 0", code=0,
+                      env={"SERVICE": "queues", "FORM": "stream_as_in_the_course"})
+    assert any("then stayed pending in jobs" in note for note in result["notes"])
+
+
+@pytest.mark.parametrize("form", ["stream_with_pause", "memory_with_pause"])
+def test_work_that_stands_still_for_a_while_is_searched_to_its_end(sim, form):
+    set_up(sim, "postgres", name="faults.toml")
+    result = sim.json(f"{SMALL} --race two-buyers --preemptions 0", code=1,
+                      env={"SERVICE": "queues", "FORM": form, "PAUSES": "0.6 0.6"})
+    assert result["causes"] == {"foreign-unlock": "unchecked-release"}
+
+
 def test_two_consumers_with_different_jobs_are_not_blamed_for_a_duplicate(sim):
     file = sim.folder / set_up(sim, "postgres", name="faults.toml")
     file.write_text(file.read_text().replace("MKSTREAM", r"MKSTREAM\\nXGROUP CREATE jobs mail 0"))

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from contextlib import closing, suppress
-from itertools import chain
+from itertools import chain, repeat
 
 import psycopg
 import pymysql
@@ -17,6 +17,7 @@ FORM, NODE = os.environ["FORM"], os.environ["NODE"]
 CLAIM_MS = int(os.environ.get("CLAIM_MS", 60000))
 SWEEP_MS = int(os.environ.get("SWEEP_MS", 500))
 START_MS = int(os.environ.get("START_MS", 150))
+PAUSES = chain(map(float, os.environ.get("PAUSES", "").split()), repeat(0))
 ERRORS = (redis.RedisError, psycopg.Error, pymysql.Error)
 RESERVE = """
 if tonumber(redis.call('GET', 'stock')) < 1 then return 0 end
@@ -57,6 +58,22 @@ def write_under_bare_del(user):
             write(user)
         finally:
             cache.delete(f"lock:{user}")
+
+
+def write_after_a_pause(user):
+    """Like a pool that opens its first connection. The pause hides the bare DEL behind it."""
+    if cache.set(f"lock:{user}", 1, nx=True, ex=30):
+        cache.get("settings")
+        time.sleep(next(PAUSES))
+        write(user)
+        cache.delete(f"lock:{user}")
+
+
+def write_as_in_the_course(user):
+    """Its unlock throws if the lease has ended, and a second try fails on the order's id."""
+    with cache.lock(f"lock:{user}", timeout=30), closing(Database()) as db, db.transaction():
+        take(db)
+        db.run("INSERT INTO orders VALUES (%s, %s, 'paid')", f"of {user}", user)
 
 
 def consume_stream(start, save=write, ignored=()):
@@ -145,11 +162,11 @@ def consume_reliably(save):
                 cache.lrem(mine, 1, user)
 
 
-def consume(fetch):
+def consume(fetch, save=write):
     while True:
         with suppress(*ERRORS):
             if user := fetch():
-                write(int(user))
+                save(int(user))
 
 
 def poll():
@@ -173,6 +190,9 @@ KINDS = {
     "stream": ("stream", lambda: consume_stream("0")),
     "stream_no_recovery": ("stream", lambda: consume_stream(">")),
     "stream_careless_ack": ("stream", lambda: consume_stream("0", ignored=ERRORS)),
+    "stream_as_in_the_course": ("stream", lambda: consume_stream("0", write_as_in_the_course)),
+    "stream_with_pause": ("stream", lambda: consume_stream("0", write_after_a_pause)),
+    "memory_with_pause": ("memory", lambda: consume(in_memory.get, write_after_a_pause)),
     "stream_bare_del": ("stream", lambda: consume_stream("0", write_under_bare_del)),
 }
 threading.Thread(target=KINDS[FORM][1], daemon=True).start()
