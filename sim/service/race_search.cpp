@@ -159,7 +159,7 @@ void RaceSearch::await_recovery(Judged& judged) {
   context_.running.await(patience, all_hold, std::chrono::milliseconds(50));
   if (all_hold()) return;
   judged.was_hurried = patience < std::chrono::seconds(5);
-  context_.rows_stayed_wrong_after_fault = true;
+  context_.note_wrong_rows(judged.log);
 }
 
 void RaceSearch::check_invariants(Judged& judged) const {

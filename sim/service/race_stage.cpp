@@ -50,8 +50,11 @@ std::vector<int> all_requests_of(const Race& race) {
 std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<int>& requests,
                                           Scheduler& scheduler, bool learns, int first_node) {
   const auto hook = std::exchange(before_next_schedule, {});
+  const bool restarts = context_.state.must_restart() && !context_.keeps_memory;
+  const auto began = steady_now();
   const auto from = start(race, requests);
   if (!from) return std::nullopt;
+  const Duration restarting = restarts ? steady_now() - began : Duration{};
   if (hook) hook();
   std::vector<Entrant> entrants;
   for (const int request : requests) {
@@ -70,13 +73,15 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const std::vector<in
         (log.tests_unlock() ? context_.stuck_after_unlock : context_.unfinished_queue) =
             escaped_bytes(left->queue);
       // It would carry its work into the next schedule.
-      if (left->is_still_tried) context_.state.restart_at_next_restore();
-      if (!log.tests_unlock()) context_.rows_stayed_wrong_after_fault = true;
+      if (left->is_still_tried || (log.tests_unlock() && restores()))
+        context_.state.restart_at_next_restore();
+      context_.note_wrong_rows(log);
       ran.awaits_claim = left->awaits_claim;
       patience = {};
     }
     if (race.stock) read_rows(log, *from, patience, ran);
   });
+  ran.log.watched += restarting;
   context_.restart_time += ran.log.watched;
   if (!ran.log.kept_named_lock.empty())
     throw Inconclusive(context_.running.redact(fmt::format(
@@ -119,7 +124,7 @@ void RaceStage::read_rows(const ScheduleLog& log, const Start& from, Duration pa
   ran.rows = context_.state.settle(is_complete, patience);
   const bool were_late = readings > 1;
   if (!is_complete(ran.rows)) {
-    (log.has_fault() ? context_.rows_stayed_wrong_after_fault : context_.rows_stayed_wrong) = true;
+    context_.note_wrong_rows(log);
   } else if (were_late && !log.has_fault()) {
     context_.writes_late = true;
   }

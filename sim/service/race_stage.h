@@ -34,6 +34,11 @@ struct ServiceContext {
   std::string unfinished_queue = {};
   std::string stuck_after_unlock = {};  // likewise, after our own test of the unlock
   Duration listened_again{};            // for pollers, after a lone request had hinted at one
+
+  void note_wrong_rows(const ScheduleLog& log) {
+    if (log.tests_unlock()) return;  // That says nothing about the user's faults.
+    (log.has_fault() ? rows_stayed_wrong_after_fault : rows_stayed_wrong) = true;
+  }
 };
 
 // One schedule that has run, and the state that it left.

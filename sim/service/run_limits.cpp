@@ -53,9 +53,9 @@ void describe_consumers(const ServiceContext& context, ServiceReport& report, Ru
                     context.unfinished_queue, our_wait)));
   if (!context.stuck_after_unlock.empty() && context.unfinished_queue.empty())
     notes.push_back(context.running.redact(fmt::format(
-        "To test the unlock, we ended a lease just before its release. The consumer's work then "
-        "stayed pending in {}. That test judges only the release, so this is no finding. If your "
-        "unlock throws, catch that, or make the work safe to do again.",
+        "To test the unlock, we ended a lease just before its release. The consumer's work was "
+        "still pending in {} when we stopped waiting. That test judges only the release, so this "
+        "is no finding. If your unlock throws, catch that, or make the work safe to do again.",
         context.stuck_after_unlock)));
   for (const auto& stream : context.running.streams()) {
     if (!learnt.never_emptied.contains(stream) || context.running.claims() == 0 || has_violation)

@@ -66,7 +66,7 @@ struct ScheduleLog {
   bool diverged = false;          // The service did not do what the scheduler expected.
   std::string trouble = {};       // why the schedule does not count, such as a request that gave up
   std::string struck_place = {};  // empty if no fault struck
-  Duration watched{};             // how long we let real time pass, to see a lock's renewals
+  Duration watched{};             // real time spent on restarts, or to see a lock's renewals
   std::string doubt = {};         // why its fault was not carried through
   bool was_cut_short = false;     // A request's work went on after we had stopped waiting for it.
   // The call that took a database's lock which was never released.

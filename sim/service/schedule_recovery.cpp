@@ -86,6 +86,14 @@ std::string ScheduleRunner::table_with_unmarked_work() const {
   return "";
 }
 
+// A consumer whose release has failed may take up the same work for ever. The test is over by then.
+bool ScheduleRunner::retries_after_unlock_test() const {
+  return std::ranges::any_of(progress_, &Progress::refetched_after_fault) &&
+         std::ranges::all_of(progress_,
+                             [](const Progress& its) { return its.replied.has_value(); }) &&
+         log_.tests_unlock();
+}
+
 // Some consumers take over an entry when it has been pending for long.
 void ScheduleRunner::age_pending_entries() {
   for (const auto& [database, key] : running_.streams()) {

@@ -51,6 +51,7 @@ ScheduleLog ScheduleRunner::run(Scheduler& scheduler,
   for (;;) {
     settle(log_.diverged ? std::nullopt : scheduler.expected());
     if (std::ranges::count(racers_, State::done, &Racer::state) == size()) break;
+    if (retries_after_unlock_test()) break;
     if (now() - log_.watched > longest_schedule || log_.moves.size() > most_moves) {
       log_.trouble = endless_schedule;
       break;

@@ -60,10 +60,10 @@ class ScheduleRunner final : private Relay::Observer {
     std::optional<Duration> replied = {};
     int calls_after_reply = 0, renewals = 0;
     std::map<RedisKey, int> renewals_of = {};
-    std::int64_t session = 0;
+    std::int64_t session = 0, polling_session = 0;
     bool died = false, struck = false, stalled = false, in_transaction = false;
     bool is_silent = false, said_to_wait = false, got_work = false, wants_renewal = false;
-    bool has_news = false;
+    bool has_news = false, refetched_after_fault = false;
     std::string unloaded_script = {};                 // Redis answered NOSCRIPT to it.
     std::set<RedisKey> locks = {};                    // that it has taken and not removed
     std::map<RedisKey, std::string> refused_by = {};  // unchanged since, with the call that met it
@@ -128,6 +128,7 @@ class ScheduleRunner final : private Relay::Observer {
   std::set<RedisKey> queues_with_new_backlog();
   void note_mark(int request, const StoreCall& call, const CallResult& result);
   std::string table_with_unmarked_work() const;
+  bool retries_after_unlock_test() const;
   void age_pending_entries();
   bool have_pollers_found_nothing() const;
 

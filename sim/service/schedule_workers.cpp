@@ -139,9 +139,11 @@ bool ScheduleRunner::waits_for_shared_consumers(int request) const {
 bool ScheduleRunner::may_hand_over(int request, const ProxiedCall& fetch) {
   auto& its = progress(request);
   const auto quiet_for = now() - its.last_heard;
-  // Consumers that have the same work do it one after another.
+  // Consumers that have the same work do it one after another, even within one node.
+  const bool is_same_consumer = fetch.node == its.node && (fetch.call.store != Store::sql ||
+                                                           fetch.session == its.polling_session);
   if (its.has_consumer)
-    return fetch.node == its.node || quiet_for > (its.in_transaction ? longest_patience : 250ms);
+    return is_same_consumer || quiet_for > (its.in_transaction ? longest_patience : 250ms);
   if (waits_for_shared_consumers(request)) {
     if (its.gathers_until)
       its.gathers_until = now() + 2 * learnt_.idle_calls.at(label_of(fetch.call)).interval + 200ms;
@@ -176,12 +178,13 @@ void ScheduleRunner::hand_to_consumer(int request) {
     claim_transaction(request, fetch->session);
     its.polled_table = fetch->call.effect.table;
     its.in_transaction = result.in_transaction;
-    its.session = fetch->session;
+    its.session = its.polling_session = fetch->session;
   }
   log(request, LoggedCall{.call = fetch->call, .result = result, .brings_work = true});
   fetch->hold_reply = is_scheduled;
   if (!is_scheduled) return;
   its.shares_work = !fetch->call.fetches && learnt_.idle_calls.at(label_of(fetch->call)).is_shared;
+  its.refetched_after_fault = its.struck;
   its.call = fetch;
   its.has_news = true;
   its.is_silent = false;

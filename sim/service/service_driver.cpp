@@ -231,6 +231,12 @@ class ServiceRun {
         unlock_was_tried_ = same_buyer.try_the_unlock();
         stage.excuse_extra_orders(false);
       }
+      if (state_.must_restart()) {
+        same_buyer.hand_over(report_, summary_);
+        throw Inconclusive(
+            "After our test of the unlock, a consumer kept retrying the same work, so later orders "
+            "would wait behind it. Add a [database], which lets us start afresh.");
+      }
       // Each place of a fault takes a buyer, and the faults get up to half of them.
       const int for_faults =
           std::max(0, std::min(places_for_each_fault * faults, sale_.users / 2) - faults);

@@ -33,6 +33,7 @@ class ServiceState {
   // Kills the nodes and starts them again, so that they forget what they keep in memory.
   void restart_nodes();
   void restart_at_next_restore() { must_restart_ = true; }
+  bool must_restart() const { return must_restart_; }
   // As if Redis had restarted empty, and been seeded again.
   void empty_redis();
   // Does nothing without a database.

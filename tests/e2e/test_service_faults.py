@@ -1,7 +1,10 @@
 """Faults at each call of a service, and the work that it does after its replies."""
 
+import shutil
+
 import pytest
 
+from harness import ROOT
 from service_cases import FAULT_CASES, KINDS, SPRING_CASES, causes_in, run_spring, set_up
 from test_causes import check_wording
 
@@ -193,7 +196,17 @@ def test_a_consumer_that_our_test_of_the_unlock_leaves_stuck_spoils_no_later_rac
     set_up(sim, "postgres", name="faults.toml")
     result = sim.json(f"{SMALL} --race same-buyer --race two-buyers --preemptions 0", code=0,
                       env={"SERVICE": "queues", "FORM": "stream_as_in_the_course"})
-    assert any("then stayed pending in jobs" in note for note in result["notes"])
+    assert any("still pending in jobs" in note for note in result["notes"])
+
+
+def test_without_a_database_such_a_consumer_is_not_accused_of_losing_orders(sim):
+    example = ROOT / "scenarios/services"
+    for file in example / "shop.py", example / "reset.sh", ROOT / "tests/services/stream_shop.py":
+        shutil.copy(file, sim.folder)
+    text = (example / "shop.toml").read_text().replace("shop.py", "stream_shop.py")
+    file = sim.write("shop.toml", text.replace('order-id = "/data"', ""))
+    result = sim.json("service --users 12 --stock 20", file, code=3)
+    assert "kept retrying the same work" in result["doubts"][0] and not result["violations"]
 
 
 @pytest.mark.parametrize("form", ["stream_with_pause", "memory_with_pause"])
