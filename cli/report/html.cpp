@@ -53,10 +53,12 @@ Json data_of(const Result& result, const Story& story, FirstMentions& mentions) 
                          {"explained", story.explains.contains(marker.finding)}});
       }
       const auto* struck = frame.event.as<Struck>();
+      const std::string_view step = frame.event.step ? name_of(*frame.event.step) : "";
+      const auto stock = frame.stock ? std::to_string(*frame.stock) : "";
       json["frames"].push_back(
           {{"sentence", is_lesson ? sentence_of(story, frame) : ""},
            {"terms", is_lesson ? mentions.explain(caption) : std::vector<std::string>{}},
-           {"step", frame.event.step ? name_of(*frame.event.step) : ""},
+           {"step", step},
            {"fault", struck ? name_of(struck->fault) : ""},
            {"node", frame.actor.node},
            {"monitor", monitor_change(frame.event)},
@@ -67,7 +69,7 @@ Json data_of(const Result& result, const Story& story, FirstMentions& mentions) 
            {"text", caption},
            {"redis", redis_caption_of(story, frame)},
            {"keys", is_lesson ? redis_lines_of(story, frame) : std::vector<std::string>{}},
-           {"stock", frame.stock ? std::to_string(*frame.stock) : ""},
+           {"stock", stock},
            {"orders", frame.orders},
            {"wrong", wrong}});
     }
@@ -187,11 +189,12 @@ std::string html_of(std::string_view title, std::span<const Result> results, con
       violations.push_back(short_title_of(finding));
       data["legend"][title_of(finding)] = meaning_of(finding).text();
     }
+    const auto confirmed = cell.confirmed ? Json(*cell.confirmed) : Json();
     data["cells"].push_back({{"lock", cell.lock},
                              {"fault", cell.fault},
                              {"result", data_of(cell.result, mentions)},
                              {"violations", violations},
-                             {"confirmed", cell.confirmed ? Json(*cell.confirmed) : Json()}});
+                             {"confirmed", confirmed}});
     if (const auto* fault = find_named(fault_kinds, cell.fault))
       data["faults"][std::string(cell.fault)] = translated(fault->summary);
   }

@@ -12,8 +12,7 @@ namespace seckill {
 
 Pager::Pager(bool is_stepped, bool is_silent)
     : is_silent_(is_silent),
-      waits_(is_stepped && !is_silent && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0),
-      columns_(screen_width) {
+      waits_(is_stepped && !is_silent && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0) {
   constexpr int narrowest = 60, widest = 200;
   if (winsize screen{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) == 0 && screen.ws_row > 2) {
     rows_ = screen.ws_row;

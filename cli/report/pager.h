@@ -2,6 +2,7 @@
 
 #include "cli/report/sentences.h"
 #include "cli/story/story.h"
+#include "store/base/columns.h"
 
 namespace seckill {
 
@@ -20,8 +21,8 @@ class Pager {
   void await_enter();
 
   bool is_silent_, waits_;
-  int rows_ = 0, columns_;  // of the terminal; 0 rows if there is none
-  int lines_ = 0;           // since the last wait
+  int rows_ = 0, columns_ = screen_width;  // of the terminal; 0 rows if there is none
+  int lines_ = 0;                          // since the last wait
   FirstMentions mentions_;
 };
 

@@ -114,14 +114,16 @@ Json level_of(const Level& level, const Game& game, SharedParts& parts) {
     for (const auto& option : state.options) {
       auto moves = Json::array();
       for (const auto& move : option.moves) moves.push_back(parts.number_of(json_of(move)));
+      const std::string_view kind = option.fault ? name_of(*option.fault) : "step";
       const Json details{{"request", option.request},
-                         {"kind", option.fault ? name_of(*option.fault) : "step"},
+                         {"kind", kind},
                          {"moves", moves},
                          {"events", events_of(option, lanes, parts)}};
       options.push_back(Json::array({option.leads_to, parts.number_of(details)}));
     }
-    json["states"].push_back({parts.number_of(picture_of(state, parts)), state.is_won,
-                              state.is_at_rest, state.best ? Json(*state.best) : Json(), options});
+    const auto best = state.best ? Json(*state.best) : Json();
+    json["states"].push_back(
+        {parts.number_of(picture_of(state, parts)), state.is_won, state.is_at_rest, best, options});
   }
   return json;
 }

@@ -96,10 +96,11 @@ std::optional<RaceSearch::Judged> RaceSearch::attempt(Scheduler& scheduler,
   const bool is_clean = std::ranges::all_of(judged.audit.found,
                                             [](const auto& row) { return is_warning(row.first); });
   if (!serial_ || !is_clean || !ran->log.trouble.empty()) return judged;
-  const auto outcome = serial_->outcome_of(ran->log, requests);
+  auto& serial = *serial_;
+  const auto outcome = serial.outcome_of(ran->log, requests);
   send_one_more_buyer(*ran, summary, judged);
   if (ran->log.has_fault() || judged.audit.found.contains(Finding::undersold)) return judged;
-  if (const auto difference = serial_->difference_of(outcome)) {
+  if (const auto difference = serial.difference_of(outcome)) {
     judged.details = {*difference, "If a table is only a log of attempts, name it in `ignore`."};
     summary.found_by_driver["not-serial"] = 1;
     judged.audit = audit_of(*ran, summary);

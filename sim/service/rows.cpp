@@ -43,7 +43,8 @@ std::vector<std::string_view> lines_without_frame(std::string_view text) {
 }  // namespace
 
 std::int64_t Ids::number_of(std::string_view text) {
-  if (const auto number = to_number(text); number > 0 && text.front() != '0') return *number;
+  if (const auto number = to_number(text).value_or(0); number > 0 && text.front() != '0')
+    return number;
   const auto [row, is_new] = numbers_.try_emplace(std::string(text), -1 - std::ssize(numbers_));
   if (is_new) labels_[row->second] = text;
   return row->second;

@@ -255,7 +255,8 @@ std::vector<std::pair<std::int64_t, Reply>> ScheduleRunner::read_keys(const Stor
     if (ttl == ttl_forever && learnt_.locks.has_deadline_as_value({call.database, call.keys[i]})) {
       if (const auto left = ms_until(value.text)) ttl = *left > 0 ? *left : ttl_no_key;
     }
-    readings.emplace_back(ttl, ttl == ttl_no_key ? Reply{} : std::move(value));
+    if (ttl == ttl_no_key) value = {};
+    readings.emplace_back(ttl, std::move(value));
   }
   return readings;
 }
