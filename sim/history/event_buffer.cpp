@@ -2,9 +2,12 @@
 
 #include <fmt/compile.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <utility>
+
+#include "store/base/columns.h"
 
 #include "sim/history/log.h"
 
@@ -129,15 +132,19 @@ void EventBuffer::put_number(std::int64_t number) {
   used_ += static_cast<std::size_t>(std::to_chars(start, bytes_.end(), number).ptr - start);
 }
 
-// Redis's strings are bytes. As in redis-cli, those outside printable ASCII appear as \xNN, so a
-// history is valid JSON whatever a script returns, and harmless on a terminal.
+// Redis's strings are bytes. Those that are not printable UTF-8 appear as \xNN, so a history is
+// valid JSON whatever a script returns, and harmless on a terminal.
 void EventBuffer::put_text(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
+  auto kept = text.substr(0, longest_text);
+  std::string checked;  // Nearly all texts are ASCII, and a live sale writes millions of them.
+  if (std::ranges::any_of(kept, [](unsigned char byte) { return byte > '~'; }))
+    kept = checked = printable(kept);
   put(",\"");
   char* out = bytes_.data() + used_;
-  for (const char c : text.substr(0, longest_text)) {
+  for (const char c : kept) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte < ' ' || byte > '~') {
+    if (byte < ' ') {
       for (const char part : {'\\', '\\', 'x', hex[byte / 16], hex[byte % 16]}) *out++ = part;
       continue;
     }

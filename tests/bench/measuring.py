@@ -1,10 +1,11 @@
 """What the benchmarks share."""
 
+import os
 import re
 import statistics
 import time
 
-ROUNDS = 5
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 SALE = "run --nodes 2 --threads 32 --attempts 1 --think 0 --lock lua --users {0} --stock {0}"
 
 

@@ -47,6 +47,16 @@ def test_an_update_that_mysql_does_not_count_is_still_an_unguarded_write(sim):
     assert result["causes"] == {"invariant": "unguarded-write"}
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_timeline_shows_chinese_text_as_it_is(sim, kind):
+    set_up(sim, kind)
+    source = (sim.folder / "market.py").read_text()
+    sim.write("market.py", source.replace("%s, 'paid')", "%s, '已付')"))
+    done = sim(f"{SMALL} --race same-buyer --preemptions 1", env={"FORM": "check_then_insert"},
+               code=1)
+    assert "已" in done.stdout and "\\xe5" not in done.stdout
+
+
 def test_a_kept_schedule_is_replayed_against_the_service_as_it_is_now(sim):
     set_up(sim, "postgres")
     sim(f"{SMALL} --attempts 1 --preemptions 1 --out kept", env={"FORM": "check_then_insert"},
