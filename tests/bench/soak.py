@@ -101,9 +101,10 @@ def combinations(sim):
         lock = "" if flow in ("queue", "stream") else "--lock " + draw.choice(list(listed["locks"]))
         faults = [f"--fault {draw.choice([*listed['faults']])}@{draw.choice([*listed['steps']])}"
                   for _ in range(draw.choice([1, 1, 1, 2]))]
+        must_reconnect = "zookeeper" in lock and "restart" in " ".join(faults)
         return (f"--flow {flow} {lock} {' '.join(faults)} --nodes {draw.choice([1, 2, 2, 3])} "
                 f"--attempts {draw.choice([1, 2, 2])} --wait {draw.choice(['0', '0', '20ms'])} "
-                f"--retries {draw.choice([0, 1])} --lease 150ms")
+                f"--retries {draw.choice([0, 1])} --lease {2000 if must_reconnect else 150}ms")
 
     def once(sale):
         flags, shape = sale
