@@ -53,7 +53,9 @@ Json data_of(const Result& result, const Story& story, FirstMentions& mentions) 
                          {"explained", story.explains.contains(marker.finding)}});
       }
       const auto* struck = frame.event.as<Struck>();
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the line checks it.
       const std::string_view step = frame.event.step ? name_of(*frame.event.step) : "";
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the line checks it.
       const auto stock = frame.stock ? std::to_string(*frame.stock) : "";
       json["frames"].push_back(
           {{"sentence", is_lesson ? sentence_of(story, frame) : ""},
@@ -189,6 +191,7 @@ std::string html_of(std::string_view title, std::span<const Result> results, con
       violations.push_back(short_title_of(finding));
       data["legend"][title_of(finding)] = meaning_of(finding).text();
     }
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the line checks it.
     const auto confirmed = cell.confirmed ? Json(*cell.confirmed) : Json();
     data["cells"].push_back({{"lock", cell.lock},
                              {"fault", cell.fault},

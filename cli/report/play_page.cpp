@@ -114,6 +114,7 @@ Json level_of(const Level& level, const Game& game, SharedParts& parts) {
     for (const auto& option : state.options) {
       auto moves = Json::array();
       for (const auto& move : option.moves) moves.push_back(parts.number_of(json_of(move)));
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the line checks it.
       const std::string_view kind = option.fault ? name_of(*option.fault) : "step";
       const Json details{{"request", option.request},
                          {"kind", kind},
@@ -121,6 +122,7 @@ Json level_of(const Level& level, const Game& game, SharedParts& parts) {
                          {"events", events_of(option, lanes, parts)}};
       options.push_back(Json::array({option.leads_to, parts.number_of(details)}));
     }
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the line checks it.
     const auto best = state.best ? Json(*state.best) : Json();
     json["states"].push_back(
         {parts.number_of(picture_of(state, parts)), state.is_won, state.is_at_rest, best, options});
