@@ -58,6 +58,8 @@ const char* reason_for_race_gap(std::string_view name) {
   if (name == "giving-up") return "gap.still-waiting";
   if (name == "unseen-servers") return "gap.not-ours";
   if (name == "statement-races") return "gap.indivisible";
+  if (name == "waiting-messages") return "gap.never-delivered";
+  if (name == "unrestored-state") return "gap.not-undone";
   if (name == "background-work") return "gap.no-rest";
   if (find_named(fault_kinds, name)) return "gap.no-lease";
   if (name == name_of(Finding::undersold)) return "gap.no-sold-out-rule";

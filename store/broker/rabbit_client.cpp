@@ -57,18 +57,20 @@ std::optional<RabbitClient::Messages> RabbitClient::take_all(const std::string& 
   }
 }
 
-bool RabbitClient::refill(const std::string& queue, const Messages& messages) {
+std::optional<std::size_t> RabbitClient::refill(const std::string& queue,
+                                                const Messages& messages) {
   auto* connection = connection_.get();
   const auto name = amqp_cstring_bytes(queue.c_str());
   amqp_maybe_release_buffers(connection);
-  amqp_queue_purge(connection, our_channel, name);
-  if (!has_succeeded()) return false;
+  const auto* purged = amqp_queue_purge(connection, our_channel, name);
+  if (!has_succeeded()) return std::nullopt;
+  const std::size_t had = purged->message_count;
   for (const auto& message : messages) {
     if (amqp_basic_publish(connection, our_channel, amqp_empty_bytes, name, 0, 0,
                            &message->properties, message->body) != 0)
       lose_broker();
   }
-  return true;
+  return had;
 }
 
 }  // namespace seckill

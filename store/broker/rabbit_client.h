@@ -19,8 +19,8 @@ class RabbitClient {
 
   // Empties a queue, and returns what it held. Nothing if it is gone, or is one client's alone.
   std::optional<Messages> take_all(const std::string& queue);
-  // Makes these its only messages. Returns false if it is gone, or is one client's alone.
-  bool refill(const std::string& queue, const Messages& messages);
+  // Makes these its only messages. Returns how many it had, or nothing as above.
+  std::optional<std::size_t> refill(const std::string& queue, const Messages& messages);
 
  private:
   bool has_succeeded();

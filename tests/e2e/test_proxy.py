@@ -46,6 +46,20 @@ def test_redis_cli_cannot_tell_the_proxy_from_redis(proxied, protocol):
         "MULTI lock:1", "HSET lock:2"]
 
 
+def test_a_client_that_turns_replies_off_gets_what_redis_would_send(proxied):
+    commands = (b"DEL n\r\nCLIENT REPLY OFF\r\nINCR n\r\nCLIENT REPLY SKIP\r\nINCR n\r\nINCR n\r\n"
+                b"client reply on\r\nCLIENT REPLY SKIP\r\nINCR n\r\nINCR n\r\nDEL n\r\nQUIT\r\n")
+
+    def talk(family, address):
+        with sockets.socket(family) as client:
+            client.settimeout(10)
+            client.connect(address)
+            client.sendall(commands)
+            return client.makefile("rb").read()
+    assert (talk(sockets.AF_INET, ("127.0.0.1", proxied[1]))
+            == talk(sockets.AF_UNIX, str(proxied[0])) == b":0\r\n+OK\r\n:5\r\n:1\r\n+OK\r\n")
+
+
 def test_a_pipeline_of_large_and_lock_commands_keeps_its_order(proxied):
     pipeline = redis.Redis(port=proxied[1], socket_timeout=30).pipeline(transaction=False)
     large = bytes(range(256)) * 4096

@@ -65,6 +65,17 @@ max-ok = 2
     assert "did not take place" in sim.json(f"{SMALL} --race blind", code=3)["doubts"][0]
 
 
+@pytest.mark.parametrize("kind_of_table, is_listed", [("", True), ("TEMPORARY", False)])
+def test_a_change_that_no_restore_undoes_is_listed(sim, kind_of_table, is_listed):
+    set_up(sim, "postgres")
+    service, start = sim.folder / "market.py", "def buy(db, user):\n"
+    service.write_text(service.read_text().replace(
+        start, f'{start}    db.run("CREATE {kind_of_table} TABLE IF NOT EXISTS log (n int)")\n'))
+    result = sim.json(f"{SMALL} --race same-buyer --preemptions 1", code=0)
+    assert ("unrestored-state" in result["not_checked"]) == is_listed
+    assert ("create table" in " ".join(result["notes"])) == is_listed
+
+
 def test_three_requests_race_by_default_and_one_node_is_searched_too(sim):
     set_up(sim, "postgres")
     result = sim.json(f"{SMALL} --time-limit 20m", env={"FORM": "for_update"}, code=0)

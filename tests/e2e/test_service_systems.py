@@ -80,6 +80,7 @@ def test_a_charge_that_comes_too_soon_is_explained(sim, route, words):
 def test_the_system_example_survives_the_faults_that_show_its_mistakes(sim):
     result = run_system(sim, "", "--fault crash@worker --fault lost-reply@charge")
     assert (result["verdict"], result["races"][0]["exhaustive"]) == ("clean", True)
+    assert "waiting-messages" not in result["not_checked"]
     crashes, lost_replies = (fault["before"] for fault in result["faults"])
     assert any(place.startswith("ACK orders") for place in crashes)
     assert not any(place.startswith(("PUBLISH", "INSERT")) for place in crashes)
@@ -124,9 +125,15 @@ name = "one ticket"
 before = [{ path = "/put" }]
 requests = [{ path = "/take", user = 1 }, { path = "/take", user = 2 }]
 max-ok = 1
+[[race]]
+name = "nobody takes them"
+requests = [{ path = "/put", user = 1 }, { path = "/put", user = 2 }]
+max-ok = 2
 """)
-    assert set(sim.json("service tickets.toml", code=0)["races"][0]["outcomes"]) == {
+    result = sim.json("service tickets.toml", code=0)
+    assert set(result["races"][0]["outcomes"]) == {
         "A ok (200), B refused (409)", "A refused (409), B ok (200)"}
+    assert "waiting-messages" in result["not_checked"] and "tickets" in " ".join(result["notes"])
 
 
 def test_a_request_reaches_a_process_by_its_name(sim):

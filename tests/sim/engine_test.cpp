@@ -188,8 +188,10 @@ TEST_CASE("consumers that no request has set going each have a name of their own
   CHECK(first.name != second.name);
 }
 
-TEST_CASE("looks for work that change nothing end a schedule, but only after the longest debt") {
-  const Habits habits;
+TEST_CASE("the idle nodes' looks for work end a schedule, but only after the longest debt") {
+  using enum Restlessness::Ending;
+  Habits habits;
+  habits.background = {"look"};
   const SchedulePlan plan;
   Scene scene(habits, plan);
   const Actor consumer{"T.1", Actor::Role::timer, no_request, 1};
@@ -197,16 +199,36 @@ TEST_CASE("looks for work that change nothing end a schedule, but only after the
   const auto write = std::make_shared<Call>(Call{.form = "write"});
   write->effect.changed.add("row", Footprint::Use::write);
   const Options options{{{.move = {}, .call = look}}, {}};
-  Idling idling;
-  const auto ends_after = [&](const CallPtr& call, Duration now) {
+  Restlessness restlessness;
+  const auto ending_after = [&](const CallPtr& call, Duration now) {
     scene.write(consumer, LogEntry::Ran{call}, now);
-    return idling.is_all_that_is_left(scene, options, now);
+    return restlessness.ending_of(scene, options, now);
   };
-  CHECK(!ends_after(look, 0s));
-  CHECK(!ends_after(look, longest_debt));
-  CHECK(ends_after(look, longest_debt + 1s));
-  CHECK(!ends_after(write, longest_debt + 2s));
-  CHECK(!ends_after(look, 3 * longest_debt));
+  CHECK(ending_after(look, 0s) == none);
+  CHECK(ending_after(look, longest_debt) == none);
+  CHECK(ending_after(look, longest_debt + 1s) == idle);
+  CHECK(ending_after(write, longest_debt + 2s) == none);
+  CHECK(ending_after(look, 3 * longest_debt) == none);
+}
+
+TEST_CASE("a request's work that is still polling, or is redone for ever, is no pass") {
+  using enum Restlessness::Ending;
+  Habits habits;
+  const SchedulePlan plan{.requests = {{"order"}}};
+  Scene scene(habits, plan);
+  scene.cast.of(0).state = Progress::State::accepted;
+  const auto poll = std::make_shared<Call>(Call{.form = "poll"});
+  const Options options{{{.move = {}, .call = poll}}, {}};
+  scene.write(scene.cast.actors.front(), LogEntry::Ran{poll}, 0s);
+  Restlessness polling, redoing;
+  CHECK(polling.ending_of(scene, options, 0s) == none);
+  CHECK(polling.ending_of(scene, options, longest_debt + 1s) == endless);
+  habits.requests["order"].owed["insert"] = 1;
+  CHECK(polling.ending_of(scene, options, longest_debt + 1s) == cut_short);
+  scene.cast.actors.front().redoes_work = true;
+  CHECK(redoing.ending_of(scene, {}, 0s) == none);
+  CHECK(redoing.ending_of(scene, {}, 3 * plan.patience) == none);
+  CHECK(redoing.ending_of(scene, {}, 3 * plan.patience + 1s) == endless);
 }
 
 TEST_CASE("nothing is judged while a write that follows the reply is owed") {

@@ -7,7 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_turns = 4000, most_entries = 20'000;
 constexpr int most_timer_calls_in_a_row = 64;
 // For a move that a replay expects, and for owed work that has once stayed away for its full time.
 constexpr auto time_for_expected_move = 1200ms, time_for_hopeless_debt = 100ms;
@@ -21,19 +20,16 @@ ScheduleLog Engine::run(Strategy& strategy) {
   auto options = options_in(scene_);
   log.first_options = options.fresh;
   std::optional<Move> last;
-  // Consumers that redo their work for ever may keep waking each other, so that none stands still.
-  auto is_livelocked = [&, since = Duration::max()]() mutable {
-    if (std::ranges::none_of(scene_.cast.actors, &Actor::redoes_work)) return false;
-    const auto time = now() - log.waited;
-    since = std::min(since, time);
-    return time - since > 3 * scene_.plan.patience && !scene_.debts.all_owed().empty();
-  };
+  Restlessness restlessness;
   for (bool goes_on = true; goes_on;) {
-    if (idling_.is_all_that_is_left(scene_, options, now())) {
+    using enum Restlessness::Ending;
+    if (const auto ending = restlessness.ending_of(scene_, options, now()); ending != none) {
       log.missing = scene_.debts.all_owed();
+      log.was_cut_short = ending == cut_short;
       // Work that stays away says nothing while a node is still down, or a dead holder's lock
       // stands.
-      if (intruder_.at_standstill(*this, longest_debt)) log.trouble = Trouble::endless;
+      if (ending == endless || intruder_.at_standstill(*this, longest_debt))
+        log.trouble = Trouble::endless;
       break;
     }
     if (options.fresh.empty()) {
@@ -59,11 +55,6 @@ ScheduleLog Engine::run(Strategy& strategy) {
     if (!has_next_move()) wait(time_for_expected_move, has_next_move);
     scene_.turn.options_after = options.fresh;
     log.turns.push_back(std::exchange(scene_.turn, {}));
-    if (log.turns.size() < most_turns && log.entries.size() < most_entries && !is_livelocked())
-      continue;
-    log.missing = scene_.debts.all_owed();
-    log.trouble = Trouble::endless;
-    break;
   }
   return std::move(log);
 }
@@ -251,7 +242,7 @@ bool Engine::stand_still() {
   auto since = std::exchange(quiet_since_, std::nullopt).value_or(now());
   const auto heard_before = log.lessons.unprompted;
   std::string debt;
-  for (std::size_t round = 0; log.entries.size() < most_entries; ++round) {
+  for (std::size_t round = 0; !log.is_too_long(); ++round) {
     const auto options = options_in(scene_);
     if (!options.fresh.empty()) {
       if (!debt.empty() && now() - since > time_for_hopeless_debt) log.lessons.debts[debt] = true;
@@ -285,7 +276,7 @@ bool Engine::stand_still() {
   };
   const bool still_redoes =
       std::ranges::any_of(scene_.cast.actors, &Actor::redoes_work) && !log.missing.empty();
-  if (std::ranges::any_of(scene_.cast.actors, is_stuck) || still_redoes)
+  if (std::ranges::any_of(scene_.cast.actors, is_stuck) || still_redoes || log.is_too_long())
     log.trouble = Trouble::endless;
   if (log.missing.empty() || log.was_hurried) return false;
   log.waited += now() - since;

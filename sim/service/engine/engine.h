@@ -1,7 +1,6 @@
 #pragma once
 
-#include "sim/service/engine/idling.h"
-#include "sim/service/engine/options.h"
+#include "sim/service/engine/restlessness.h"
 #include "sim/service/engine/witness.h"
 
 namespace seckill::racing {
@@ -66,7 +65,6 @@ class Engine {
   Intruder& intruder_;
   Scene scene_;
   Witness witness_;
-  Idling idling_;
   int holds_renewals_of_ = no_request;
   bool keeps_keys_ = true;
   std::optional<Duration> quiet_since_;  // if the last standstill was ended by nothing new

@@ -110,6 +110,7 @@ struct ScheduleLog {
   bool is_void = false;  // Something went on by itself after we had moved on without it.
   std::set<std::string> missing = {};  // the forms of owed writes that did not come
   bool was_hurried = false;            // They were not given their full time.
+  bool was_cut_short = false;          // Something was still polling when their time ran out.
   std::string struck_place = {};       // empty if no fault struck
   Duration waited{};                   // for restarts, leases and owed writes
   Lessons lessons = {};
@@ -121,6 +122,7 @@ struct ScheduleLog {
     }
     return made;
   }
+  bool is_too_long() const { return turns.size() >= 4000 || entries.size() >= 20'000; }
   bool has_fault() const { return !struck_place.empty(); }
   // The turn in which a fault struck; null if none did.
   const Turn* struck_turn() const {

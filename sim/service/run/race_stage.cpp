@@ -132,6 +132,7 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
     context_.has_consumers = context_.has_consumers || entry.column > 0;
     if (call && call->may_write && call->sent.scope == StoreCall::Scope::indivisible)
       context_.has_unsplit_write = true;
+    if (call && call->effect.outlasts_restore) context_.lasting_change = call->label;
   }
   if (!ran.log.has_fault()) return;
   if (const auto queues = pending(); !queues.empty()) {

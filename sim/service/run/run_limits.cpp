@@ -32,6 +32,12 @@ void describe_consumers(Context& context, const ServiceReport& report) {
         {Gap::Kind::work_owed,
          Message("doubt.never-acknowledged", {{"stream", escaped_bytes(stream.second)}})});
   }
+  const auto* broker = context.running.stores().broker();
+  if (broker && !broker->undelivered().empty()) {
+    const auto queues = fmt::to_string(fmt::join(broker->undelivered(), ", "));
+    context.leave_out("waiting-messages",
+                      Message("note.waiting-messages", {{"queues", escaped_bytes(queues)}}));
+  }
   if (context.needs_priming) context.note(Message("note.primed"));
   if (context.sale.faults.empty()) return;
   if (context.has_background() && report.counterexamples.contains(Finding::lost_order))
@@ -95,6 +101,8 @@ void describe_limits(Context& context, const ServiceReport& report) {
   if (context.running.has_guessed_rest())
     context.leave_out("background-work", Message("note.rest-unseen"));
   if (context.has_unsplit_write) context.leave_out("statement-races");
+  if (const auto& call = context.lasting_change; !call.empty())
+    context.leave_out("unrestored-state", Message("note.lasting-change", {{"call", call}}));
   describe_network(context);
   describe_locks(context, report);
   describe_consumers(context, report);

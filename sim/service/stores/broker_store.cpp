@@ -51,8 +51,11 @@ void BrokerStore::save(const std::string& name) {
 void BrokerStore::restore(const std::string& name) {
   if (!book_->forget_messages() && state_ == name) return;
   auto& queues = saved_.at(name);
-  std::erase_if(book_->queues,
-                [&](const std::string& queue) { return !admin().refill(queue, queues[queue]); });
+  std::erase_if(book_->queues, [&](const std::string& queue) {
+    const auto had = admin().refill(queue, queues[queue]);
+    if (had > 0U) undelivered_.insert(queue);
+    return !had;
+  });
   state_ = name;
 }
 

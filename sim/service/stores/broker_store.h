@@ -28,6 +28,8 @@ class BrokerStore final : public ServiceStore {
   bool has_started() const { return server_.has_started(); }
   // By queue. Only the end of its consumer can take such a message away.
   const std::map<std::string, std::int64_t>& unsettled() const { return book_->unsettled(); }
+  // The queues in which a message was still waiting when we restored them.
+  const std::set<std::string>& undelivered() const { return undelivered_; }
 
  private:
   RabbitClient& admin() { return admin_ ? *admin_ : admin_.emplace(server_.port()); }
@@ -36,6 +38,7 @@ class BrokerStore final : public ServiceStore {
   std::optional<RabbitClient> admin_;
   std::shared_ptr<MessageBook> book_ = std::make_shared<MessageBook>();
   std::map<std::string, std::map<std::string, RabbitClient::Messages>> saved_;  // then by queue
+  std::set<std::string> undelivered_;
   std::string state_;  // that was last saved or restored
 };
 

@@ -32,6 +32,7 @@ struct Effect {
   bool leaves_item = false;  // It has left that very piece of work for a consumer.
   std::set<std::string> created = {}, removed = {};  // names, as in a footprint
   bool only_renewed = false;                         // It did nothing but put off a key's expiry.
+  bool outlasts_restore = false;
 };
 
 struct Call {

@@ -22,6 +22,14 @@ bool names_what_it_touches(const StoreCall& sent) {
   return verbs.contains(sent.verb);
 }
 
+// A restore puts back rows and counters, and nothing else.
+bool outlasts_restore(const StoreCall& sent) {
+  static const std::set<std::string> verbs{"create", "alter", "drop", "rename", "refresh"};
+  if (verbs.contains(sent.verb)) return !has_name(sent, "temporary") && !has_name(sent, "temp");
+  return std::ranges::any_of(std::array{"lo_put", "lo_truncate", "lo_unlink", "lowrite"},
+                             [&](const char* function) { return has_name(sent, function); });
+}
+
 }  // namespace
 
 std::unique_ptr<Protocol> SqlStore::protocol() {
@@ -133,6 +141,7 @@ void SqlStore::after_run(Call& call) {
   // CALL and DO count no rows.
   effect.has_written =
       call.may_write && !result.failed && (effect.has_rows || !names_what_it_touches(sent));
+  effect.outlasts_restore = !result.failed && outlasts_restore(sent);
   effect.touched = call.footprint;
   session.touched.add(call.footprint);
   if (effect.has_written) session.changed.add(changes_by(call));

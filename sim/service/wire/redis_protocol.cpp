@@ -1,6 +1,7 @@
 // Pairs Redis's replies with its commands, and follows MULTI and SUBSCRIBE.
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -47,12 +48,17 @@ class RedisProtocol final : public Protocol {
     if (name == "RESET") {
       database_ = 0;
       channels_.clear();
+      unwanted_replies_ = 0;
     }
+    if (name == "CLIENT" && follow_reply_mode()) command.bytes = command_for_ok();
+    command.is_unwanted = unwanted_replies_ > 0;
+    if (command.is_unwanted) --unwanted_replies_;
     command.subscribes = name.ends_with("SUBSCRIBE");
     if (command.subscribes) command.replies = follow_subscription(name);
     command.leaves_subscribed = !channels_.empty();
     command.ends_transaction = transaction_ && name == "EXEC";
     Request request{call_for(name)};
+    if (request.call) request.call->is_one_way = command.is_unwanted;
     request.may_wait = request.call && request.call->fetches &&
                        (name.starts_with('B') || name.starts_with("XREAD"));
     // The short form of XPENDING only counts the entries.
@@ -87,8 +93,10 @@ class RedisProtocol final : public Protocol {
     bytes.remove_prefix(size);
     progress.ends_message = is_message_ && items_left_ == 0;
     if (is_message_) return progress;
+    const bool is_unwanted = running_.front().is_unwanted;
     if (running_.front().fails) progress.to_client.clear();
     if (items_left_ == 0) end_reply(progress);
+    if (is_unwanted) progress.to_client.clear();
     return progress;
   }
 
@@ -103,6 +111,7 @@ class RedisProtocol final : public Protocol {
     std::string bytes;
     std::size_t replies = 1;  // Each channel that it subscribes to or leaves has its own.
     bool subscribes = false, leaves_subscribed = false, ends_transaction = false, fails = false;
+    bool is_unwanted = false;  // Its client has asked for no reply.
   };
 
   // Returns false if too little of it has come to tell what it is.
@@ -166,10 +175,24 @@ class RedisProtocol final : public Protocol {
     return std::max<std::size_t>(1, words_.size() - 1);
   }
 
+  // We need each reply, so we play CLIENT REPLY ourselves. Returns false for any other command.
+  bool follow_reply_mode() {
+    if (words_.size() != 3 || upper(words_[1]) != "REPLY") return false;
+    const auto mode = upper(words_[2]);
+    if (mode == "ON") unwanted_replies_ = 0;
+    if (mode == "OFF") unwanted_replies_ = std::numeric_limits<std::int64_t>::max();
+    if (mode == "SKIP") unwanted_replies_ = std::max<std::int64_t>(unwanted_replies_, 2);
+    return mode == "ON" || mode == "OFF" || mode == "SKIP";
+  }
+
+  // It changes nothing.
+  std::string command_for_ok() const {
+    return resp_command(std::array<std::string_view, 2>{"SELECT", std::to_string(database_)});
+  }
+
   // Our Redis has no password, and would refuse one.
   std::string without_password(const std::string& name) const {
-    const auto database = std::to_string(database_);
-    if (name == "AUTH") return resp_command(std::array<std::string_view, 2>{"SELECT", database});
+    if (name == "AUTH") return command_for_ok();
     auto words = words_;
     const auto auth = std::ranges::find(words, "AUTH", upper);
     words.erase(auth, auth + std::min<std::ptrdiff_t>(3, words.end() - auth));
@@ -214,6 +237,7 @@ class RedisProtocol final : public Protocol {
   std::vector<std::string_view> words_;
   std::deque<Sent> waiting_, running_;
   int database_ = 0;
+  std::int64_t unwanted_replies_ = 0;
   std::set<std::pair<std::string, std::string>> channels_;  // each after its kind of command
   bool subscribed_ = false, speaks_resp3_ = false, has_fetched_ = false;
   std::optional<StoreCall> transaction_;
