@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/project/servers.h"
 #include "cli/project/yaml_file.h"
 #include "store/base/error.h"
 #include "store/base/text.h"
@@ -152,6 +153,13 @@ std::string variant_of(const Path& file) {
   return groups_in(file.stem().string(), "compose[._-]?(.*)$").at(1);
 }
 
+bool is_built(const Container& container) { return container.build.has_value(); }
+
+bool is_database(const Container& container) {
+  const auto* kind = server_of_image(container.image);
+  return kind && (kind->store == Store::postgres || kind->store == Store::mysql);
+}
+
 }  // namespace
 
 Compose read_compose(const Tree& tree) {
@@ -172,16 +180,14 @@ Compose read_compose(const Tree& tree) {
   for (const auto& file : files) {
     if (variant_of(file) == "override") reader.add(file, compose);
   }
-  // Many projects keep their servers in the usual file, and their own code in a second one.
-  const auto builds = [](const Compose& some) {
-    return std::ranges::any_of(some.containers,
-                               [](const Container& one) { return one.build.has_value(); });
-  };
-  for (const auto& file : files) {
-    if (builds(compose)) break;
-    auto larger = compose;
-    reader.add(file, larger);
-    if (builds(larger)) compose = larger;
+  // Many projects keep their own code in a second file, or have one for each kind of database.
+  for (const auto is_wanted : {is_built, is_database}) {
+    for (const auto& file : files) {
+      if (std::ranges::any_of(compose.containers, is_wanted)) break;
+      auto larger = compose;
+      reader.add(file, larger);
+      if (std::ranges::any_of(larger.containers, is_wanted)) compose = larger;
+    }
   }
   return compose;
 }

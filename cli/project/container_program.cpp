@@ -105,6 +105,8 @@ void locate(const Image& image, const Build& build, Words& step, Program& progra
   if (const auto source = file == step.end() ? std::nullopt : image.source_of(file->value)) {
     if (const auto* owner = application_at(*source, language, applications)) {
       program.application = owner;
+      if (const auto maker = image.maker_of(*source))
+        program.builds.push_back(build_in(maker->first, spelled(maker->second)));
       if (joined(program.folder, file->value) != *source) {
         program.folder = owner->folder;
         *file = word_of(("/" / *source).lexically_relative("/" / owner->folder).string());
@@ -140,6 +142,24 @@ void use_go_entry(const Image& image, Words& step, Program& program,
   program.builds.push_back(build_in(module->folder, entry->build));
   if (program_of(step) == "air") step.resize(1);
   step = words_in(entry->command + " " + spelled(words_from(step, 1)));
+}
+
+// The image may install a server that the project's requirements lack, such as uWSGI.
+bool needs_missing_server(const Words& step, const Program& program) {
+  const auto* code = program.application;
+  return code && code->language == Language::python && program.role == Role::server &&
+         matches(program_of(step), "uwsgi|gunicorn|daphne|hypercorn|granian|waitress-serve") &&
+         code->dependencies.find(split(program_of(step), "-").front()) == std::string::npos;
+}
+
+// What the command names by its place in the container has another place here.
+void fit_paths(const Tree& tree, const Image& image, const Path& folder, Words& step) {
+  for (auto& word : step) {
+    const auto source = word.value.starts_with('/') ? image.source_of(word.value) : std::nullopt;
+    if (source && tree.has_file(*source))
+      word = word_of((&word == step.data() ? "./" : "") +
+                     ("/" / *source).lexically_relative("/" / folder).string());
+  }
 }
 
 Variables environment_of(const Container& container, const Image& image) {
@@ -191,8 +211,12 @@ std::optional<Program> program_in(const Tree& tree, const Container& container,
   }
   const auto* application = program.application;
   if (application && application->is_front_end) return std::nullopt;
-  if (steps.back().empty() && application && !application->entries.empty())
+  fit_paths(tree, image, program.folder, steps.back());
+  if ((steps.back().empty() || needs_missing_server(steps.back(), program)) && application &&
+      !application->entries.empty()) {
     steps.back() = words_in(application->entries.front().command);
+    program.folder = application->folder;
+  }
   run_on_host(steps, program);
   // A server behind a proxy need not declare its port.
   const bool seems_to_serve = !program.ports.empty() ||

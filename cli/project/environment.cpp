@@ -74,6 +74,9 @@ std::map<std::string, DraftValue> environment_for(const Tree& tree, const Progra
     if (name.empty() || (is_incomplete && !is_address && !is_read_by(tree, program, name)))
       continue;
     auto& value = result[name] = {without_tls(given.text)};
+    // That is the address at which we send our requests.
+    if (name.ends_with("ALLOWED_HOSTS") && matches(value.text, "[a-z.-]+(,[a-z.-]+)*"))
+      value.text += ",127.0.0.1";
     if (given.is_stand_in) value.remark = say("init.stand-in");
     if (has_match(value.text, R"(\{(port|node|stock|users|(db|redis|jdbc|amqp)_[a-z]+)\})"))
       value.doubt = say("init.placeholder");
@@ -86,13 +89,18 @@ std::map<std::string, DraftValue> environment_for(const Tree& tree, const Progra
   add_spring_gaps(tree, program, result);
   // If the project sets some of a database's variables, the others are left to their defaults.
   const bool names_database = std::ranges::any_of(result, [](const auto& variable) {
-    return has_match(variable.first, "(db|database|pg|postgres|mysql)_?(url|uri|dsn|host)$");
+    return !variable.second.text.empty() &&
+           has_match(variable.first, "(db|database|pg|postgres|mysql)_?(url|uri|dsn|host)$");
   });
   if (!program.application) return result;
   for (const auto& [name, value] : variables_read_by(tree, *program.application)) {
-    if (!names_database || !has_match(name, "^(db|database|pg|postgres|mysql)"))
-      result.emplace(name, value);
+    if (names_database && has_match(name, "^(db|database|pg|postgres|mysql)")) continue;
+    if (auto& known = result[name]; known.text.empty() && known.doubt.empty()) known = value;
   }
+  // The guard moves this port, as it does one in the source.
+  if (const int port = port_of(tree, program);
+      port != 0 && result.contains("PORT") && !program.environment.contains("PORT"))
+    result["PORT"] = {std::to_string(port)};
   return result;
 }
 

@@ -104,7 +104,7 @@ void Image::follow(const std::string& instruction, const std::string& text, cons
   } else if (instruction == "COPY" || instruction == "ADD") {
     add_copies(words, build.context);
   } else if (instruction == "RUN") {
-    add_go_builds(words);
+    add_runs(words);
   } else if (instruction == "CMD" || instruction == "ENTRYPOINT") {
     (instruction == "CMD" ? stage.command : stage.entrypoint) =
         listed_words(text).value_or(Words{word_of("sh"), word_of("-c"), word_of(text)});
@@ -133,17 +133,12 @@ void Image::add_copies(Words words, const Path& context) {
   }
 }
 
-void Image::add_go_builds(const Words& words) {
+void Image::add_runs(const Words& words) {
   auto& stage = stages_.back();
   auto folder = stage.folder;
   for (const auto& step : steps_in(words)) {
     if (program_of(step) == "cd") folder = joined(folder, value_at(step, 1));
-    const auto flag = std::ranges::find(step, "-o", &Word::value);
-    if (!has_match(spelled(step), "(^| )go build ") || step.end() - flag < 2) continue;
-    const bool names_package = step.end() - flag > 2 && !step.back().value.starts_with('-');
-    const auto package = joined(folder, names_package ? step.back().value : "");
-    stage.go_packages[joined(folder, flag[1].value)] =
-        package.extension() == ".go" ? package.parent_path() : package;
+    stage.runs.emplace_back(folder, step);
   }
 }
 
@@ -214,9 +209,27 @@ std::optional<Path> Image::go_package_of(const Path& program) const {
   const auto origin = origin_of({stages_.size() - 1, joined(last().folder, program)}).second;
   for (const auto& wanted : {origin, program}) {
     for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
-      for (const auto& [built, package] : stages_[stage].go_packages) {
-        if (built.filename() == wanted.filename()) return source_at({stage, package});
+      for (const auto& [folder, step] : stages_[stage].runs) {
+        const auto flag = std::ranges::find(step, "-o", &Word::value);
+        if (!has_match(spelled(step), "(^| )go build ") || step.end() - flag < 2 ||
+            joined(folder, flag[1].value).filename() != wanted.filename())
+          continue;
+        const bool names_package = step.end() - flag > 2 && !step.back().value.starts_with('-');
+        const auto package = joined(folder, names_package ? step.back().value : "");
+        return source_at({stage, package.extension() == ".go" ? package.parent_path() : package});
       }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::pair<Path, Words>> Image::maker_of(const Path& file) const {
+  for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
+    for (const auto& [folder, step] : stages_[stage].runs) {
+      const auto output = groups_in(spelled(step), " (--out-?file|--output|-o)[ =]([^ ]+)");
+      const auto source = source_at({stage, folder});
+      if (source && !output.empty() && Path(output[2]).filename() == file.filename())
+        return std::pair(*source, step);
     }
   }
   return std::nullopt;

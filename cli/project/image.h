@@ -22,6 +22,8 @@ class Image {
   std::optional<Path> source_of(const Path& path) const;
   // The folder of the package that a `go build` makes this program from.
   std::optional<Path> go_package_of(const Path& program) const;
+  // A command of the Dockerfile that names this file as its output, with its folder in the project.
+  std::optional<std::pair<Path, Words>> maker_of(const Path& file) const;
 
  private:
   struct Copy {
@@ -34,7 +36,7 @@ class Image {
     Variables environment, arguments;
     Words entrypoint, command;
     std::vector<Copy> copies;
-    std::map<Path, Path> go_packages;  // by the program that is built
+    std::vector<std::pair<Path, Words>> runs;  // each step of each RUN, after its folder
     int port = 0;
   };
   // A path in a stage.
@@ -46,7 +48,7 @@ class Image {
   void begin_stage(const Words& words);
   void follow(const std::string& instruction, const std::string& text, const Build& build);
   void add_copies(Words words, const Path& context);
-  void add_go_builds(const Words& words);
+  void add_runs(const Words& words);
   Place origin_of(Place place) const;
   std::optional<Path> copied_from(const Place& place) const;
   std::optional<Path> source_at(const Place& place) const;

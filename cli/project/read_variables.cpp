@@ -30,6 +30,7 @@ std::optional<DraftValue> usual_value(const std::string& name, const Application
       {database + "user(name)?", "{db_user}"},
       {database + "pass(word)?", "any"},
       {database + "ssl_?mode", "disable"},
+      {"port", "8080"},
       {"redis_ur[li]", "{redis_url}"},
       {"redis_host", "{redis_host}"},
       {"redis_port", "{redis_port}"},

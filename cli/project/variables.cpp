@@ -32,6 +32,18 @@ Value made_up_value(const std::string& name) {
   return {"", name};
 }
 
+// An example leaves its options empty, such as the key of an outside service. We fill in only what
+// every set-up needs: the login to a store, and the secrets that the program signs with.
+Value value_for_empty(const std::string& name) {
+  const auto value = made_up_value(name);
+  const bool is_needed =
+      !value.is_stand_in ||
+      has_match(name,
+                "(^|_)(jwt|session|cookie|encryption|db|pg|postgres|mysql|database|rabbitmq)|"
+                "^((app|auth|django|access|refresh)_)?(token_)?(secret|key|secret_key)$");
+  return is_needed && value.unset.empty() ? value : Value{};
+}
+
 Value without_secrets(const std::string& name, Value value) {
   const auto original = value.text;
   if (names_a_secret(name) && !has_match(original, "^(true|false)$"))
@@ -155,7 +167,7 @@ Variables read_env_file(const Tree& tree, const Path& file, const Variables& kno
     rest.remove_prefix(start[0].size());
     auto value = take_value(rest, visible);
     if (!is_example) value = without_secrets(name, value);
-    if (is_example && value.text.empty()) value = made_up_value(name);
+    if (is_example && value.text.empty()) value = value_for_empty(name);
     own[name] = visible[name] = value;
     if (rest.empty()) break;
   }

@@ -48,11 +48,16 @@ std::string table_of(const Race& race) {
   return text + "]\n";
 }
 
-std::string text_of_discovery(const Discovery& discovery) {
+std::string text_of_discovery(const Discovery& discovery, bool has_timeline) {
   const auto& example = discovery.example;
   auto text = discovery.race.name + say("colon") + title_of(example.trace.finding);
   for (const auto& detail : example.details) text += "\n" + detail.text() + say("full-stop");
   text += "\n" + example.cause.why.text();
+  for (const auto& [at, call] : example.calls) {
+    if (call.is_deciding && !has_timeline)
+      text += fmt::format("\n- >> {}: {}{}{}", call.sender, call.brief,
+                          call.brief_result.empty() ? "" : " -> ", call.brief_result);
+  }
   for (const auto& [at, call] : example.calls) {
     if (call.is_deciding && !call.source.empty() && text.find(call.source) == std::string::npos)
       text += "\n" + say("fact.source", {{"source", call.source}});
@@ -70,9 +75,11 @@ std::string text_of_discovery(const Discovery& discovery) {
 
 std::vector<std::pair<std::string, std::string>> facts_of(std::span<const Discovery> discoveries) {
   std::vector<std::pair<std::string, std::string>> facts;
+  std::set<Finding> told;  // The gravest of each kind gets a timeline.
   for (const auto& discovery : discoveries)
-    facts.emplace_back(say("label.finding", {{"number", facts.size() + 1}}),
-                       text_of_discovery(discovery));
+    facts.emplace_back(
+        say("label.finding", {{"number", facts.size() + 1}}),
+        text_of_discovery(discovery, told.insert(discovery.example.trace.finding).second));
   return facts;
 }
 

@@ -221,11 +221,39 @@ sign(process.env["JWT_SECRET"]);
     assert draft.env == {"DATABASE_URL": "{db_url}", "JWT_SECRET": "a" * 32}
 
 
-def test_an_empty_value_in_an_example_is_made_up_or_marked(sim):
-    draft = Draft(sim, {**node(), "server.js": "process.env.REGION",
-                        ".env.example": "DB_USER=\nREGION=\nUNUSED=\n"})
-    assert draft.env == {"DB_USER": "shop", "REGION": ""}
-    assert [line.split()[0] for line in draft.edits] == ["REGION"]
+def test_an_empty_value_in_an_example_stays_empty_unless_every_set_up_needs_it(sim):
+    names = "DB_USER DATABASE_URL SECRET_KEY REGION S3_ACCESS_KEY".split()
+    draft = Draft(sim, {**node(), "server.js": "".join(f"process.env.{name};" for name in names),
+                        ".env.example": "".join(f"{name}=\n" for name in names)})
+    assert draft.env == {"DB_USER": "shop", "DATABASE_URL": "{db_url}", "SECRET_KEY": "a" * 32,
+                         "REGION": "", "S3_ACCESS_KEY": ""}
+    assert draft.edits == []
+
+
+def test_a_compose_file_with_a_database_is_added_to_one_without(sim):
+    api = "services:\n  api: {build: ., environment: {CLIENT: %s}}\n"
+    draft = Draft(sim, {**node(), "compose.yaml": api % "sqlite", "server.js": "process.env.PORT",
+                        "compose.maria.yaml": api % "mysql2" + "  db: {image: mariadb}"})
+    assert (draft.database["kind"], draft.env) == ("mysql", {"CLIENT": "mysql2", "PORT": "80"})
+
+
+def test_a_file_that_only_the_dockerfile_builds_is_among_the_builds(sim):
+    bundle = "npx esbuild src/a.ts --outfile=out/a.cjs"
+    draft = Draft(sim, {**node("  api: {build: .}"), "Dockerfile":
+                        f"FROM node\nWORKDIR /app\nCOPY . .\nRUN npm ci && {bundle}\n"
+                        'CMD ["node", "out/a.cjs"]'})
+    assert draft.service["start"] == "node out/a.cjs"
+    assert f"  npm install\n  {bundle}\n" in draft.output
+
+
+@pytest.mark.parametrize("requirements, start", [
+    ("django", "python manage.py runserver --noreload"), ("django\nuWSGI", "uwsgi conf/web.ini")])
+def test_a_server_is_started_only_if_the_project_installs_it(sim, requirements, start):
+    draft = Draft(sim, {"compose.yml": POSTGRES + "  web: {build: .}", "manage.py": "",
+                        "Dockerfile": "FROM python\nWORKDIR /opt/app\nCOPY . .\n"
+                                      'CMD ["uwsgi", "/opt/app/conf/web.ini"]',
+                        "conf/web.ini": "", "requirements.txt": requirements})
+    assert draft.service["start"] == start
 
 
 def test_fastapi_needs_no_compose_file(sim):

@@ -63,6 +63,11 @@ def test_a_cache_entry_that_is_merely_absent_is_serial_enough(sim):
     assert result["causes"] == {"not-serial": "stale-refill"}
 
 
+@pytest.mark.parametrize("route", ["signs_with_its_node", "has_its_job_signed"])
+def test_a_row_that_names_the_process_which_wrote_it_is_no_race(sim, route):
+    assert run_cause(sim, route, "", "--preemptions 1")["violations"] == {}
+
+
 WIDE = """
 def wide(db, user):
     columns = ", ".join(f"stock AS copy_{number}" for number in range(30))

@@ -142,7 +142,23 @@ def writes_two_rows_apart(db, user):
     db.run("UPDATE wallet SET balance = %s WHERE user_id = 2", user)
 
 
+def signs_with_its_node(db, user):
+    balance_of(db, user)
+    db.run("UPDATE wallet SET balance = %s WHERE user_id = %s", os.getpid(), user)
+
+
+def has_its_job_signed(db, user):
+    cache.lpush("jobs to sign", user)
+
+
+def sign_jobs():
+    with closing(Database()) as db:
+        while True:
+            signs_with_its_node(db, int(cache.brpop("jobs to sign")[1]))
+
+
 ROUTES.update({"/" + name: route for name, route in globals().items() if callable(route)})
 if os.environ.get("CONSUMES"):
     threading.Thread(target=consume, daemon=True).start()
+    threading.Thread(target=sign_jobs, daemon=True).start()
 serve({os.environ["FORM"]: None})

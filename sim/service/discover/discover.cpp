@@ -1,5 +1,5 @@
-// The order of a discovery: record, race each pair of routes with one preemption, and then go
-// deeper while there is time.
+// The order of a discovery: record, take a first look at each pair of routes, and then search
+// them in full while there is time.
 #include "sim/service/discover/discover.h"
 
 #include "sim/service/discover/gravity.h"
@@ -20,7 +20,7 @@ constexpr int most_looks_behind_a_finding = 2;
 struct PairTrial {
   RoutePair pair;
   std::string name;
-  std::vector<Race> open = {};  // samples that a deeper search may still break
+  std::vector<Race> open = {};  // samples that a full search may still break
   std::optional<RaceReport> report = {};
   std::optional<Discovery> discovery = {};
   std::size_t samples_tried = 0;
@@ -43,8 +43,9 @@ void add_up(std::optional<RaceReport>& sum, const RaceReport& more, bool goes_de
   for (const auto& [replies, count] : more.outcomes) sum->outcomes[replies] += count;
   sum->preemptions = goes_deeper ? std::max(sum->preemptions, more.preemptions)
                                  : std::min(sum->preemptions, more.preemptions);
-  sum->exhaustive = more.exhaustive && (goes_deeper || sum->exhaustive);
-  sum->all_orders = more.all_orders && (goes_deeper || sum->all_orders);
+  for (const auto is_whole : {&RaceReport::exhaustive, &RaceReport::all_orders})
+    (*sum).*is_whole =
+        goes_deeper ? (*sum).*is_whole || more.*is_whole : (*sum).*is_whole && more.*is_whole;
 }
 
 class Discoverer {
@@ -93,7 +94,7 @@ class Discoverer {
       ++trial.samples_tried;
       race.name = trial.name;
       if (strange_reply.empty()) {
-        if (search(trial, race, std::min(1, options_.preemptions))) trial.open.push_back(race);
+        if (search(trial, race, Depth::Look::first)) trial.open.push_back(race);
         continue;
       }
       trial.obstacle = Message("reason.later-request-fails", {{"reply", strange_reply}});
@@ -104,25 +105,25 @@ class Discoverer {
   }
 
   void go_deeper(PairTrial& trial) {
-    if (options_.preemptions <= 1 || (trial.is_settled() && !options_.keeps_going)) return;
+    if (trial.is_settled() && !options_.keeps_going) return;
     std::optional<RaceReport> shallow = std::exchange(trial.report, {});
-    auto races = std::exchange(trial.open, {});
-    for (auto& race : races) {
-      if (has_time()) search(trial, race, options_.preemptions);
-      if (!has_time() && trial.report) trial.report->preemptions = -1;
-    }
+    for (; !trial.open.empty() && has_time(); trial.open.erase(trial.open.begin()))
+      search(trial, trial.open.front(), Depth::Look::second);
+    if (!trial.open.empty()) trial.report.reset();
     if (trial.report) add_up(shallow, *trial.report, true);
     trial.report = shallow;
   }
 
-  // Returns whether a deeper search could show more. A lesser finding may stand before a graver
+  // Returns whether a full search could show more. A lesser finding may stand before a graver
   // one, so we then leave out what it is about, and look again.
-  bool search(PairTrial& trial, Race& race, int preemptions) {
+  bool search(PairTrial& trial, Race& race, Depth::Look look) {
+    const int preemptions =
+        look == Depth::Look::first ? std::min(1, options_.preemptions) : options_.preemptions;
     for (int looks = 0; looks == 0 || (looks <= most_looks_behind_a_finding && has_time());
          ++looks) {
       ServiceReport its{{{}, History::in_memory("")}};
       RunSummary summary;
-      const auto obstacle = run_.search(race, preemptions, "", its, summary);
+      const auto obstacle = run_.search(race, {preemptions, "", look, end_of_time_}, its, summary);
       if (obstacle) trial.obstacle = obstacle;
       if (its.races.empty()) return false;
       add_up(trial.report, its.races.front(), false);
@@ -132,7 +133,7 @@ class Discoverer {
         if (run_.context.is_violation(finding)) keep(trial, race, example);
       }
       const auto lesser = its.counterexamples.find(Finding::not_serial);
-      if (lesser == its.counterexamples.end()) return !its.races.front().all_orders;
+      if (lesser == its.counterexamples.end()) return !trial.is_settled() || options_.keeps_going;
       if (gravity_of(lesser->second) >= Gravity::rows) return false;
       for (const auto& part : lesser->second.unlike_serial.parts) race.ignored.push_back(part.name);
     }
@@ -189,7 +190,21 @@ class Discoverer {
                                 {{"name", trial.name}, {"count", trial.pair.samples_left_out}}));
   }
 
+  void describe_lack_of_time() {
+    auto& context = run_.context;
+    const auto is_open = [](const PairTrial& trial) {
+      return !trial.discovery && !trial.open.empty();
+    };
+    if (const auto count = std::ranges::count_if(trials_, is_open); count > 0)
+      context.leave_out("same-node-races", Message("note.first-look-only", {{"count", count}}));
+    for (const auto& timer : context.profile.habits().timers) {
+      if (!has_time() && timer.interval > longest_debt / 2 && timer.part != Timer::Part::apart)
+        context.note(Message("note.slow-timer", {{"call", timer.label}}));
+    }
+  }
+
   void hand_over() {
+    describe_lack_of_time();
     auto& report = run_.report;
     auto& found = (run_.summary.races ? *run_.summary.races : run_.summary.races.emplace()).found;
     bool lacks_writing_pair = false;

@@ -53,11 +53,14 @@ void Exchange::note_run(const RanSchedule& ran) {
   response = ran.responses.front();
   touched = changed = {};
   writes.clear();
+  calls.clear();
   for (const auto& entry : ran.log.entries) {
     const auto* one = entry.ran();
     if (!one || entry.request == no_request) continue;
     const auto& call = *one->call;
-    touched.add(call.sent.store == Store::sql ? call.footprint : call.effect.touched);
+    const auto& footprint = call.sent.store == Store::sql ? call.footprint : call.effect.touched;
+    touched.add(footprint);
+    calls[call.form].add(footprint);
     if (call.effect.only_renewed) continue;
     changed.add(call.effect.changed);
     if (one->was_kept && call.effect.has_written) writes.insert(call.form);

@@ -12,8 +12,9 @@ struct Exchange {
   std::string state;  // names what the stores held before it
   Response response = {};
   Footprint touched = {}, changed = {};
-  std::set<std::string> writes = {};  // the shapes of those calls
-  int user = 0;                       // as far as its cookies and tokens tell
+  std::set<std::string> writes = {};            // the shapes of those calls
+  std::map<std::string, Footprint> calls = {};  // what those of each form touch
+  int user = 0;                                 // as far as its cookies and tokens tell
 
   // Its method and path, without a query.
   std::string title() const;

@@ -29,8 +29,12 @@ Gravity gravity_of(const Counterexample& example) {
 }
 
 bool is_graver(const Counterexample& one, const Counterexample& other) {
-  return std::pair(gravity_of(one), one.unlike_serial.parts.size()) >
-         std::pair(gravity_of(other), other.unlike_serial.parts.size());
+  const auto rank_of = [](const Counterexample& example) {
+    const auto& difference = example.unlike_serial;
+    return std::tuple(gravity_of(example), !difference.leaves_serial_state,
+                      difference.parts.size());
+  };
+  return rank_of(one) > rank_of(other);
 }
 
 }  // namespace seckill::racing

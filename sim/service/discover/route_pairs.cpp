@@ -13,6 +13,27 @@ bool conflict(const Exchange& one, const Exchange& other) {
          (!other.writes.empty() && other.changed.conflicts_with(one.touched));
 }
 
+// What each request touches, apart from the calls that most routes make, such as those for a
+// session.
+std::vector<Footprint> own_footprints_in(const std::vector<Exchange>& exchanges,
+                                         const std::vector<std::string>& routes) {
+  constexpr std::size_t fewest_routes_of_a_routine = 4;
+  std::map<std::string, std::set<std::string>> senders;  // by form
+  for (std::size_t i = 0; i < exchanges.size(); ++i) {
+    for (const auto& [form, touched] : exchanges[i].calls) senders[form].insert(routes[i]);
+  }
+  const auto routine =
+      std::max(fewest_routes_of_a_routine, std::set(routes.begin(), routes.end()).size() / 2 + 1);
+  std::vector<Footprint> footprints;
+  for (const auto& exchange : exchanges) {
+    auto& own = footprints.emplace_back();
+    for (const auto& [form, touched] : exchange.calls) {
+      if (senders.at(form).size() < routine) own.add(touched);
+    }
+  }
+  return footprints;
+}
+
 }  // namespace
 
 std::vector<RoutePair> route_pairs_in(const std::vector<Exchange>& exchanges) {
@@ -52,12 +73,17 @@ std::vector<RoutePair> route_pairs_in(const std::vector<Exchange>& exchanges) {
     pair.only_one_writes =
         !writing_routes.contains(names.first) || !writing_routes.contains(names.second);
   }
+  const auto own = own_footprints_in(exchanges, routes);
+  const auto meets_in_own_work = [&](const RoutePair::Sample& sample) {
+    return own[sample.earlier].conflicts_with(own[sample.later]);
+  };
   std::ranges::stable_sort(pairs, std::greater(), [&](const RoutePair& pair) {
     const auto& sample = pair.samples.front();
     const auto &one = routes[sample.earlier], &other = routes[sample.later];
     const int gets =
         static_cast<int>(one.starts_with("GET ")) + static_cast<int>(other.starts_with("GET "));
-    return std::tuple(!pair.only_one_writes, gets == 0, one == other, writes_of(sample));
+    return std::tuple(std::ranges::any_of(pair.samples, meets_in_own_work), !pair.only_one_writes,
+                      gets == 0, one == other, writes_of(sample));
   });
   return pairs;
 }

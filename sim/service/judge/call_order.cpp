@@ -59,10 +59,10 @@ std::map<std::string, const PlacedCall*> CallOrder::locks_before(const PlacedCal
       continue;
     const auto takes_key = [](const KeyReading& reading) { return reading.change.took_key(); };
     bool has_it = std::ranges::any_of(call.keys, takes_key);
-    // A lock on rows ends with its transaction.
+    // A lock on rows ends with its transaction, and one that found no row keeps nobody out.
     if (one.is_sql() && call.sent.access == Access::lock)
       has_it = one.is_on_lock ? call.result.reply != "0" && call.result.reply != "f"
-                              : one.start == moment.start;
+                              : one.start == moment.start && call.result.rows > 0;
     if (has_it) locks[name_of_lock(call)] = &one;
   }
   return locks;

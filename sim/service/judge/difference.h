@@ -19,7 +19,8 @@ struct Difference {
   Message text = Message::verbatim("");
   Footprint reads = {};  // of the tables and keys that differ
   std::vector<Part> parts = {};
-  bool is_in_successes = false;  // Its parts are then what the requests too many have written.
+  bool leaves_serial_state = false;  // Only the replies are wrong.
+  bool is_in_successes = false;      // Its parts are then what the requests too many have written.
 };
 
 }  // namespace seckill::racing

@@ -47,6 +47,10 @@ std::optional<double> number_read_from(const CallResult& result, const std::stri
 
 std::set<std::string> changed_columns_in(const Judged& judged) {
   std::set<std::string> names;
+  for (const auto& [kind, name] : judged.unlike_serial.parts) {
+    if (kind == Difference::Part::Kind::column)
+      names.insert(lower(name.substr(name.rfind('.') + 1)));
+  }
   for (const auto& [table, rows] : judged.outcome.tables) {
     for (std::size_t column = 0; column < rows.removed.columns.size(); ++column) {
       const auto is_gone = [&, &added = rows.added.rows](const auto& old) {
@@ -64,6 +68,7 @@ std::set<std::string> changed_columns_in(const Judged& judged) {
 std::optional<Judged> Explainer::serial_failure(const Judged& judged, Finding finding) {
   if (finding == Finding::not_serial || finding == Finding::race_error) return std::nullopt;
   auto lineup = Lineup::all_of(race_);
+  lineup.is_on_one_node = judged.lineup.is_on_one_node;
   auto order = lineup.requests;
   std::set<std::vector<std::string>> tried;
   do {

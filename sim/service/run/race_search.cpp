@@ -44,7 +44,7 @@ std::optional<Message> RaceSearch::cover(BoundedSearch& search, const Lineup& li
       (is_deep && context_.running.roster().has_second_copy() ? time_for_addition() : Duration{});
   std::optional<Message> obstacle;
   search.cover(bounds, [&](Strategy& strategy, bool is_own) -> std::optional<ScheduleLog> {
-    if (run_.spent() > time_limit) obstacle = Message("reason.time-limit");
+    if (run_.spent() > time_limit || !has_time()) obstacle = Message("reason.time-limit");
     if (steady_now() - began > wall_limit) obstacle = Message("reason.share-of-time");
     if (run_.has_found_enough(known)) obstacle = stopped();
     if (obstacle) return std::nullopt;
@@ -69,12 +69,13 @@ bool RaceSearch::search(int bound) {
   const auto& options = context_.options;
   const BoundedSearch::Bounds bounds{
       .preemptions = bound, .shard = options.shard, .shards = options.shards};
-  const auto limit = addition_.empty() ? Duration::max() : time_for_addition();
+  const auto limit = depth_.addition.empty() ? Duration::max() : time_for_addition();
   auto obstacle = cover(main_, Lineup::all_of(run_.race), bounds, limit);
   // A timer that we do not know yet makes schedules differ, and so do names that we cannot follow.
   const bool is_unsteady =
       (main_.obstacle() && main_.obstacle()->trouble == Trouble::none) || main_.is_approximate();
-  if (is_unsteady && run_.stage.restores() && goes_on() && run_.spent() < options.time_limit) {
+  if (is_unsteady && run_.stage.restores() && goes_on() && run_.spent() < options.time_limit &&
+      has_time()) {
     const bool has_new_timer = listen_for(context_, 11s, true);
     if (has_new_timer || std::exchange(reduces_, false)) {
       main_ = BoundedSearch(reduces_);
@@ -85,11 +86,13 @@ bool RaceSearch::search(int bound) {
     run_.report.preemptions = bound;
     run_.report.exhaustive = bound == options.preemptions;
   } else if (obstacle != stopped()) {
+    const int finished =
+        std::max(run_.report.preemptions, depth_.look == Depth::Look::second ? 1 : -1);
     context_.gaps.push_back({Gap::Kind::unfinished,
                              Message("doubt.search-unfinished", {{"race", run_.race.name},
                                                                  {"bound", preemptions_text(bound)},
                                                                  {"why", *obstacle}}),
-                             addition_, run_.report.preemptions});
+                             depth_.addition, finished});
   }
   return !obstacle;
 }
@@ -112,7 +115,7 @@ void RaceSearch::seek_witness() {
       {Gap::Kind::no_witness,
        Message("doubt.no-witness",
                {{"race", run_.race.name}, {"inner", pair->second + 1}, {"outer", pair->first + 1}}),
-       addition_});
+       depth_.addition});
 }
 
 // A few random schedules, which the reduction has not chosen, must give results that the search has
@@ -165,7 +168,7 @@ void RaceSearch::search_on_one_node() {
   const int bound = std::min(1, options.preemptions);
   const auto obstacle = cover(
       search, lineup, {.preemptions = bound, .shard = options.shard, .shards = options.shards},
-      context_.keeps_memory || !addition_.empty() ? time_for_addition() : Duration::max());
+      context_.keeps_memory || !depth_.addition.empty() ? time_for_addition() : Duration::max());
   if (obstacle && obstacle != stopped()) {
     context_.leave_out("same-node-races", Message("note.one-node-unfinished",
                                                   {{"race", run_.race.name}, {"why", *obstacle}}));
@@ -235,8 +238,22 @@ void RaceSearch::note_limits() {
       {Gap::Kind::not_run, Message("doubt.nothing-compared", {{"ignored", left_out}})});
 }
 
-void RaceSearch::search_all(int preemptions) {
+void RaceSearch::add_searches() {
+  if (goes_on() && depth_.addition.empty()) let_rival_give_up();
+  if (goes_on() && depth_.addition.empty() && context_.options.shard == 0) search_with_timers();
+  const bool has_second_copy = context_.running.roster().has_second_copy();
+  if (has_second_copy && goes_on()) {
+    search_on_one_node();
+  } else if (has_second_copy || run_.report.preemptions < 1) {
+    context_.leave_out("same-node-races");
+  }
+}
+
+void RaceSearch::search_all() {
   const auto& options = context_.options;
+  // Restarts are slow, and one preemption is enough for a pass.
+  const int preemptions =
+      context_.keeps_memory ? std::min(1, depth_.preemptions) : depth_.preemptions;
   const auto deepen = [&] {
     // Past a few preemptions, little is gained by trying the schedules with fewer first.
     for (int bound = std::min(1, preemptions); search(bound) && bound < preemptions && goes_on();)
@@ -245,7 +262,7 @@ void RaceSearch::search_all(int preemptions) {
   const auto began = steady_now();
   deepen();
   run_.report.search_time = steady_now() - began;
-  if (reduces_ && goes_on() && !context_.keeps_memory && options.shards == 1 &&
+  if (reduces_ && goes_on() && !context_.keeps_memory && options.shards == 1 && has_time() &&
       !check_reduction()) {
     context_.note(Message("note.reduction-failed", {{"race", run_.race.name}}));
     reduces_ = false;
@@ -260,14 +277,7 @@ void RaceSearch::search_all(int preemptions) {
   if (preemptions == options.preemptions || run_.report.all_orders)
     run_.report.exhaustive = run_.report.exhaustive || run_.report.all_orders;
   seek_witness();
-  if (goes_on() && addition_.empty()) let_rival_give_up();
-  if (goes_on() && addition_.empty() && options.shard == 0) search_with_timers();
-  const bool has_second_copy = context_.running.roster().has_second_copy();
-  if (has_second_copy && goes_on()) {
-    search_on_one_node();
-  } else if (has_second_copy || run_.report.preemptions < 1) {
-    context_.leave_out("same-node-races");
-  }
+  if (depth_.look != Depth::Look::first) add_searches();
   run_.compare_waiting();
   if (!run_.findings.has_violation()) run_.check_state();
   note_limits();

@@ -5,18 +5,27 @@
 
 namespace seckill::racing {
 
+// How far a race is searched.
+struct Depth {
+  int preemptions = 0;
+  std::string addition = {};  // names the race in `not_checked`, if nobody has asked for it
+  // A first look is only the main search. It leaves the other searches, and the faults, to a
+  // second.
+  enum class Look : std::uint8_t { only, first, second } look = Look::only;
+  Duration deadline = Duration::max();  // Restarts and real waits do not put it off.
+};
+
 // The searches of one race.
 class RaceSearch {
  public:
-  // `addition` names the race in `not_checked` if nobody has asked for it. It is otherwise empty.
-  RaceSearch(RaceRun& run, std::string addition = {})
+  RaceSearch(RaceRun& run, Depth depth = {})
       : run_(run),
         context_(run.context),
-        addition_(std::move(addition)),
+        depth_(std::move(depth)),
         main_(context_.options.reduces) {}
 
-  // The main search up to this bound, a witness, and the searches that we add.
-  void search_all(int preemptions);
+  // The main search, a witness, and the searches that we add.
+  void search_all();
   // Covers the main search's schedules with at most this many preemptions. Returns whether it
   // could.
   bool search(int bound);
@@ -31,18 +40,20 @@ class RaceSearch {
                                const BoundedSearch::Bounds& bounds,
                                Duration wall_limit = Duration::max());
   bool check_reduction();
+  void add_searches();
   void let_rival_give_up();
   void search_on_one_node();
   void search_with_timers();
   void search_with_timer(std::size_t timer, Lineup lineup, int preemptions);
   void note_limits();
   bool goes_on() const;
+  bool has_time() const { return steady_now() < depth_.deadline; }
   // For a search that we add, if it has three requests, or needs restarts, or waits for a timer.
   Duration time_for_addition() const { return context_.options.time_limit / 6; }
 
   RaceRun& run_;
   Context& context_;
-  std::string addition_;
+  Depth depth_;
   BoundedSearch main_;
   bool reduces_ = context_.options.reduces;
   std::size_t longest_schedule_ = 0;

@@ -31,7 +31,7 @@ std::optional<Judged> ScheduleJudge::attempt(const Lineup& lineup, Strategy& str
     return std::ranges::all_of(judged.audit.found,
                                [](const auto& row) { return is_warning(row.first); });
   };
-  if (!log.has_fault()) judged.outcome = serial_->outcome_of(judged.ran, lineup.requests);
+  if (!log.has_fault()) judged.outcome = serial_->outcome_of(judged.ran, lineup);
   if (is_clean()) send_one_more_buyer(judged, summary);
   // Where a rule is broken, that says more. A fault may rightly give what no serial run does.
   judged.awaits_comparison = is_clean() && !log.has_fault();
@@ -43,7 +43,6 @@ std::optional<Judged> ScheduleJudge::attempt(const Lineup& lineup, Strategy& str
 
 void ScheduleJudge::compare_with_serial_runs(Judged& judged) {
   if (!std::exchange(judged.awaits_comparison, false)) return;
-  const auto& requests = judged.lineup.requests;
   RunSummary summary{.max_lockout = context_.sale.max_lockout};
   if (auto difference = serial_->difference_of(judged.outcome)) {
     const bool gets_hint = !race_.is_discovered();  // `discover` prints the very line.
@@ -53,8 +52,9 @@ void ScheduleJudge::compare_with_serial_runs(Judged& judged) {
     judged.unlike_serial = std::move(*difference);
   }
   // A request that we have kept waiting until it gave up may well fail.
-  if (const auto error =
-          judged.lineup.outwaits_rival ? std::nullopt : serial_->new_error_in(judged.ran, requests))
+  if (const auto error = judged.lineup.outwaits_rival
+                             ? std::nullopt
+                             : serial_->new_error_in(judged.ran, judged.lineup))
     judged.details[Finding::race_error] = {*error};
   for (const auto& [finding, texts] : judged.details)
     summary.found_by_driver[std::string(name_of(finding))] = 1;

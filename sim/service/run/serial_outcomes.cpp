@@ -55,18 +55,23 @@ std::vector<std::size_t> differing_columns(const Rows& one, const Rows& other) {
 SerialOutcomes::SerialOutcomes(Context& context, RaceStage& stage, const Race& race)
     : context_(context), stage_(stage), race_(race), serial_(1), keys_(context.service, race) {}
 
-void SerialOutcomes::run_remaining() {
+void SerialOutcomes::run_remaining(bool on_one_node) {
   std::vector<std::vector<int>> orders;
   add_orders(orders, {}, static_cast<int>(race_.requests.size()));
   for (const auto& order : orders) {
-    if (std::ranges::count(serial_, order, [](const auto& one) { return one.first; }) > 0) continue;
-    context_.listener.progress(std::ssize(serial_), std::ssize(orders),
+    const auto is_it = [&](const auto& one) {
+      return one.first == order && one.second.was_on_one_node == on_one_node;
+    };
+    if (order.empty() || std::ranges::any_of(serial_, is_it)) continue;
+    context_.listener.progress(&order - orders.data(), std::ssize(orders),
                                "serial runs of " + race_.name);
-    if (const auto ran = stage_.run_serially(race_, {order})) add(*ran, order);
+    const Lineup lineup{.requests = order, .is_on_one_node = on_one_node};
+    if (const auto ran = stage_.run_serially(race_, lineup)) add(*ran, lineup);
   }
 }
 
-void SerialOutcomes::add(const RanSchedule& ran, const std::vector<int>& requests) {
+void SerialOutcomes::add(const RanSchedule& ran, const Lineup& lineup) {
+  const auto& requests = lineup.requests;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const auto& response = ran.responses[i];
     if (is_server_error(ran, i)) failing_.insert(requests[i]);
@@ -87,13 +92,15 @@ void SerialOutcomes::add(const RanSchedule& ran, const std::vector<int>& request
     const auto& key = call->keys.front().key;
     if (!start->has(key.first, key.second)) counters_.insert(key);
   }
-  serial_.emplace_back(requests, outcome_of(ran, requests));
+  serial_.emplace_back(requests, outcome_of(ran, lineup));
   first_runs_ended_ = steady_now();
 }
 
 SerialOutcomes::Outcome SerialOutcomes::outcome_of(const RanSchedule& ran,
-                                                   const std::vector<int>& requests) const {
+                                                   const Lineup& lineup) const {
+  const auto& requests = lineup.requests;
   Outcome outcome;
+  outcome.was_on_one_node = lineup.is_on_one_node;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (ran.succeeded(i)) outcome.successes.insert(requests[i]);
     if (!race_.is_discovered()) continue;
@@ -181,38 +188,47 @@ std::vector<std::string> SerialOutcomes::varying_columns() const {
 }
 
 bool SerialOutcomes::compares_no_change() {
-  return std::ranges::all_of(serial_, [&](const auto& one) {
-    return one.second.stub_calls.empty() && differing_tables(one.second, {}).empty() &&
-           keys_.differing(one.second.keys, {}).empty();
-  });
+  return std::ranges::all_of(serial_,
+                             [&](const auto& one) { return has_same_state(one.second, {}); });
 }
 
-// Runs each serial order again, with every counter moved on. A column that then differs holds a
-// time, a generated id, a reference to one, or something random.
+bool SerialOutcomes::has_same_state(const Outcome& one, const Outcome& other) {
+  return one.stub_calls == other.stub_calls && differing_tables(one, other).empty() &&
+         keys_.differing(one.keys, other.keys).empty();
+}
+
+// A column that differs when a serial order runs again holds a time, a generated id, a reference to
+// one, something random, or the name of the consumer that happened to get the work.
 void SerialOutcomes::find_generated_columns() {
-  constexpr std::int64_t step = 1000;
-  std::set<std::vector<int>> done;
+  std::set<std::pair<std::vector<int>, bool>> done;
   for (const auto& [order, first] : std::vector(serial_)) {
-    if (!done.insert(order).second || order.empty()) continue;
-    // A counter in Redis may be a limit and not an id. Moving it on then changes who succeeds.
-    for (const bool moves_redis_counters : {true, false}) {
-      stage_.before_next_schedule = [&] {
-        context_.state.with_remembered_tables(
-            [](SqlSnapshot& tables) { tables.advance_counters(step); });
-        for (const auto& [database, key] :
-             moves_redis_counters ? counters_ : std::set<RedisKey>{}) {
-          context_.running.redis().admin(database).demand({"SET", key, std::to_string(step)});
-        }
-      };
-      const auto ran = stage_.run_serially(race_, {order});
-      if (!ran) break;
-      const auto again = outcome_of(*ran, order);
-      if (again.successes != first.successes && moves_redis_counters) continue;
-      note_differences(first, again);
-      keys_.note_differences(first.keys, again.keys);
-      serial_.emplace_back(order, again);
-      break;
-    }
+    if (order.empty() || !done.emplace(order, first.was_on_one_node).second) continue;
+    run_again(order, first);
+    // Consumers take turns, so another gets the very next piece of work.
+    if (context_.has_consumers && order.size() == 1) run_again(order, first);
+  }
+}
+
+// Every counter is moved on first. One in Redis may be a limit and not an id. Moving it on then
+// changes who succeeds.
+void SerialOutcomes::run_again(const std::vector<int>& order, const Outcome& first) {
+  constexpr std::int64_t step = 1000;
+  const Lineup lineup{.requests = order, .is_on_one_node = first.was_on_one_node};
+  for (const bool moves_redis_counters : {true, false}) {
+    stage_.before_next_schedule = [&] {
+      context_.state.with_remembered_tables(
+          [](SqlSnapshot& tables) { tables.advance_counters(step); });
+      for (const auto& [database, key] : moves_redis_counters ? counters_ : std::set<RedisKey>{})
+        context_.running.redis().admin(database).demand({"SET", key, std::to_string(step)});
+    };
+    const auto ran = stage_.run_serially(race_, lineup);
+    if (!ran) return;
+    const auto again = outcome_of(*ran, lineup);
+    if (again.successes != first.successes && moves_redis_counters) continue;
+    note_differences(first, again);
+    keys_.note_differences(first.keys, again.keys);
+    serial_.emplace_back(order, again);
+    return;
   }
 }
 
@@ -295,6 +311,10 @@ std::optional<Difference> SerialOutcomes::compare(const Outcome& outcome) {
   if (!outcome.writes.empty()) nearest.parts = outcome.writes.rbegin()->second;
   if (outcome.writes.size() > 1 && outcome.successes.size() > 1)
     nearest.text = Message("detail.both-wrote", {{"who", lanes_of(outcome.successes)}});
+  nearest.leaves_serial_state =
+      race_.is_discovered() && std::ranges::any_of(serial_, [&](const auto& one) {
+        return has_same_state(outcome, one.second);
+      });
   auto fewest = std::numeric_limits<std::size_t>::max();
   for (const auto& [order, serial] : serial_) {
     if (!has_same_successes(outcome, serial)) continue;
@@ -328,11 +348,11 @@ std::optional<Difference> SerialOutcomes::compare(const Outcome& outcome) {
   return nearest;
 }
 
-std::optional<Message> SerialOutcomes::new_error_in(const RanSchedule& ran,
-                                                    const std::vector<int>& requests) {
+std::optional<Message> SerialOutcomes::new_error_in(const RanSchedule& ran, const Lineup& lineup) {
+  const auto& requests = lineup.requests;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (!is_server_error(ran, i) || failing_.contains(requests[i])) continue;
-    run_remaining();
+    run_remaining(lineup.is_on_one_node);
     if (!failing_.contains(requests[i]))
       return Message("detail.got", {{"who", lanes_of({requests[i]})},
                                     {"reply", context_.running.describe(ran.responses[i])}});
@@ -341,7 +361,8 @@ std::optional<Message> SerialOutcomes::new_error_in(const RanSchedule& ran,
 }
 
 std::optional<Difference> SerialOutcomes::difference_of(const Outcome& outcome) {
-  if (compare(outcome) && !has_run_again_ && !has_waited_) run_remaining();
+  // Each order runs once, whatever the number of schedules that ask for it.
+  if (compare(outcome)) run_remaining(outcome.was_on_one_node);
   // Most generated values differ at once. A time in whole seconds shows only after a wait, which is
   // not spared where this check is the only rule and must say what it could not compare.
   if (compare(outcome) && !has_no_rule(context_.service) && !std::exchange(has_run_again_, true))

@@ -8,10 +8,12 @@ namespace seckill::racing {
 
 // The check that needs no rule from the user. A schedule is fine if some of its requests, run one
 // at a time in some order, give the same successes, rows, Redis values and calls to stubs. So a
-// refusal such as "busy" is no fault, provided that it left nothing behind.
+// refusal such as "busy" is no fault, provided that it left nothing behind. A result may depend on
+// the node that serves a request, so those runs use the nodes that the schedule did.
 class SerialOutcomes {
  public:
   struct Outcome {
+    bool was_on_one_node = false;
     std::set<int> successes;
     std::map<std::string, SqlSnapshot::ChangedRows> tables;
     KeyValues::Changes keys;
@@ -25,9 +27,9 @@ class SerialOutcomes {
   SerialOutcomes(Context& context, RaceStage& stage, const Race& race);
 
   // Takes in a schedule that has just run these requests one at a time.
-  void add(const RanSchedule& ran, const std::vector<int>& requests);
+  void add(const RanSchedule& ran, const Lineup& lineup);
   // Runs the orders that have not been added. Most races never need them.
-  void run_remaining();
+  void run_remaining(bool on_one_node = false);
 
   bool any_succeeds() const;
   // Describes a request that never reached the service's work, as with a slip in its path.
@@ -38,12 +40,12 @@ class SerialOutcomes {
   // Whether the requests changed nothing but columns that are left out.
   bool compares_no_change();
   // Of the schedule that has just run.
-  Outcome outcome_of(const RanSchedule& ran, const std::vector<int>& requests) const;
+  Outcome outcome_of(const RanSchedule& ran, const Lineup& lineup) const;
   // Nothing if a serial run has this outcome; otherwise how it differs from the nearest. It may run
   // more schedules, and so change the state.
   std::optional<Difference> difference_of(const Outcome& outcome);
   // Describes a server error that its request gets in no serial run. It may run more schedules too.
-  std::optional<Message> new_error_in(const RanSchedule& ran, const std::vector<int>& requests);
+  std::optional<Message> new_error_in(const RanSchedule& ran, const Lineup& lineup);
 
  private:
   using Columns = std::set<std::pair<std::string, std::string>>;  // a table and a column
@@ -51,12 +53,14 @@ class SerialOutcomes {
 
   Footprint reads_of(const std::string& table) const;
   void find_generated_columns();
+  void run_again(const std::vector<int>& order, const Outcome& first);
   void note_differences(const Outcome& one, const Outcome& other);
   bool is_ignored(const std::string& table, const SqlRows::Column& column) const;
   void add_rows(Rows& rows, const std::string& table, const SqlRows& more) const;
   std::vector<Difference::Part> differing_tables(const Outcome& one, const Outcome& other);
   std::vector<Difference::Part> writes_of(const ScheduleLog& log, int request) const;
   bool leaves_out(const std::string& table) const;
+  bool has_same_state(const Outcome& one, const Outcome& other);
   bool has_same_successes(const Outcome& raced, const Outcome& serial) const;
   std::optional<Difference> compare(const Outcome& outcome);
 

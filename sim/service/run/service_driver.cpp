@@ -85,7 +85,7 @@ class NamedRaces {
     const std::string addition = is_brief(race) && !is_named(race) ? race.name : "";
     const int preemptions =
         is_brief(race) ? std::min(1, options_.preemptions) : options_.preemptions;
-    if (const auto obstacle = run_.search(race, preemptions, addition, report_, run_.summary);
+    if (const auto obstacle = run_.search(race, {preemptions, addition}, report_, run_.summary);
         obstacle)
       context_.gaps.push_back(
           {Gap::Kind::not_run,

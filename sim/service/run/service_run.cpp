@@ -34,8 +34,7 @@ void ServiceRun::conduct(const std::function<void()>& work) {
   }
 }
 
-std::optional<Message> ServiceRun::search(const Race& race, int preemptions,
-                                          const std::string& addition, ServiceReport& into,
+std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, ServiceReport& into,
                                           RunSummary& its_summary) {
   while (true) {
     const auto began = steady_now();
@@ -44,7 +43,7 @@ std::optional<Message> ServiceRun::search(const Race& race, int preemptions,
     RaceRun run(context, stage, race);
     std::optional<Message> obstacle;
     try {
-      obstacle = search_once(run, preemptions, addition);
+      obstacle = search_once(run, depth);
       report.search_time += steady_now() - began;
       run.findings.explain(into, replay ? 1 : run.report.preemptions);
       if (!run.findings.has_violation() && !obstacle)
@@ -80,7 +79,7 @@ std::optional<Message> ServiceRun::rehearse(RaceRun& run, std::vector<RanSchedul
     all.linger = context.linger;
   if (const auto ran = stage.run_serially(race, all)) {
     run.warm_up.check_ok_rule(lone, *ran);
-    serial.add(*ran, all.requests);
+    serial.add(*ran, all);
   }
   if (!serial.any_succeeds() || serial.broken_request()) serial.run_remaining();
   if (!serial.any_succeeds()) {
@@ -94,8 +93,7 @@ std::optional<Message> ServiceRun::rehearse(RaceRun& run, std::vector<RanSchedul
   return serial.broken_request();
 }
 
-std::optional<Message> ServiceRun::search_once(RaceRun& run, int preemptions,
-                                               const std::string& addition) {
+std::optional<Message> ServiceRun::search_once(RaceRun& run, const Depth& depth) {
   std::vector<RanSchedule> lone;
   if (auto obstacle = rehearse(run, lone); obstacle) return obstacle;
   learn_locks(run, lone);
@@ -104,12 +102,11 @@ std::optional<Message> ServiceRun::search_once(RaceRun& run, int preemptions,
     return std::nullopt;
   }
   run.start_clock();
-  RaceSearch search(run, addition);
-  // Restarts are slow, and one preemption is enough for a pass.
-  search.search_all(context.keeps_memory ? std::min(1, preemptions) : preemptions);
+  RaceSearch search(run, depth);
+  search.search_all();
   try_the_unlocks(run);
   for (auto& tally : context.faults) {
-    if (addition.empty()) try_fault(run, search, tally);
+    if (depth.addition.empty() && depth.look != Depth::Look::first) try_fault(run, search, tally);
   }
   return std::nullopt;
 }

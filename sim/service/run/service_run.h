@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/service/run/race_run.h"
+#include "sim/service/run/race_search.h"
 
 namespace seckill::racing {
 
@@ -14,10 +14,10 @@ class ServiceRun {
   // Starts the service and does the work. If that is inconclusive or interrupted, the report says
   // so, and has what was found until then.
   void conduct(const std::function<void()>& work);
-  // Runs a race's requests alone, searches their orders up to this bound, and tries its faults.
-  // Returns why it could not; empty if it could. `addition` is as RaceSearch takes it.
-  std::optional<Message> search(const Race& race, int preemptions, const std::string& addition,
-                                ServiceReport& into, RunSummary& its_summary);
+  // Runs a race's requests alone, searches their orders, and tries its faults. Returns why it could
+  // not; empty if it could.
+  std::optional<Message> search(const Race& race, const Depth& depth, ServiceReport& into,
+                                RunSummary& its_summary);
   ServiceReport finish();
 
   const std::optional<ServiceTrace>& replay;
@@ -31,7 +31,7 @@ class ServiceRun {
   RunSummary summary;
 
  private:
-  std::optional<Message> search_once(RaceRun& run, int preemptions, const std::string& addition);
+  std::optional<Message> search_once(RaceRun& run, const Depth& depth);
   std::optional<Message> rehearse(RaceRun& run, std::vector<RanSchedule>& lone);
   Message refusal_in(const RanSchedule& lone) const;
 

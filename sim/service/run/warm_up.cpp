@@ -1,5 +1,6 @@
 #include "sim/service/run/warm_up.h"
 
+#include "sim/history/log.h"
 #include "sim/service/stores/key_names.h"
 
 namespace seckill::racing {
@@ -139,7 +140,7 @@ std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
     ran->entrants.front().spec = &own;
     if (spec.user == own.user) {
       results_.try_emplace(request, result_of(*ran));
-      if (serial) serial->add(*ran, {request});
+      if (serial) serial->add(*ran, {.requests = {request}});
     }
     if ((is_first || !race_.stock) && !race_.is_discovered()) check_set_up(*ran, lone);
     lone.push_back(std::move(*ran));
@@ -185,7 +186,10 @@ bool WarmUp::repeats_itself() {
     const bool is_twin = kind_of(spec) == kind_of(race_.requests.front()) &&
                          spec.user == race_.requests.front().user;
     const auto result = result_of(*ran);
-    if (results_.try_emplace(is_twin ? 0 : request, result).first->second != result) return false;
+    const auto& first = results_.try_emplace(is_twin ? 0 : request, result).first->second;
+    if (first == result) continue;
+    log_remark([&] { return fmt::format("alone it gave {}; and then {}", first, result); });
+    return false;
   }
   return true;
 }

@@ -49,6 +49,11 @@ bool label_named_lock(SqlWords words, StoreCall& call) {
 void label_select(SqlWords words, StoreCall& call) {
   call.access = Access::read;
   call.effect.table = name_at(after(words, "from"));
+  // What it selects from may be a query in brackets.
+  for (auto inner = after(words, "from"); call.effect.table.empty() && !inner.empty();
+       inner = inner.subspan(1)) {
+    if (inner.front().text == "from") call.effect.table = name_at(inner.subspan(1));
+  }
   if (label_named_lock(words, call)) return;
   const auto locking = after(words, "for");
   if (has(locking, "update") || has(locking, "share") || has(after(words, "lock"), "share")) {
