@@ -165,6 +165,8 @@ CAUSE_CASES = [
 ]
 # The advice for these names no one change.
 OPEN_CAUSE_CASES = [
+    ("locks_no_row", 'sql = "select count(*) from orders"\nequals = 1', "",
+     "invariant no-shared-lock check-not-covered lock-or-constraint", None),
     ("writes_two_rows_apart", "", "",
      "not-serial order-of-calls order-of-calls read-marked-calls", None),
     ("writes_both_stores", f'redis = "GET spent"\nequals = {{ sql = "select 200 - ({TOTAL})" }}\n'
@@ -227,6 +229,7 @@ JOB_CASES = [
      "duplicate-order done-twice published-again skip-known-message"),
     ("bullmq", "", "", ""),
     ("bullmq", "lost_update", "", f"stock-surplus {LOST_UPDATE}"),
+    ("bullmq", "ticking", "--preemptions 0", ""),
     ("celery", "", "", ""),
     ("celery", "lost_update", "", f"stock-surplus {LOST_UPDATE}"),
     ("publish", "", "", ""),

@@ -42,7 +42,8 @@ void mark_all(const Marker& marker, std::vector<Submission>& all) {
     const auto has_ended = [](const auto& row) { return row.second.ending().has_value(); };
     poll_until(std::chrono::milliseconds(200),
                [&] { return std::ranges::any_of(working, has_ended); });
-    progress.show(static_cast<std::int64_t>(next - working.size()), std::ssize(all), "files");
+    progress.show(static_cast<std::int64_t>(next - working.size()), std::ssize(all),
+                  say("progress.files"));
     const auto ended = std::ranges::find_if(working, has_ended);
     if (ended == working.end()) continue;
     auto& submission = all[ended->first];

@@ -80,7 +80,7 @@ std::vector<std::pair<Result, ResultWriter::Files>> explore_all(const std::vecto
   for (auto& worker : workers) {
     while (worker.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
       progress.show(static_cast<std::int64_t>(std::min(next.load(), plans.size())),
-                    std::ssize(plans), "cells begun");
+                    std::ssize(plans), say("progress.cells-begun"));
     }
     worker.get();
   }
@@ -146,7 +146,7 @@ Matrix search_matrix(const Settings& settings, bool live, ResultWriter::Files& t
   ProgressLine progress;
   Matrix matrix;
   for (const auto& plan : plans) {
-    progress.show(std::ssize(matrix), std::ssize(plans), "cells confirmed");
+    progress.show(std::ssize(matrix), std::ssize(plans), say("progress.cells-confirmed"));
     auto& [result, its_traces] = searches.at(matrix.size());
     const auto fault = plan.sale.faults.empty() ? "none" : name_of(plan.sale.faults.front().kind);
     auto& cell = matrix.emplace_back(MatrixCell{plan.sale.lock->name, fault, std::move(result)});

@@ -12,8 +12,9 @@ Settings settings_of(const Invocation& invocation) {
 
 std::pair<Result, RunRecord> run_sale(const Plan& plan, Excerpts excerpts) {
   ProgressLine progress;
-  auto record = run_live(plan.sale, plan.redis,
-                         [&](int done, int all) { progress.show(done, all, "requests"); });
+  auto record = run_live(plan.sale, plan.redis, [&](int done, int all) {
+    progress.show(done, all, say("progress.requests"));
+  });
   auto result = judge(record, plan.expectation, excerpts, &plan);
   result.source = "seckill-sim run";
   result.title = plan.title;

@@ -32,11 +32,18 @@ std::vector<std::string> ignore_lines_of(const std::vector<Part>& parts) {
   return lines;
 }
 
+// No such line silences a server error.
+std::vector<std::string> ignore_lines_of(const Counterexample& example) {
+  return ignore_lines_of(example.trace.finding == Finding::not_serial ? example.unlike_serial.parts
+                                                                      : std::vector<Part>{});
+}
+
 std::string table_of(const Race& race) {
   auto text = fmt::format("[[race]]\nname = {}\nrequests = [\n", toml_string(race.name));
   for (const auto& request : race.requests) {
     text += fmt::format("  {{ user = {}, method = {}, path = {}", request.user,
                         toml_string(request.method), toml_string(request.path));
+    if (!request.to.empty()) text += ", to = " + toml_string(request.to);
     std::vector<std::string> headers;
     headers.reserve(request.headers.size());
     for (const auto& [name, value] : request.headers)
@@ -62,7 +69,7 @@ std::string text_of_discovery(const Discovery& discovery, bool has_timeline) {
     if (call.is_deciding && !call.source.empty() && text.find(call.source) == std::string::npos)
       text += "\n" + say("fact.source", {{"source", call.source}});
   }
-  for (const auto& line : ignore_lines_of(example.unlike_serial.parts))
+  for (const auto& line : ignore_lines_of(example))
     text += "\n" + say("fact.to-ignore", {{"line", line}});
   for (const auto& line : ignore_lines_of(discovery.other_parts)) {
     if (text.find(line) == std::string::npos)
@@ -105,7 +112,7 @@ Json json_of(std::span<const Discovery> discoveries) {
                     {"cause", example.cause.id},
                     {"why", example.cause.why.english()},
                     {"deciding_calls", calls},
-                    {"ignore", ignore_lines_of(example.unlike_serial.parts)},
+                    {"ignore", ignore_lines_of(example)},
                     {"also_differs", ignore_lines_of(discovery.other_parts)},
                     {"table", table_of(discovery.race)}});
   }

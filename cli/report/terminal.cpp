@@ -1,5 +1,7 @@
 #include "cli/report/terminal.h"
 
+#include "store/base/messages.h"
+
 #include <unistd.h>
 
 #include "store/base/error.h"
@@ -68,7 +70,8 @@ ProgressLine::~ProgressLine() {
 }
 
 void ProgressLine::show(std::int64_t done, std::int64_t all, std::string_view what) {
-  const auto count = all > 0 ? fmt::format("{} of {} ", done, all) : fmt::format("{} ", done);
+  const auto count =
+      all > 0 ? say("progress.count", {{"done", done}, {"all", all}}) : fmt::format("{} ", done);
   text_ = (done + all > 0 ? count : "") + std::string(what);
   if (steady_now() < next_ || isatty(STDERR_FILENO) == 0) return;
   next_ = steady_now() + 200ms;

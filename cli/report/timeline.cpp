@@ -12,6 +12,7 @@ namespace {
 
 constexpr int time_width = 4;
 constexpr int redis_width = 9;
+constexpr int narrowest_lane = 9;
 
 class TimelineTable {
  public:
@@ -82,10 +83,13 @@ std::string time_text(Duration since) {
 
 Timeline Timeline::of(const Story& story, int width) {
   if (story.lanes.empty()) return {};
-  TimelineTable table(story.lanes.size(), width, shows_locks(story));
   std::vector<std::string> names;
   names.reserve(story.lanes.size());
   for (const auto& lane : story.lanes) names.push_back(caption_of(story, lane));
+  // If there is no room for a column each, they share one, and each row names its lane.
+  const bool is_crowded = std::ssize(names) * narrowest_lane > width - time_width;
+  if (is_crowded) names = {fmt::to_string(fmt::join(names, "; "))};
+  TimelineTable table(names.size(), width, shows_locks(story));
   table.add("ms", names, say("timeline.redis-column", {{"store", lock_store_of(story)}}),
             Colour::bold);
   table.rule();
@@ -102,18 +106,20 @@ Timeline Timeline::of(const Story& story, int width) {
     return std::exchange(last, now) == now ? "" : now;
   };
   for (const auto& frame : story.frames) {
+    const auto lane = static_cast<std::size_t>(std::max(0, frame.lane));
     if (auto caption = caption_of(story, frame); !caption.empty()) {
       const bool is_deciding = frame.call && frame.call->is_deciding;
+      if (is_crowded && !is_aside(frame))
+        caption.insert(0, fmt::format("[{}] ", caption_of(story, story.lanes.at(lane))));
       if (is_deciding) caption.insert(0, ">> ");
-      std::vector<std::string> cells(is_aside(frame) ? 1 : story.lanes.size());
-      cells.at(is_aside(frame) ? 0 : static_cast<std::size_t>(frame.lane)) =
-          is_aside(frame) ? "~~ " + caption : caption;
+      std::vector<std::string> cells(is_aside(frame) ? 1 : names.size());
+      cells.at(cells.size() == 1 ? 0 : lane) = is_aside(frame) ? "~~ " + caption : caption;
       table.add(if_new(time, time_text(frame.event.at - story.frames.front().event.at)), cells,
                 if_new(redis, redis_caption_of(story, frame)),
                 is_aside(frame) ? std::optional(Colour::yellow) : std::nullopt);
     }
     if (frame.call && !frame.call->source.empty())
-      table.add_under(static_cast<std::size_t>(std::max(0, frame.lane)),
+      table.add_under(is_crowded ? 0 : lane,
                       say("timeline.source", {{"source", frame.call->source}}));
     for (const auto& marker : frame.wrong) {
       const auto finding = marker.finding;

@@ -9,7 +9,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from harness import ROOT
-from service_cases import SYSTEM, set_up
+from service_cases import SYSTEM, set_up, set_up_jobs
 
 USE_BANK = "-- /usr/bin/python3 use_bank.py"
 LOGINS = """
@@ -110,6 +110,16 @@ def test_pairs_that_were_not_tried_in_time_are_named_and_are_no_pass(sim):
     set_up(sim, "postgres")
     result = discover(sim, f"--time-limit 20ms {USE_BANK}", env={"FORM": "right"}, code=3)
     assert "GET /home + GET /home" in result["untried_pairs"]
+
+
+def test_a_further_http_service_is_recorded_at_its_own_address(sim):
+    env = set_up_jobs(sim, "http", "lost_update")
+    sim.write("use.py", "import os, urllib.request as u\n"
+              "for n in 1, 2: u.urlopen(os.environ['WORKER_URL'] + f'/{n}/{n}', b'')")
+    done = sim("discover jobs.toml --json --preemptions 1 -- /usr/bin/python3 use.py", env=env)
+    finding, = json.loads(done.stdout)["findings"]
+    assert finding["cause"] == "lost-update"
+    assert tomllib.loads(finding["table"])["race"][0]["requests"][0]["to"] == "worker"
 
 
 def test_on_a_terminal_it_records_until_enter(sim):

@@ -110,6 +110,15 @@ def test_a_job_that_its_queue_will_take_up_later_is_not_called_lost(sim):
     assert result["verdict"] == "inconclusive" and "bull:orders:active" in result["doubts"][0]
 
 
+def test_copies_that_each_get_the_message_are_named_and_share_one_column(sim):
+    env = set_up_jobs(sim, "amqplib", "own_queues")
+    file = sim.folder / "jobs.toml"
+    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 4'))
+    text = sim("service jobs.toml --race two-buyers --preemptions 0", env=env, code=1).stdout
+    assert "Two copies of worker were given the same message" in text
+    assert re.search(r"\| \[J: worker \d, for [AB]\] DELIVER", text)
+
+
 def test_the_spring_example_passes_its_orders_through_rabbitmq(sim):
     sim("service --race two-buyers --preemptions 0 --fault error-reply@commit",
         SPRING.with_name("rabbitmq.toml"), code=0)

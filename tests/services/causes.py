@@ -142,6 +142,13 @@ def writes_two_rows_apart(db, user):
     db.run("UPDATE wallet SET balance = %s WHERE user_id = 2", user)
 
 
+def locks_no_row(db, user):
+    with db.transaction():
+        if db.run("SELECT * FROM (SELECT id FROM orders) AS earlier FOR UPDATE").rowcount:
+            raise Refusal
+        db.run("INSERT INTO orders VALUES (%s, %s)", str(user), user)
+
+
 def signs_with_its_node(db, user):
     balance_of(db, user)
     db.run("UPDATE wallet SET balance = %s WHERE user_id = %s", os.getpid(), user)

@@ -27,6 +27,8 @@ std::set<std::string> credentials_in(const RequestSpec& request) {
   return values;
 }
 
+bool is_id(std::string_view part) { return to_number(part) || without_random_parts(part) != part; }
+
 }  // namespace
 
 bool is_routine_header(std::string_view name) {
@@ -42,11 +44,16 @@ std::string Exchange::title() const {
 std::string Exchange::route() const {
   const auto whole = title();
   std::string route;
-  for (const auto part : split(whole, "/")) {
-    const bool is_id = to_number(part) || without_random_parts(part) != part;
-    route.append(is_id ? "*" : part) += '/';
-  }
-  return route;
+  for (const auto part : split(whole, "/")) route.append(is_id(part) ? "*" : part) += '/';
+  return route + request.to;
+}
+
+bool Exchange::shares_id_with(const Exchange& other) const {
+  const auto own = title(), others = other.title();
+  const auto parts = split(others, "/");
+  return std::ranges::any_of(split(own, "/"), [&](std::string_view part) {
+    return is_id(part) && std::ranges::count(parts, part) > 0;
+  });
 }
 
 void Exchange::note_run(const RanSchedule& ran) {

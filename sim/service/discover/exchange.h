@@ -20,6 +20,8 @@ struct Exchange {
   std::string title() const;
   // Likewise, and the same for paths that differ only in their ids.
   std::string route() const;
+  // Whether their paths name the same thing.
+  bool shares_id_with(const Exchange& other) const;
   // Takes in the schedule that ran it.
   void note_run(const RanSchedule& ran);
 };

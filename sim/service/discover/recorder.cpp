@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <list>
 #include <numeric>
 
 #include "store/base/text.h"
@@ -59,16 +60,19 @@ class Recorder {
   explicit Recorder(ServiceRun& run) : run_(run) {}
 
   std::vector<Exchange> record(const std::vector<std::string>& command) {
-    const HttpServer server{Store::http, [](const HttpRequest&) { return ""; },
-                            [this](const HttpRequest& request) { return answer(request); }};
-    const int port =
-        front_.listen(0, [] { return Relay::Server(); }, [&] { return http_protocol(server); });
-    const auto url = fmt::format("http://127.0.0.1:{}", port);
+    const auto url = listen_for("");
+    std::vector<std::string> addresses{"SERVICE_URL=" + url};
+    for (const auto& process : run_.context.service.processes) {
+      if (process.serves_http && process.name != "service")
+        addresses.push_back(
+            fmt::format("{}_URL={}", upper(process.name), listen_for(process.name)));
+    }
     if (command.empty()) {
-      run_.context.listener.records_at(url);
+      run_.context.listener.records_at(
+          addresses.size() == 1 ? url : fmt::to_string(fmt::join(addresses, " ")));
       serve_until(has_line_on_input);
     } else {
-      run_command(command, url);
+      run_command(command, addresses);
     }
     if (left_out_ > 0)
       run_.context.gaps.push_back(
@@ -79,17 +83,27 @@ class Recorder {
   }
 
  private:
+  // Returns the address at which we record the requests to this process, or else to the nodes.
+  std::string listen_for(const std::string& process) {
+    const auto& server = servers_.emplace_back(HttpServer{
+        Store::http, [](const HttpRequest&) { return ""; },
+        [this, process](const HttpRequest& request) { return answer(request, process); }});
+    return fmt::format("http://127.0.0.1:{}", front_.listen(
+                                                  0, [] { return Relay::Server(); },
+                                                  [&server] { return http_protocol(server); }));
+  }
+
   void serve_until(const std::function<bool()>& has_ended) {
     while (front_.serve() || !has_ended()) {
-      run_.context.listener.progress(std::ssize(exchanges_), 0, "requests recorded");
+      run_.context.listener.progress(std::ssize(exchanges_), 0, say("progress.recorded"));
       run_.running.let_pass(1ms);
     }
   }
 
-  void run_command(std::vector<std::string> words, const std::string& url) {
+  void run_command(std::vector<std::string> words, const std::vector<std::string>& addresses) {
     words.front() = std::filesystem::absolute(find_program(words.front()).value_or(""));
     const auto log = run_.workspace->path() / "command.log";
-    Program command{words, std::filesystem::current_path(), log, log, {"SERVICE_URL=" + url}};
+    Program command{words, std::filesystem::current_path(), log, log, addresses};
     command.mark = {run_.workspace->run_mark(), mark_of_command};
     const auto child = Child::spawn(command);
     serve_until([&] { return child.ending().has_value(); });
@@ -104,20 +118,22 @@ class Recorder {
     end_processes_with(command.mark);
   }
 
-  HttpReply answer(const HttpRequest& request) {
+  HttpReply answer(const HttpRequest& request, const std::string& process) {
     if (lower(header_in(request.headers, "Upgrade").value_or("")) == "websocket") {
       run_.context.note(Message("note.websocket"));
       return {501};
     }
+    auto spec = spec_of(request);
+    spec.to = process;
+    const int node = run_.running.roster().find(process, 1);
     if (states_ >= most_states || exchanges_.size() >= most_exchanges) {
       ++left_out_;
-      return reply_of(run_.running.exchange(spec_of(request), 1, 1));
+      return reply_of(run_.running.exchange(spec, 1, node));
     }
     if (exchanges_.empty() || !exchanges_.back().changed.empty())
       run_.state.save(fmt::format("recorded {}", ++states_));
-    auto& exchange =
-        exchanges_.emplace_back(Exchange{spec_of(request), fmt::format("recorded {}", states_)});
-    exchange.note_run(run_.stage.run_alone({&exchange.request, 1, 1}, 5ms));
+    auto& exchange = exchanges_.emplace_back(Exchange{spec, fmt::format("recorded {}", states_)});
+    exchange.note_run(run_.stage.run_alone({&exchange.request, 1, node}, 5ms));
     name_user_of_last(exchanges_);
     auto reply = reply_of(exchange.response);
     if (exchange.response.body.size() > megabyte) exchange.response.body = {};
@@ -125,6 +141,7 @@ class Recorder {
   }
 
   ServiceRun& run_;
+  std::list<HttpServer> servers_;
   Relay front_;
   std::vector<Exchange> exchanges_;
   int states_ = 0, left_out_ = 0;

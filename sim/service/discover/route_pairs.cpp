@@ -6,7 +6,7 @@ namespace {
 enum class Senders : std::uint8_t { two_users, one_request, one_user };
 
 // What tells one sample of a pair of routes from another.
-using Variety = std::tuple<Senders, std::set<std::string>, std::set<std::string>>;
+using Variety = std::tuple<Senders, bool, std::set<std::string>, std::set<std::string>>;
 
 bool conflict(const Exchange& one, const Exchange& other) {
   return (!one.writes.empty() && one.changed.conflicts_with(other.touched)) ||
@@ -54,7 +54,8 @@ std::vector<RoutePair> route_pairs_in(const std::vector<Exchange>& exchanges) {
       auto senders = one.user == other.user ? Senders::one_user : Senders::two_users;
       if (apart == 0) senders = Senders::one_request;
       found[std::minmax(routes[first], routes[second])].try_emplace(
-          {senders, one.writes, other.writes}, RoutePair::Sample{first, second});
+          {senders, !one.shares_id_with(other), one.writes, other.writes},
+          RoutePair::Sample{first, second});
     }
   }
   const auto writes_of = [&](const RoutePair::Sample& sample) {
@@ -74,6 +75,9 @@ std::vector<RoutePair> route_pairs_in(const std::vector<Exchange>& exchanges) {
         !writing_routes.contains(names.first) || !writing_routes.contains(names.second);
   }
   const auto own = own_footprints_in(exchanges, routes);
+  const auto shares_id = [&](const RoutePair::Sample& sample) {
+    return exchanges[sample.earlier].shares_id_with(exchanges[sample.later]);
+  };
   const auto meets_in_own_work = [&](const RoutePair::Sample& sample) {
     return own[sample.earlier].conflicts_with(own[sample.later]);
   };
@@ -83,7 +87,8 @@ std::vector<RoutePair> route_pairs_in(const std::vector<Exchange>& exchanges) {
     const int gets =
         static_cast<int>(one.starts_with("GET ")) + static_cast<int>(other.starts_with("GET "));
     return std::tuple(std::ranges::any_of(pair.samples, meets_in_own_work), !pair.only_one_writes,
-                      gets == 0, one == other, writes_of(sample));
+                      gets == 0, one == other, std::ranges::any_of(pair.samples, shares_id),
+                      writes_of(sample));
   });
   return pairs;
 }

@@ -25,7 +25,8 @@ class Resender {
 
   Exchange send(const Exchange& recorded) {
     Exchange again{renewed(recorded.request), ""};
-    again.note_run(run_.stage.run_alone({&again.request, 1, 1}));
+    again.note_run(
+        run_.stage.run_alone({&again.request, 1, run_.running.roster().find(again.request.to, 1)}));
     const auto fresh = values_given_in(again.response);
     for (const auto& [place, old] : values_given_in(recorded.response)) {
       if (fresh.contains(place) && fresh.at(place) != old) renewals_[old] = fresh.at(place);
@@ -100,7 +101,13 @@ SampleRace race_of(ServiceRun& run, const std::vector<Exchange>& exchanges,
     for (const auto* step : steps) resender.send(*step);
     const auto start = fmt::format("caught up {} {}", sample.earlier, sample.later);
     run.state.save(start);
-    if (auto caught_up = resender.send(later); rank_of(caught_up) > rank_of(best)) {
+    // Those steps may have taken away what the earlier request needs.
+    const auto earlier_still_works = [&] {
+      run.state.go_back_to(start);
+      return earlier.response.status >= 400 || Resender(run).send(earlier).response.status < 400;
+    };
+    if (auto caught_up = resender.send(later);
+        rank_of(caught_up) > rank_of(best) && earlier_still_works()) {
       race.start = start;
       best = std::move(caught_up);
     }

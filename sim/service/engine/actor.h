@@ -57,6 +57,18 @@ struct Actor {
     return !calls.empty() && calls.front()->callee != 0 &&
            calls.front()->stage == Call::Stage::running;
   }
+  // A timer may begin its next tick before the last has ended. If they share a connection, the last
+  // can go on only behind that call.
+  void take_up_ticks_in_its_way() {
+    for (; !ticks.empty(); ticks.pop_front()) {
+      const auto behind = std::ranges::find_if(calls, [&](const CallPtr& call) {
+        return call->connection == ticks.front()->connection &&
+               call->sequence > ticks.front()->sequence;
+      });
+      if (behind == calls.end()) return;
+      calls.insert(behind, ticks.front());
+    }
+  }
   // It need not wait for any of its calls, so it may have gone on.
   bool may_go_on() const { return std::ranges::all_of(calls, &Call::is_one_way); }
   const std::string& last_sent() const { return calls.empty() ? last_form : calls.back()->form; }

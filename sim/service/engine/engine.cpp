@@ -337,6 +337,7 @@ void Engine::serve_timers(bool is_waiting) {
   std::set<const Actor*> have_ticked;
   for (int calls = 0; calls < most_timer_calls_in_a_row; ++calls) {
     for (auto& actor : cast.actors) {
+      actor.take_up_ticks_in_its_way();
       if (tick_passes(actor, is_waiting) && have_ticked.insert(&actor).second)
         begin_tick(actor, false);
     }

@@ -37,7 +37,14 @@ Calls telling_calls(const Failure& failure, const std::vector<StaleRead>& stale)
   auto calls = failure.order.all_that([&](const PlacedCall& one) {
     return failure.is_pivot(one) || (finding == Finding::race_error && one.call.effect.failed);
   });
-  const auto more = stale.empty() ? writes_behind(failure) : calls_around(failure, stale.front());
+  auto more = stale.empty() ? writes_behind(failure) : calls_around(failure, stale.front());
+  // What follows an error, such as its line in a log, has not caused it.
+  const auto* failed =
+      failure.order.first_that([](const PlacedCall& one) { return one.call.effect.failed; });
+  if (finding == Finding::race_error && failed) {
+    std::erase_if(more, [&](const PlacedCall* one) { return one > failed; });
+    if (failed->call.ends_statement) calls.push_back(failed->start);
+  }
   calls.insert(stale.empty() ? calls.end() : calls.begin(), more.begin(), more.end());
   // Without the SQL, the lock is all that we see.
   if (!failure.dialect)

@@ -170,7 +170,8 @@ std::optional<Shown> work_before_commit(const Failure& failure) {
              one.subject() == miss->subject();
     });
     const auto* publish = order.last_that([&](const PlacedCall& one) {
-      return &one < miss && is_producers(one) && !one.is_sql() && one.writes();
+      return write && &one < miss && one.is_by_same_actor_as(*write) && !one.is_sql() &&
+             one.writes();
     });
     const auto has_made_up_for_it = [&](const PlacedCall& one) {
       return &one > miss && one.entry.request == miss->entry.request && one.entry.column > 0 &&

@@ -40,6 +40,7 @@ struct Context {
   Duration linger = std::chrono::milliseconds(30);  // after a request's first run alone
   std::set<std::string> must_linger = {};           // kinds of request for which that was too short
   std::optional<Response> sold_out_reply = {};      // what a buyer was told at a stock of 0
+  std::set<std::string> copies_get_same_work = {};  // processes
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 
   // What has been tried, and what has come of it.

@@ -66,7 +66,8 @@ void Crowd::await_at_most(std::size_t in_flight) {
       needed_spacing_ = true;
     }
     if (spacing_) spacing_->advance(ended > 0);
-    listener_.progress(std::ssize(sent_) - std::ssize(in_flight_), sale_.requests(), "requests");
+    listener_.progress(std::ssize(sent_) - std::ssize(in_flight_), sale_.requests(),
+                       say("progress.requests"));
     return in_flight_.size() <= in_flight;
   });
 }

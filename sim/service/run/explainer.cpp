@@ -246,8 +246,8 @@ Counterexample Explainer::explain(const Judged& found, Finding finding, bool nee
   end_of_time_ =
       steady_now() + std::max<Duration>(context_.options.time_limit / 4, std::chrono::seconds(10));
   if (experiments)
-    context_.listener.progress(0, 0,
-                               fmt::format("explaining {} in {}", name_of(finding), race_.name));
+    context_.listener.progress(
+        0, 0, say("progress.explaining", {{"finding", name_of(finding)}, {"race", race_.name}}));
   const auto serial = experiments ? serial_failure(found, finding) : std::nullopt;
   const auto& judged = serial ? *serial : found;
   const auto& log = judged.ran.log;

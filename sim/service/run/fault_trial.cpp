@@ -87,7 +87,7 @@ bool FaultTrial::strike_once(const Aim& aim) {
     return false;
   context_.listener.progress(
       std::ssize(tally_.places), 0,
-      fmt::format("places tried with {} in {}", fault.text(), run_.race.name));
+      say("progress.places", {{"fault", fault.text()}, {"race", run_.race.name}}));
   std::string place;
   const auto stops_victim = [&](const Position& position, const Option& option) {
     const auto standing = run_.standing_of(position, option);

@@ -15,7 +15,7 @@ struct Listening {
   Duration began = steady_now(), time{};
 
   void go_on(Context& context, Duration more) {
-    context.listener.progress(0, 0, "listening to the idle nodes");
+    context.listener.progress(0, 0, say("progress.idle"));
     const auto offset = steady_now() - began;
     LiveSystem system(context.running, {});
     context.profile.learn_background(system.idle_fetches());

@@ -20,6 +20,7 @@ Message reason_in(const BoundedSearch::Obstacle& obstacle) {
 }
 
 Message preemptions_text(int bound) {
+  if (bound == 1) return Message("reason.one-preemption");
   return bound == all_preemptions ? Message("reason.any-preemptions")
                                   : Message("reason.preemptions", {{"count", bound}});
 }
@@ -48,10 +49,10 @@ std::optional<Message> RaceSearch::cover(BoundedSearch& search, const Lineup& li
     if (steady_now() - began > wall_limit) obstacle = Message("reason.share-of-time");
     if (run_.has_found_enough(known)) obstacle = stopped();
     if (obstacle) return std::nullopt;
-    context_.listener.progress(run_.report.schedules, 0,
-                               fmt::format("schedules of {}{}, at up to {}", run_.race.name,
-                                           lineup.is_on_one_node ? " on one node" : "",
-                                           preemptions_text(bounds.preemptions).english()));
+    context_.listener.progress(
+        run_.report.schedules, 0,
+        say(lineup.is_on_one_node ? "progress.on-one-node" : "progress.schedules",
+            {{"race", run_.race.name}, {"bound", preemptions_text(bounds.preemptions)}}));
     auto judged = run_.try_schedule(lineup, strategy, is_own);
     if (!judged)
       obstacle = run_.stage.restores() ? Message("reason.before-failed-again") : stopped();

@@ -30,6 +30,20 @@ std::set<RedisKey> kept_by_consumers(const ScheduleLog& log) {
   return keys;
 }
 
+// The processes of which two copies have been given one message.
+std::set<std::string> given_same_message(const ScheduleLog& log) {
+  std::set<std::string> processes;
+  std::map<std::pair<std::string, std::string>, int> nodes;  // by process and message
+  for (const auto& entry : log.entries) {
+    const auto* call = entry.ran() ? entry.ran()->call.get() : nullptr;
+    if (!call || !call->was_pushed || call->process.empty() || call->effect.item.empty()) continue;
+    if (nodes.try_emplace({call->process, call->effect.item}, call->node).first->second !=
+        call->node)
+      processes.insert(call->process);
+  }
+  return processes;
+}
+
 }  // namespace
 
 std::string kind_of(const RequestSpec& spec) {
@@ -134,7 +148,7 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
       context_.has_unsplit_write = true;
     if (call && call->effect.outlasts_restore) context_.lasting_change = call->label;
   }
-  if (!ran.log.has_fault()) return;
+  if (!ran.log.has_fault()) return context_.copies_get_same_work.merge(given_same_message(ran.log));
   if (const auto queues = pending(); !queues.empty()) {
     ran.pending_in = escaped_bytes(queues.begin()->second);
     ran.may_come_due = running.claims() > 0 && !saboteur.has_seen_claim();

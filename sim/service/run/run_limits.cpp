@@ -38,6 +38,10 @@ void describe_consumers(Context& context, const ServiceReport& report) {
     context.leave_out("waiting-messages",
                       Message("note.waiting-messages", {{"queues", escaped_bytes(queues)}}));
   }
+  for (const auto& process : context.copies_get_same_work) {
+    if (!context.found.empty())
+      context.note(Message("note.copies-get-same-work", {{"process", process}}));
+  }
   if (context.needs_priming) context.note(Message("note.primed"));
   if (context.sale.faults.empty()) return;
   if (context.has_background() && report.counterexamples.contains(Finding::lost_order))

@@ -64,7 +64,7 @@ void SerialOutcomes::run_remaining(bool on_one_node) {
     };
     if (order.empty() || std::ranges::any_of(serial_, is_it)) continue;
     context_.listener.progress(&order - orders.data(), std::ssize(orders),
-                               "serial runs of " + race_.name);
+                               say("progress.serial", {{"race", race_.name}}));
     const Lineup lineup{.requests = order, .is_on_one_node = on_one_node};
     if (const auto ran = stage_.run_serially(race_, lineup)) add(*ran, lineup);
   }

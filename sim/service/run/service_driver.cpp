@@ -94,7 +94,7 @@ class NamedRaces {
 
   void log_all_buyers_in() {
     for (int buyer = 1; buyer <= sale_.users && !service_.logins.empty(); ++buyer) {
-      context_.listener.progress(buyer - 1, sale_.users, "users logged in");
+      context_.listener.progress(buyer - 1, sale_.users, say("progress.logins"));
       state_.log_in(buyer);
     }
   }

@@ -117,7 +117,7 @@ std::optional<std::string> SourceLines::probe(const Race& race, const Lineup& li
 
 void SourceLines::add_to(Counterexample& example, const Race& race) {
   if (race.is_discovered()) stage_.forget_race();
-  context_.listener.progress(0, 0, "looking for the source of the deciding calls");
+  context_.listener.progress(0, 0, say("progress.sources"));
   for (auto& [at, call] : example.calls) {
     if (!call.move) continue;
     auto moves = example.trace.moves;

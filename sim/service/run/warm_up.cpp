@@ -68,7 +68,7 @@ std::optional<RanSchedule> WarmUp::run_alone(const Race& race, int request, int 
   const int nodes = context_.running.nodes();
   const bool is_new =
       !context_.profile.habits().requests.contains(kind) || context_.must_linger.contains(kind);
-  context_.listener.progress(0, 0, "requests of " + race.name + " alone");
+  context_.listener.progress(0, 0, say("progress.alone", {{"race", race.name}}));
   auto ran = stage_.run_serially(race, {.requests = {request},
                                         .first_node = (node - 1 + nodes * 4 - request) % nodes + 1,
                                         .linger = is_new ? context_.linger : Duration{}});

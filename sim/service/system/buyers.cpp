@@ -1,5 +1,7 @@
 #include "sim/service/system/buyers.h"
 
+#include <re2/re2.h>
+
 #include "store/base/text.h"
 #include "store/os/workspace.h"
 
@@ -48,8 +50,9 @@ void Buyers::forget_sessions() {
 
 std::string Buyers::describe(const Response& response) const {
   if (response.status == 0) return fmt::format("no reply ({})", response.body);
-  return fmt::format("HTTP {} {}", response.status,
-                     trim(secrets_.hide_in(response.body.substr(0, 10'000)).substr(0, 300)));
+  auto body = secrets_.hide_in(response.body.substr(0, 10'000));
+  RE2::GlobalReplace(&body, R"(\s*\n\s*)", " ");
+  return fmt::format("HTTP {} {}", response.status, trim(std::string_view(body).substr(0, 300)));
 }
 
 }  // namespace seckill::racing

@@ -254,7 +254,7 @@ Child RunningService::start_guarded(int node, const Program& program) {
 void RunningService::await_broker() {
   const auto* broker = stores_.broker();
   const auto has_started = [&] {
-    listener_.progress(0, 0, "starting RabbitMQ");
+    listener_.progress(0, 0, say("progress.broker"));
     return broker->has_started();
   };
   if (broker && !await(2min, has_started, 20ms)) throw EnvironmentError("error.rabbitmq-slow");
@@ -289,7 +289,7 @@ std::string RunningService::lack_of(int node) const {
 void RunningService::await_ready(int node) {
   const auto& spec = roster_.program_of(node);
   const auto is_ready = [&] {
-    listener_.progress(std::ssize(ready_), roster_.size(), "nodes started");
+    listener_.progress(std::ssize(ready_), roster_.size(), say("progress.nodes"));
     return lack_of(node).empty();
   };
   if (!await(service_.start_timeout, is_ready))
@@ -359,7 +359,8 @@ void RunningService::start_nodes() {
     for (const int node : nodes) start_node(node);
     for (const int node : nodes) await_ready(node);
   }
-  if (!rounds.empty()) listener_.progress(std::ssize(ready_), roster_.size(), "nodes started");
+  if (!rounds.empty())
+    listener_.progress(std::ssize(ready_), roster_.size(), say("progress.nodes"));
   if (workers.empty()) return;
   // One that ends before it rests has not started.
   for (const int node : workers) ready_.erase(node);

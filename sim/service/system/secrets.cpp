@@ -117,7 +117,8 @@ void Secrets::learn_saved(const std::string& name, const std::string& value) {
 }
 
 void Secrets::add_field(std::string_view name, std::string_view value) {
-  if (is_name_of_secret(name)) add(value);
+  // A switch, such as Access-Control-Allow-Credentials, is no secret.
+  if (is_name_of_secret(name) && value != "true" && value != "false") add(value);
 }
 
 void Secrets::add_fields(std::string_view query) {

@@ -10,7 +10,7 @@ async function writeOrder({id, user}) {
   const db = await pool.connect();
   try {
     await db.query('BEGIN');
-    const row = FORM === 'new_id' ? Math.random().toString(16).slice(2) : id;
+    const row = ['new_id', 'own_queues'].includes(FORM) ? Math.random().toString(16).slice(2) : id;
     const added = await db.query(
         'INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING', [row, user]);
     if (added.rowCount && FORM === 'lost_update') {
@@ -41,7 +41,12 @@ async function work() {
     return new (require('bullmq').Worker)('orders', (job) => writeOrder(job.data), {connection});
   }
   const channel = await openChannel();
-  return channel.consume('orders', async (message) => {
+  let queue = 'orders';
+  if (FORM === 'own_queues') {
+    ({queue} = await channel.assertQueue('', {exclusive: true}));
+    await channel.bindQueue(queue, 'sale', 'order.*');
+  }
+  return channel.consume(queue, async (message) => {
     await writeOrder(JSON.parse(message.content));
     if (FORM !== 'no_ack') channel.ack(message);
   }, {noAck: FORM === 'no_ack'});
@@ -50,6 +55,10 @@ async function work() {
 async function sender() {
   if (WAY === 'bullmq') {
     const queue = new (require('bullmq').Queue)('orders', {connection});
+    const redis = await queue.client;
+    // Its next tick may begin before the last has ended.
+    const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
+    if (FORM === 'ticking') setInterval(tick, 10);
     return (order) => queue.add('order', order);
   }
   let channel = await openChannel();
