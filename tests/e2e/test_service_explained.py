@@ -63,9 +63,13 @@ def test_a_cache_entry_that_is_merely_absent_is_serial_enough(sim):
     assert result["causes"] == {"not-serial": "stale-refill"}
 
 
-@pytest.mark.parametrize("route", ["signs_with_its_node", "has_its_job_signed"])
-def test_a_row_that_names_the_process_which_wrote_it_is_no_race(sim, route):
+@pytest.mark.parametrize("route", ["signs_with_its_node", "has_its_job_signed", "numbers_its_keys"])
+def test_what_depends_only_on_the_process_that_wrote_it_is_no_race(sim, route):
     assert run_cause(sim, route, "", "--preemptions 1")["violations"] == {}
+
+
+def test_a_time_that_is_set_differs_from_one_that_is_null(sim):
+    assert list(run_cause(sim, "swaps_the_due_time", "", "")["violations"]) == ["not-serial"]
 
 
 WIDE = """

@@ -105,6 +105,11 @@ def test_work_that_a_real_client_hands_to_a_worker_is_searched(sim, way, form, f
         assert "same-node-races" not in result["not_checked"]
 
 
+def test_a_job_queues_own_keys_are_no_lock_and_no_part_of_the_result(sim):
+    result = run_jobs(sim, "bullmq", "job_ids", "--fail-on not-serial")
+    assert (result["verdict"], result["warnings"]) == ("clean", {})
+
+
 def test_a_job_that_its_queue_will_take_up_later_is_not_called_lost(sim):
     result = run_jobs(sim, "bullmq", "", "--preemptions 0 --fault crash@worker")
     assert result["verdict"] == "inconclusive" and "bull:orders:active" in result["doubts"][0]

@@ -1,5 +1,6 @@
 """A route for each cause of a finding. With ADVISED set, each follows the advice that we print."""
 
+import itertools
 import os
 import threading
 from contextlib import closing, suppress
@@ -152,6 +153,17 @@ def locks_no_row(db, user):
 def signs_with_its_node(db, user):
     balance_of(db, user)
     db.run("UPDATE wallet SET balance = %s WHERE user_id = %s", os.getpid(), user)
+
+
+def numbers_its_keys(db, user, numbers=itertools.count()):
+    balance_of(db, user)
+    cache.set(f"receipt-{next(numbers)}", user)
+
+
+def swaps_the_due_time(db, user):
+    due = db.one("SELECT max(due) FROM jobs WHERE user_id = 9")
+    db.run("INSERT INTO jobs VALUES (9, 0, %s) ON CONFLICT (user_id) DO UPDATE SET due = %s",
+           *[None if due else "now"] * 2)
 
 
 def has_its_job_signed(db, user):

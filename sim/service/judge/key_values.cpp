@@ -8,12 +8,14 @@
 namespace seckill::racing {
 
 KeyValues::Changes KeyValues::changes_by(const ScheduleLog& log, const KnownLocks& locks,
-                                         RedisStore& redis) {
+                                         StoreSet& stores) {
+  auto& redis = stores.redis();
   std::set<RedisKey> written;
   for (const auto& entry : log.entries) {
     if (!entry.ran() || entry.request == no_request) continue;
     for (const auto& [key, change, was_changed] : entry.ran()->call->keys) {
-      if (was_changed) written.insert(key);
+      if (was_changed && !(entry.ran()->call->sent.runs_script && stores.is_beside_queue(key)))
+        written.insert(key);
     }
   }
   for (const auto& lock : locks_in(log, locks)) written.erase(lock);
@@ -39,7 +41,20 @@ std::multiset<std::string> KeyValues::comparable(const Changes& changes,
   return texts;
 }
 
-void KeyValues::note_differences(const Changes& one, const Changes& other) {
+KeyValues::Changes KeyValues::with_steady_names(const Changes& changes) const {
+  Changes renamed;
+  for (const auto& [key, values] : changes) {
+    const RedisKey pattern{key.first, pattern_of(key.second)};
+    renamed[numbered_.contains(pattern) ? pattern : key].insert(values.begin(), values.end());
+  }
+  return renamed;
+}
+
+void KeyValues::note_differences(const Changes& first, const Changes& second) {
+  for (const auto& [key, values] : first) {
+    if (!second.contains(key)) numbered_.emplace(key.first, pattern_of(key.second));
+  }
+  const auto one = with_steady_names(first), other = with_steady_names(second);
   for (const auto& [key, values] : one) {
     if (comparable(one, key) == comparable(other, key)) continue;
     variations_.try_emplace(key, Variation::in_numbers);
@@ -59,7 +74,8 @@ bool KeyValues::is_ignored(const RedisKey& key) const {
          std::ranges::any_of(service_.ignored_keys, is_named);
 }
 
-std::vector<RedisKey> KeyValues::differing(const Changes& raced, const Changes& serial) const {
+std::vector<RedisKey> KeyValues::differing(const Changes& its, const Changes& serials) const {
+  const auto raced = with_steady_names(its), serial = with_steady_names(serials);
   auto all = serial;
   all.insert(raced.begin(), raced.end());
   std::vector<RedisKey> keys;

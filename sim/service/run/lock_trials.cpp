@@ -71,7 +71,16 @@ void learn_locks(RaceRun& run, const std::vector<RanSchedule>& lone) {
     if (run.stage.restores())
       twice.requests[0].user = twice.requests[1].user = ran.entrants.front().buyer;
     for (const auto& candidate : locks.candidates_in(ran.log)) {
-      if (!try_with_rival(run, twice, candidate) && !try_with_planted_key(run, twice, candidate))
+      const auto is_its_script = [&](const LogEntry& entry) {
+        return entry.ran() && entry.ran()->call->sent.runs_script &&
+               entry.ran()->call->sent.signature == candidate.acquire;
+      };
+      // A job with an id of the user's keeps its twin out of the queue, and nobody holds it.
+      const bool is_job = !candidate.has_expiry &&
+                          run.context.running.stores().is_beside_queue(candidate.key) &&
+                          std::ranges::any_of(ran.log.entries, is_its_script);
+      if (is_job ||
+          (!try_with_rival(run, twice, candidate) && !try_with_planted_key(run, twice, candidate)))
         locks.leave_open(candidate);
     }
   }

@@ -126,7 +126,7 @@ SerialOutcomes::Outcome SerialOutcomes::outcome_of(const RanSchedule& ran,
   }
   std::erase_if(outcome.tables,
                 [&](const auto& row) { return !reads_of(row.first).conflicts_with(changed); });
-  outcome.keys = KeyValues::changes_by(ran.log, context_.locks, context_.running.redis());
+  outcome.keys = KeyValues::changes_by(ran.log, context_.locks, context_.running.stores());
   return outcome;
 }
 
@@ -246,8 +246,7 @@ bool SerialOutcomes::is_ignored(const std::string& table, const SqlRows::Column&
   const auto is_named = [&](const std::string& name) {
     return lower(name) == lower(table + "." + column.name);
   };
-  return column.is_time || generated_.contains({table, column.name}) ||
-         std::ranges::any_of(race_.ignored, is_named) ||
+  return std::ranges::any_of(race_.ignored, is_named) ||
          (context_.service.database &&
           std::ranges::any_of(context_.service.database->ignore, is_named));
 }
@@ -255,7 +254,10 @@ bool SerialOutcomes::is_ignored(const std::string& table, const SqlRows::Column&
 void SerialOutcomes::add_rows(Rows& rows, const std::string& table, const SqlRows& more) const {
   for (auto row : more.rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
-      if (is_ignored(table, more.columns[column])) row[column] = "*";
+      const auto& its = more.columns[column];
+      // Whether a time or an id has been set at all is no matter of chance.
+      const bool varies = its.is_time || generated_.contains({table, its.name});
+      if (is_ignored(table, its) || (varies && row[column] != "NULL")) row[column] = "*";
     }
     rows.insert(std::move(row));
   }

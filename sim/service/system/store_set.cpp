@@ -96,6 +96,15 @@ std::map<RedisKey, std::string> StoreSet::redis_queues() const {
   return queues;
 }
 
+bool StoreSet::is_beside_queue(const RedisKey& key) const {
+  return std::ranges::any_of(redis_queues(), [&](const auto& row) {
+    const auto& [database, queue] = row.first;
+    const auto start = queue.substr(0, queue.rfind(':') + 1);
+    return database == key.first && std::ranges::count(start, ':') >= 2 &&
+           key.second.starts_with(start);
+  });
+}
+
 std::vector<Message> StoreSet::unmet_wishes_of(int node) const {
   std::vector<Message> wishes;
   for (const auto& store : all_) {

@@ -59,7 +59,8 @@ async function sender() {
     // Its next tick may begin before the last has ended.
     const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
     if (FORM === 'ticking') setInterval(tick, 10);
-    return (order) => queue.add('order', order);
+    return (order) => queue.add('order', order,
+        FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {});
   }
   let channel = await openChannel();
   const publish = (order) => new Promise((resolve, reject) => {
