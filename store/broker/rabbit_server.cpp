@@ -41,7 +41,7 @@ Child start_rabbit(const fs::path& program, const fs::path& folder, int port, Pr
       "RABBITMQ_NODE_IP_ADDRESS=127.0.0.1",
       fmt::format("RABBITMQ_NODE_PORT={}", port),
       fmt::format("RABBITMQ_DIST_PORT={}", free_loopback_port()),
-      "RABBITMQ_SERVER_ERL_ARGS=+S 2:2 +SDio 2 +sbwt none +sbwtdcpu none +sbwtdio none",
+      "RABBITMQ_SERVER_ERL_ARGS=+S 1:1 +SDcpu 1:1 +SDio 1 +sbwt none +sbwtdcpu none +sbwtdio none",
       "ERL_AFLAGS=-kernel inet_dist_use_interface {127,0,0,1}",
       "ERL_CRASH_DUMP_SECONDS=0",
       "ERL_EPMD_ADDRESS=127.0.0.1",

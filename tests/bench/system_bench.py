@@ -77,8 +77,10 @@ def broker(sim):
         alone = subprocess.check_output(
             ["pg_virtualenv", "-t", "-i", "--auth=trust", sys.executable, "-B", __file__],
             text=True, stderr=subprocess.DEVNULL)
-        result = sim.json("service --no-reduction --race", "two orders", SYSTEM, code=0)
-        seconds = result["search_s"] / result["schedules"]
+        # The difference leaves out what a race costs only once, such as its lone requests.
+        few, many = (sim.json(f"service --no-reduction --preemptions {bound} --race", "two orders",
+                              SYSTEM, code=0)["races"][0] for bound in (1, 2))
+        seconds = (many["search_s"] - few["search_s"]) / (many["schedules"] - few["schedules"])
         ratios.append(seconds / float(alone.split("seconds")[1].split()[0]))
     report("a schedule through RabbitMQ, over its two requests", ratios, "at most 3")
 

@@ -3,6 +3,7 @@
 import itertools
 import os
 import threading
+import time
 from contextlib import closing, suppress
 
 import psycopg
@@ -158,6 +159,17 @@ def signs_with_its_node(db, user):
 def numbers_its_keys(db, user, numbers=itertools.count()):
     balance_of(db, user)
     cache.set(f"receipt-{next(numbers)}", user)
+
+
+def is_limited_for_a_while(db, user):
+    """It takes longer than its limit lasts, but only when a rival is at work."""
+    if cache.incr("at work") > 1:
+        time.sleep(0.8)
+    last = float(cache.getset("last", time.time()) or 0)
+    cache.decr("at work")
+    if time.time() - last < 0.7:
+        raise Refusal
+    add(db, user, 1)
 
 
 def swaps_the_due_time(db, user):

@@ -104,6 +104,8 @@ void Engine::make_plainly(Actor& actor, const Option& option) {
   }
   if (actor.request != no_request) ++scene_.cast.of(actor.request).uses[option.move.at];
   if (option.kind != Option::Kind::start) return step(actor);
+  if (scene_.plan.pause > 0s && !scene_.log.turns.empty())
+    let_time_pass(scene_.plan.pause, [] { return false; });
   write(actor, Began{});
   scene_.cast.of(actor.request).state = Progress::State::unanswered;
   scene_.turn.touched.add(fmt::format("process {}", actor.node), Footprint::Use::write);

@@ -31,6 +31,7 @@ struct SchedulePlan {
   bool is_patient = false;  // Owed work gets its full time, even where that has been in vain.
   Duration patience = longest_debt;
   Duration linger{};            // We listen this long after all known work has ended.
+  Duration pause{};             // before each request but the first
   bool outwaits_rival = false;  // A request that waits for its rival gets the time to give up.
   // If there is one, work is also owed until this is true.
   std::function<bool()> is_complete = {};

@@ -19,6 +19,9 @@ struct Inconclusive : std::runtime_error {
 // We have learnt something about the service that spoils the race's schedules so far.
 class StartOver : public std::exception {};
 
+// A search has passed its deadline by too much, in its lone runs or its replays.
+class OutOfTime : public std::exception {};
+
 // What the phases of a run share.
 struct Context {
   const Service& service;

@@ -76,6 +76,7 @@ SchedulePlan RaceStage::plan_for(const std::vector<Entrant>& entrants, const Lin
       .is_patient = lineup.is_patient,
       .patience = lineup.is_trial ? 1s : longest_debt,
       .linger = lineup.linger,
+      .pause = lineup.pause,
       .outwaits_rival = lineup.outwaits_rival};
   for (const auto& entrant : entrants) {
     SchedulePlan::Request request{kind_of(*entrant.spec), entrant.buyer, entrant.node};
@@ -197,6 +198,7 @@ void RaceStage::learn_from(RanSchedule& ran, const SchedulePlan& plan, const Lin
 std::optional<RanSchedule> RaceStage::run(const Race& race, const Lineup& lineup,
                                           Strategy& strategy) {
   const auto hook = std::exchange(before_next_schedule, {});
+  if (steady_now() > last_start) throw OutOfTime();
   const auto from = start(race, lineup.requests);
   if (!from) return std::nullopt;
   if (hook) hook();

@@ -13,7 +13,7 @@ struct Lineup {
   std::set<std::size_t> timers = {};  // that race too, beside the consumers
   bool learns = false;                // The requests run one at a time, to show us their calls.
   bool is_patient = false;            // It is to confirm a finding, so all work gets its full time.
-  Duration linger{};
+  Duration linger{}, pause{};         // as a SchedulePlan has them
   bool outwaits_rival = false;  // A request that waits for its rival gets the time to give up.
   // An experiment of ours, which upsets the service on purpose. We do not wait for its work.
   bool is_trial = false;
@@ -38,6 +38,8 @@ class RaceStage {
   // Runs one request on the state as it is.
   RanSchedule run_alone(const Entrant& entrant, Duration linger = {});
 
+  // OutOfTime if a schedule is to begin later than this.
+  Duration last_start = Duration::max();
   // Runs just after the state has been made ready, once.
   std::function<void()> before_next_schedule;
 

@@ -101,6 +101,8 @@ SerialOutcomes::Outcome SerialOutcomes::outcome_of(const RanSchedule& ran,
   const auto& requests = lineup.requests;
   Outcome outcome;
   outcome.was_on_one_node = lineup.is_on_one_node;
+  if (const auto& entries = ran.log.entries; !entries.empty())
+    outcome.length = entries.back().at - entries.front().at;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (ran.succeeded(i)) outcome.successes.insert(requests[i]);
     if (!race_.is_discovered()) continue;
@@ -362,6 +364,22 @@ std::optional<Message> SerialOutcomes::new_error_in(const RanSchedule& ran, cons
   return std::nullopt;
 }
 
+// Our own waiting may have outlasted something, such as the window of a rate limit. Requests that
+// come one at a time may be as far apart.
+void SerialOutcomes::run_as_slowly_as(const Outcome& outcome) {
+  const auto pause = std::min<Duration>(outcome.length, longest_debt);
+  if (pause <= longest_pause_) return;
+  longest_pause_ = std::min<Duration>(2 * pause, longest_debt);
+  auto lineup = Lineup::all_of(race_);
+  lineup.is_on_one_node = outcome.was_on_one_node;
+  lineup.pause = longest_pause_;
+  do {
+    if (const auto ran = stage_.run_serially(race_, lineup))
+      serial_.emplace_back(lineup.requests, outcome_of(*ran, lineup));
+  } while (compare(outcome) && lineup.requests.size() == 2 &&
+           std::ranges::next_permutation(lineup.requests).found);
+}
+
 std::optional<Difference> SerialOutcomes::difference_of(const Outcome& outcome) {
   // Each order runs once, whatever the number of schedules that ask for it.
   if (compare(outcome)) run_remaining(outcome.was_on_one_node);
@@ -373,6 +391,7 @@ std::optional<Difference> SerialOutcomes::difference_of(const Outcome& outcome) 
     context_.running.let_pass(first_runs_ended_ + std::chrono::milliseconds(1100) - steady_now());
     find_generated_columns();
   }
+  if (compare(outcome)) run_as_slowly_as(outcome);
   return compare(outcome);
 }
 

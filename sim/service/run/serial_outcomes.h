@@ -14,6 +14,7 @@ class SerialOutcomes {
  public:
   struct Outcome {
     bool was_on_one_node = false;
+    Duration length{};  // from its first call to its last
     std::set<int> successes;
     std::map<std::string, SqlSnapshot::ChangedRows> tables;
     KeyValues::Changes keys;
@@ -52,6 +53,7 @@ class SerialOutcomes {
   using Rows = std::multiset<std::vector<std::string>>;
 
   Footprint reads_of(const std::string& table) const;
+  void run_as_slowly_as(const Outcome& outcome);
   void find_generated_columns();
   void run_again(const std::vector<int>& order, const Outcome& first);
   void note_differences(const Outcome& one, const Outcome& other);
@@ -74,7 +76,7 @@ class SerialOutcomes {
   std::set<int> failing_;             // requests that have got a server error
   Columns generated_;
   KeyValues keys_;
-  Duration first_runs_ended_{};
+  Duration first_runs_ended_{}, longest_pause_ = std::chrono::milliseconds(400);
   bool has_run_again_ = false, has_waited_ = false;
 };
 

@@ -36,6 +36,7 @@ void ServiceRun::conduct(const std::function<void()>& work) {
 
 std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, ServiceReport& into,
                                           RunSummary& its_summary) {
+  constexpr auto time_to_finish = std::chrono::seconds(30);
   while (true) {
     const auto began = steady_now();
     const auto before = std::tuple(context.locks, context.gaps, context.faults,
@@ -43,7 +44,9 @@ std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, 
     RaceRun run(context, stage, race);
     std::optional<Message> obstacle;
     try {
+      if (depth.deadline != Duration::max()) stage.last_start = depth.deadline + time_to_finish;
       obstacle = search_once(run, depth);
+      stage.last_start = Duration::max();
       report.search_time += steady_now() - began;
       run.findings.explain(into, replay ? 1 : run.report.preemptions);
       if (!run.findings.has_violation() && !obstacle)
@@ -56,6 +59,14 @@ std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, 
       running.use_single_copies(false);
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
       continue;
+    } catch (const OutOfTime&) {
+      stage.last_start = Duration::max();
+      running.use_single_copies(false);
+      obstacle = Message("reason.time-limit");
+      context.gaps.push_back(
+          {Gap::Kind::unfinished,
+           Message("doubt.race-not-run", {{"race", race.name}, {"why", *obstacle}}), "",
+           depth.look == Depth::Look::second ? 1 : -1});
     } catch (...) {
       run.hand_over(into, its_summary);
       throw;

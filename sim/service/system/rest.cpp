@@ -5,6 +5,7 @@
 
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "sim/service/network/socket_address.h"
 #include "store/base/error.h"
@@ -63,7 +64,10 @@ void RestWatch::note_start_of_worker(int node, bool is_seen) {
   if (is_seen) unseen_.erase(node);
 }
 
-void RestWatch::note_traffic() { stints_.clear(); }
+void RestWatch::note_traffic() {
+  stints_.clear();
+  expects_rest_ = false;
+}
 
 std::set<int> RestWatch::find_threads() {
   std::set<int> grown;
@@ -81,24 +85,31 @@ std::set<int> RestWatch::find_threads() {
   return grown;
 }
 
-// Only of the nodes that do not rest.
-std::map<int, RestWatch::State> RestWatch::read_threads() {
+// Since the reading before.
+bool RestWatch::has_run(Thread& thread) {
+  auto counters = content_of(thread.schedstat);
+  if (counters == thread.counters) return false;
+  const auto nanoseconds = to_number(counters.substr(0, counters.find(' '))).value_or(0);
+  const auto stint = stints_.find(thread.node);
+  if (stint != stints_.end() && !thread.counters.empty() && nanoseconds > 0)
+    stint->second.worked += Duration((nanoseconds - thread.nanoseconds) / 1000);
+  thread.counters = std::move(counters);
+  thread.nanoseconds = nanoseconds;
+  return true;
+}
+
+// Only of the nodes that do not rest. A thread's state takes the most time to read. So after
+// traffic, when some thread has surely run, we read only the counters.
+std::map<int, RestWatch::State> RestWatch::read_threads(const std::set<int>& nodes) {
   std::map<int, State> states;
   for (auto& [id, thread] : threads_) {
-    // R is running or ready to run, and D is waiting for the disk. Reading that takes the most
-    // time, and tells nothing more once the node is known not to rest.
-    const auto state =
-        states.contains(thread.node) ? "" : std::string(after_name(content_of(thread.stat)));
+    if (!nodes.contains(thread.node)) continue;
+    // R is running or ready to run, and D is waiting for the disk.
+    const auto state = !expects_rest_ || states.contains(thread.node)
+                           ? ""
+                           : std::string(after_name(content_of(thread.stat)));
     if (state.starts_with('R') || state.starts_with('D')) states[thread.node] = State::at_work;
-    auto counters = content_of(thread.schedstat);
-    if (counters == thread.counters) continue;
-    states.try_emplace(thread.node, State::has_worked);
-    const auto nanoseconds = to_number(counters.substr(0, counters.find(' '))).value_or(0);
-    const auto stint = stints_.find(thread.node);
-    if (stint != stints_.end() && !thread.counters.empty() && nanoseconds > 0)
-      stint->second.worked += Duration((nanoseconds - thread.nanoseconds) / 1000);
-    thread.counters = std::move(counters);
-    thread.nanoseconds = nanoseconds;
+    if (has_run(thread)) states.try_emplace(thread.node, State::has_worked);
   }
   std::erase_if(threads_, [](const auto& row) { return row.second.counters.empty(); });
   return states;
@@ -113,13 +124,14 @@ bool RestWatch::spins(int node) {
 }
 
 RestWatch::State RestWatch::read(const std::set<int>& nodes) {
-  auto states = read_threads();
+  auto states = read_threads(nodes);
   // This file ends with the newest id, so we need look for new threads only when that has changed.
   const auto load = content_of(load_);
   const auto newest = load.substr(load.rfind(' ') + 1);
   if (std::exchange(newest_id_, newest) != newest) {
     for (const int node : find_threads()) states.try_emplace(node, State::has_worked);
   }
+  if (!std::exchange(expects_rest_, true)) return State::has_worked;
   auto all = State::at_rest;
   bool is_unknown = false;
   for (const int node : nodes) {

@@ -33,6 +33,7 @@ class RestWatch {
   bool has_unseen_node() const { return !unseen_.empty(); }
   // Bytes have moved, so whatever is at work is getting somewhere.
   void note_traffic();
+  // It looks only at these nodes.
   State read(const std::set<int>& nodes);
 
  private:
@@ -50,7 +51,8 @@ class RestWatch {
 
   // Returns the nodes that have new threads.
   std::set<int> find_threads();
-  std::map<int, State> read_threads();
+  std::map<int, State> read_threads(const std::set<int>& nodes);
+  bool has_run(Thread& thread);
   bool spins(int node);
 
   std::uint64_t run_mark_;
@@ -58,6 +60,7 @@ class RestWatch {
   std::string newest_id_;  // of a process or thread on the machine
   std::map<pid_t, Thread> threads_;
   std::map<int, Stint> stints_;
+  bool expects_rest_ = false;        // Nothing has moved since the last reading.
   std::set<int> unseen_, spinning_;  // nodes
 };
 

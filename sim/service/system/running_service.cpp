@@ -101,7 +101,6 @@ void RunningService::await_rest(const std::function<bool()>& stores_rest,
   constexpr auto silence = 15ms;
   std::set<int> running;
   for (const auto& [node, group] : nodes_) running.insert(node);
-  if (stores_.broker()) running.insert(RabbitServer::part_of_mark);
   std::vector<pollfd> work;
   for (const int descriptor : descriptors()) work.push_back({descriptor, POLLIN, 0});
   const auto has_moved = [&] {
@@ -119,11 +118,17 @@ void RunningService::await_rest(const std::function<bool()>& stores_rest,
       continue;
     }
     are_stores_at_rest = are_stores_at_rest || stores_rest();
+    // Within a schedule, only what passes through the relay can set the broker going.
+    const auto stirs = stores_.count_at(stores_.broker(), &Relay::Traffic::stirs);
+    if (stores_.broker() && (stirs != broker_rested_at_ || !is_schedule_running_))
+      running.insert(RabbitServer::part_of_mark);
     const auto state = are_stores_at_rest ? rest_.read(running) : RestWatch::State::at_work;
     const bool is_guess = state == RestWatch::State::unknown && steady_now() - last_heard > silence;
     if (state == RestWatch::State::at_rest || is_guess) {
       has_guessed_rest_ = has_guessed_rest_ || is_guess;
+      broker_rested_at_ = stirs;
       if (!has_moved()) return;
+      rest_.note_traffic();
       last_heard = steady_now();
       are_stores_at_rest = false;
     } else if (state != RestWatch::State::has_worked) {

@@ -79,7 +79,10 @@ class RunningService {
   // Whether some node's process is not one that we started, as with `docker run`.
   bool has_unseen_node() const { return rest_.has_unseen_node(); }
   // While this is on, what a node does counts as a request's doing, even after the reply.
-  void set_schedule_running(bool is_running) { is_schedule_running_ = is_running; }
+  void set_schedule_running(bool is_running) {
+    is_schedule_running_ = is_running;
+    broker_rested_at_ = -1;
+  }
   // The streams that consumers have read, and how often they have looked for old entries.
   std::set<RedisKey> streams() const;
   std::int64_t claims() const;
@@ -159,6 +162,7 @@ class RunningService {
   std::set<int> ready_, excused_;
   std::optional<Duration> settling_;  // that the workers needed at their first start
   RestWatch rest_;
+  std::int64_t broker_rested_at_ = -1;  // its count of stirs
   bool has_guessed_rest_ = false;
   std::int64_t stock_;
   Duration next_check_{};

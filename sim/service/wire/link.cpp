@@ -89,6 +89,7 @@ bool Relay::Link::advance(Observer* observer) {
   moved_ = server.flush() || moved_;
   moved_ = client.flush() || moved_;
   follow_ends();
+  if (moved_) ++port_.traffic.stirs;
   return moved_;
 }
 

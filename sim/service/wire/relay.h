@@ -57,6 +57,7 @@ class Relay {
   struct Traffic {
     std::int64_t connections = 0, calls = 0, deadlocks = 0;
     std::int64_t messages = 0;          // that the server sent unasked, after a PUBLISH or a NOTIFY
+    std::int64_t stirs = 0;             // times that anything has moved on its connections
     std::int64_t claims = 0;            // calls that ask for another consumer's stream entries
     std::int64_t fetches = 0;           // calls that ask for work, and subscriptions to queues
     bool wanted_tls = false;            // A client asked for TLS, and none has gone on without it.
