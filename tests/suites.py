@@ -8,6 +8,7 @@ SOAK = [
     r"test_the_example_is_right_until_its_mistake_is_switched_on\[-.*mysql",
     r"test_a_users_own_races_are_judged_by_invariants_and_serial_runs\[.*mysql",
     r"hands_to_a_worker_is_searched\[(bullmq  |celery  |publish|http  |amqplib no_confirms.*crash)",
+    r"test_a_worker_that_refuses_its_job",
     r"test_a_telling_stage_of_the_spring_example\[(redisson-pause|stream)",
 ]
 

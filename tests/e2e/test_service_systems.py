@@ -110,6 +110,23 @@ def test_a_job_queues_own_keys_are_no_lock_and_no_part_of_the_result(sim):
     assert (result["verdict"], result["warnings"]) == ("clean", {})
 
 
+def test_a_worker_that_refuses_its_job_and_then_idles_is_searched(sim):
+    env = set_up_jobs(sim, "bullmq", "refuses")
+    with open(sim.folder / "jobs.toml", "a") as file:
+        file.write("""
+[[race]]
+name = "one unit"
+reset = "update product set stock = 1"
+requests = [{ user = 1 }, { user = 2 }]
+[[invariant]]
+name = "one order"
+sql = "select count(*) from orders"
+equals = 1
+races = ["one unit"]
+""")
+    sim("service jobs.toml --preemptions 1 --race", "one unit", env=env, code=0)
+
+
 def test_a_job_that_its_queue_will_take_up_later_is_not_called_lost(sim):
     result = run_jobs(sim, "bullmq", "", "--preemptions 0 --fault crash@worker")
     assert result["verdict"] == "inconclusive" and "bull:orders:active" in result["doubts"][0]

@@ -37,8 +37,9 @@ struct Actor {
 
   std::deque<CallPtr> calls = {};  // that have not ended, in their order
   std::string last_form = "start";
-  std::string last_answer = {};  // its last call, and roughly how that was answered
-  bool was_unprompted = false;   // No move caused its last call.
+  std::string last_answer = {};     // its last call, and roughly how that was answered
+  bool has_waited_in_vain = false;  // Its last call waited for work, and got none.
+  bool was_unprompted = false;      // No move caused its last call.
   std::optional<Silence> silence = {};
   Repeats repeats = {};
   Footprint has_read = {};

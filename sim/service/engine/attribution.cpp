@@ -16,6 +16,13 @@ bool Attribution::is_sent_by_requests(const std::string& form) const {
   });
 }
 
+// Some consumers look into their queue after each wait, even if that has only timed out.
+bool Attribution::only_looks_for_work(const Actor& timer, const Call& call) const {
+  return timer.has_waited_in_vain && std::ranges::any_of(habits_.requests, [&](const auto& row) {
+           return row.second.successors.contains({timer.last_form, call.form});
+         });
+}
+
 int Attribution::renewed_by(const Call& call, bool is_unprompted) const {
   const bool may_renew =
       habits_.renewals.contains(call.form) || (!plan_.learns && !is_sent_by_requests(call.form));
@@ -41,6 +48,7 @@ std::optional<int> Attribution::timers_claim_of(const Actor& timer, const Call& 
   if (timer.timer && habits_.timers.at(*timer.timer).opener == call.form) return std::nullopt;
   if (plan_.requests.empty())
     return timer.name == call.form ? std::nullopt : std::optional(it_has_moved);
+  if (only_looks_for_work(timer, call)) return its_transaction;
   if (habits_.background.contains(call.form)) return it_has_moved;
   // Any other call may be that of a request which the timer has kept waiting.
   return timer.is_at_work || timer.last_answer.ends_with(" rows") ? it_has_moved + its_very_words
@@ -118,7 +126,8 @@ void Attribution::give(Actor& actor, const CallPtr& call, const Actor* mover) {
   actor.calls.insert(std::ranges::find_if(actor.calls, comes_later), call);
   if (plan_.requests.empty() || actor.role == Actor::Role::watchdog) return;
   if (actor.role == Actor::Role::timer) {
-    if (actor.is_at_work || habits_.background.contains(call->form) || call->ends_transaction)
+    if (actor.is_at_work || habits_.background.contains(call->form) || call->ends_transaction ||
+        only_looks_for_work(actor, *call))
       return;
     // It does more than it does when idle, so from here on its calls are moves.
     take_up_work(actor, *call);

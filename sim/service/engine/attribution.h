@@ -38,6 +38,7 @@ class Attribution {
     return plan_.requests.at(static_cast<std::size_t>(request));
   }
   bool is_sent_by_requests(const std::string& form) const;
+  bool only_looks_for_work(const Actor& timer, const Call& call) const;
   // The request whose lease this call may renew, or no_request.
   int renewed_by(const Call& call, bool is_unprompted = false) const;
 

@@ -139,6 +139,7 @@ void Scene::follow_effect(Actor& actor, const CallPtr& call, bool brings_work) {
   }
   follow_transaction(actor, *call, entry);
   actor.last_form = call->form;
+  actor.has_waited_in_vain = call->waits_for_work && !effect.has_rows;
   // What follows a COMMIT depends on the statement before it.
   const bool is_plain_end = call->ends_transaction && !effect.failed && !call->reply_was_lost;
   actor.last_answer =

@@ -10,6 +10,11 @@ async function writeOrder({id, user}) {
   const db = await pool.connect();
   try {
     await db.query('BEGIN');
+    const units = 'SELECT id FROM product WHERE stock > 0 FOR UPDATE';
+    if (FORM === 'refuses' && !(await db.query(units)).rowCount) {
+      await db.query('ROLLBACK');
+      return;
+    }
     const row = ['new_id', 'own_queues'].includes(FORM) ? Math.random().toString(16).slice(2) : id;
     const added = await db.query(
         'INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING', [row, user]);
