@@ -71,6 +71,7 @@ def test_what_depends_only_on_the_process_that_wrote_it_is_no_race(sim, route):
 def test_what_only_the_passing_of_time_allows_is_no_race(sim):
     result = run_cause(sim, "is_limited_for_a_while", "", "--preemptions 1 --nodes 1")
     assert result["violations"] == {} and "A ok (201), B ok (201)" in result["races"][0]["outcomes"]
+    assert "the passing of time" in result["notes"][0]
 
 
 def test_a_time_that_is_set_differs_from_one_that_is_null(sim):

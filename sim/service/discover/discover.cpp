@@ -123,7 +123,11 @@ class Discoverer {
          ++looks) {
       ServiceReport its{{{}, History::in_memory("")}};
       RunSummary summary;
-      const auto obstacle = run_.search(race, {preemptions, "", look, end_of_time_}, its, summary);
+      const auto obstacle =
+          run_.search(race,
+                      {preemptions, "", look, end_of_time_,
+                       look == Depth::Look::first ? -1 : std::min(1, preemptions)},
+                      its, summary);
       if (obstacle) trial.obstacle = obstacle;
       if (its.races.empty()) return false;
       add_up(trial.report, its.races.front(), false);

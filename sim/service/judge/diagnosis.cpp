@@ -40,7 +40,7 @@ Calls telling_calls(const Failure& failure, const std::vector<StaleRead>& stale)
   auto more = stale.empty() ? writes_behind(failure) : calls_around(failure, stale.front());
   // What follows an error, such as its line in a log, has not caused it.
   const auto* failed =
-      failure.order.first_that([](const PlacedCall& one) { return one.call.effect.failed; });
+      failure.order.last_that([](const PlacedCall& one) { return one.call.effect.failed; });
   if (finding == Finding::race_error && failed) {
     std::erase_if(more, [&](const PlacedCall* one) { return one > failed; });
     if (failed->call.ends_statement) calls.push_back(failed->start);

@@ -14,7 +14,7 @@ KeyValues::Changes KeyValues::changes_by(const ScheduleLog& log, const KnownLock
   for (const auto& entry : log.entries) {
     if (!entry.ran() || entry.request == no_request) continue;
     for (const auto& [key, change, was_changed] : entry.ran()->call->keys) {
-      if (was_changed && !(entry.ran()->call->sent.runs_script && stores.is_beside_queue(key)))
+      if (was_changed && !(entry.ran()->call->sent.runs_script && stores.is_of_job_queue(key)))
         written.insert(key);
     }
   }
@@ -44,6 +44,7 @@ std::multiset<std::string> KeyValues::comparable(const Changes& changes,
 KeyValues::Changes KeyValues::with_steady_names(const Changes& changes) const {
   Changes renamed;
   for (const auto& [key, values] : changes) {
+    if (is_ignored(key)) continue;
     const RedisKey pattern{key.first, pattern_of(key.second)};
     renamed[numbered_.contains(pattern) ? pattern : key].insert(values.begin(), values.end());
   }

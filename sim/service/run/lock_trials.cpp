@@ -77,7 +77,7 @@ void learn_locks(RaceRun& run, const std::vector<RanSchedule>& lone) {
       };
       // A job with an id of the user's keeps its twin out of the queue, and nobody holds it.
       const bool is_job = !candidate.has_expiry &&
-                          run.context.running.stores().is_beside_queue(candidate.key) &&
+                          run.context.running.stores().is_of_job_queue(candidate.key) &&
                           std::ranges::any_of(ran.log.entries, is_its_script);
       if (is_job ||
           (!try_with_rival(run, twice, candidate) && !try_with_planted_key(run, twice, candidate)))

@@ -59,9 +59,6 @@ void RaceRun::take_in(const Judged& judged, bool counts) {
         {Gap::Kind::work_owed,
          Message("doubt.work-pending",
                  {{"queues", ran.pending_in}, {"advice", Message("note.wait-for-consumers")}})});
-  if (ran.log.was_cut_short)
-    context.gaps.push_back(
-        {Gap::Kind::work_owed, Message("doubt.still-polling", {{"race", race.name}})});
   const bool is_sound = ran.log.trouble == Trouble::none && !ran.log.is_void;
   if (counts && is_sound) ++report.schedules;
   if (!is_sound || ran.log.has_fault() || lineup.requests.size() < race.requests.size()) return;

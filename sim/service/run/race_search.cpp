@@ -87,8 +87,7 @@ bool RaceSearch::search(int bound) {
     run_.report.preemptions = bound;
     run_.report.exhaustive = bound == options.preemptions;
   } else if (obstacle != stopped()) {
-    const int finished =
-        std::max(run_.report.preemptions, depth_.look == Depth::Look::second ? 1 : -1);
+    const int finished = std::max(run_.report.preemptions, depth_.finished);
     context_.gaps.push_back({Gap::Kind::unfinished,
                              Message("doubt.search-unfinished", {{"race", run_.race.name},
                                                                  {"bound", preemptions_text(bound)},
@@ -268,7 +267,7 @@ void RaceSearch::search_all() {
     context_.note(Message("note.reduction-failed", {{"race", run_.race.name}}));
     reduces_ = false;
     main_ = BoundedSearch(false);
-    run_.report.preemptions = -1;
+    run_.report.preemptions = depth_.finished = -1;
     run_.report.exhaustive = false;
     deepen();
   }

@@ -13,6 +13,7 @@ struct Depth {
   // second.
   enum class Look : std::uint8_t { only, first, second } look = Look::only;
   Duration deadline = Duration::max();  // Restarts and real waits do not put it off.
+  int finished = -1;  // An earlier look has covered the schedules with so many preemptions.
 };
 
 // The searches of one race.

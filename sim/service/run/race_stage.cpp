@@ -225,8 +225,12 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const Lineup& lineup
   for (std::size_t i = 0; i < ran.replies.size(); ++i)
     context_.has_accepted = context_.has_accepted || ran.succeeded(i);
   if (race.stock) read_rows(*from, lineup.is_patient, ran);
+  if (ran.log.was_cut_short && !lineup.is_trial)
+    context_.gaps.push_back(
+        {Gap::Kind::work_owed, Message("doubt.still-polling", {{"race", race.name}})});
   // A consumer that is still at it would carry its work into the next schedule.
-  if (ran.log.trouble == Trouble::endless || ran.log.trouble == Trouble::timed_out ||
+  if (ran.log.was_cut_short || ran.log.trouble == Trouble::endless ||
+      ran.log.trouble == Trouble::timed_out ||
       (lineup.is_trial && restores() && !ran.pending_in.empty()))
     context_.state.restart_at_next_restore();
   refuse_kept_named_lock(race, ran);

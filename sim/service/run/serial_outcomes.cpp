@@ -27,6 +27,8 @@ Message lanes_of(const std::set<int>& requests) {
   return Message::joined(names, Message("detail.and"));
 }
 
+bool is_much_longer(Duration one, Duration other) { return one > other * 5 / 4; }
+
 bool is_server_error(const RanSchedule& ran, std::size_t request) {
   const auto& response = ran.responses[request];
   return response.status == 0
@@ -101,6 +103,7 @@ SerialOutcomes::Outcome SerialOutcomes::outcome_of(const RanSchedule& ran,
   const auto& requests = lineup.requests;
   Outcome outcome;
   outcome.was_on_one_node = lineup.is_on_one_node;
+  outcome.pause = lineup.pause;
   if (const auto& entries = ran.log.entries; !entries.empty())
     outcome.length = entries.back().at - entries.front().at;
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -321,7 +324,8 @@ std::optional<Difference> SerialOutcomes::compare(const Outcome& outcome) {
       });
   auto fewest = std::numeric_limits<std::size_t>::max();
   for (const auto& [order, serial] : serial_) {
-    if (!has_same_successes(outcome, serial)) continue;
+    if (is_much_longer(serial.pause, outcome.length) || !has_same_successes(outcome, serial))
+      continue;
     using Kind = Difference::Part::Kind;
     auto parts = differing_tables(outcome, serial);
     std::vector<Message> names;
@@ -367,17 +371,24 @@ std::optional<Message> SerialOutcomes::new_error_in(const RanSchedule& ran, cons
 // Our own waiting may have outlasted something, such as the window of a rate limit. Requests that
 // come one at a time may be as far apart.
 void SerialOutcomes::run_as_slowly_as(const Outcome& outcome) {
-  const auto pause = std::min<Duration>(outcome.length, longest_debt);
-  if (pause <= longest_pause_) return;
-  longest_pause_ = std::min<Duration>(2 * pause, longest_debt);
+  constexpr auto shortest_pause = std::chrono::milliseconds(400);
   auto lineup = Lineup::all_of(race_);
   lineup.is_on_one_node = outcome.was_on_one_node;
-  lineup.pause = longest_pause_;
+  lineup.pause = std::min<Duration>(outcome.length, longest_debt);
+  if (lineup.pause < shortest_pause) return;
+  const auto is_alike = [&](const auto& one) {
+    const auto& [order, serial] = one;
+    return order == lineup.requests && serial.was_on_one_node == lineup.is_on_one_node &&
+           !is_much_longer(serial.pause, lineup.pause) &&
+           !is_much_longer(lineup.pause, serial.pause);
+  };
   do {
+    if (std::ranges::any_of(serial_, is_alike)) continue;
     if (const auto ran = stage_.run_serially(race_, lineup))
       serial_.emplace_back(lineup.requests, outcome_of(*ran, lineup));
-  } while (compare(outcome) && lineup.requests.size() == 2 &&
-           std::ranges::next_permutation(lineup.requests).found);
+    if (!compare(outcome))
+      return context_.note(Message("note.serial-if-slow", {{"race", race_.name}}));
+  } while (std::ranges::next_permutation(lineup.requests).found);
 }
 
 std::optional<Difference> SerialOutcomes::difference_of(const Outcome& outcome) {

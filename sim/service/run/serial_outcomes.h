@@ -9,12 +9,13 @@ namespace seckill::racing {
 // The check that needs no rule from the user. A schedule is fine if some of its requests, run one
 // at a time in some order, give the same successes, rows, Redis values and calls to stubs. So a
 // refusal such as "busy" is no fault, provided that it left nothing behind. A result may depend on
-// the node that serves a request, so those runs use the nodes that the schedule did.
+// the node that serves a request, so we also run them on the nodes that the schedule used.
 class SerialOutcomes {
  public:
   struct Outcome {
     bool was_on_one_node = false;
     Duration length{};  // from its first call to its last
+    Duration pause{};   // between the requests of a serial run
     std::set<int> successes;
     std::map<std::string, SqlSnapshot::ChangedRows> tables;
     KeyValues::Changes keys;
@@ -76,7 +77,7 @@ class SerialOutcomes {
   std::set<int> failing_;             // requests that have got a server error
   Columns generated_;
   KeyValues keys_;
-  Duration first_runs_ended_{}, longest_pause_ = std::chrono::milliseconds(400);
+  Duration first_runs_ended_{};
   bool has_run_again_ = false, has_waited_ = false;
 };
 

@@ -34,7 +34,7 @@ void ServiceRun::conduct(const std::function<void()>& work) {
   }
 }
 
-std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, ServiceReport& into,
+std::optional<Message> ServiceRun::search(const Race& race, Depth depth, ServiceReport& into,
                                           RunSummary& its_summary) {
   constexpr auto time_to_finish = std::chrono::seconds(30);
   while (true) {
@@ -57,6 +57,7 @@ std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, 
       std::tie(context.locks, context.gaps, context.faults, context.tested_releases, std::ignore) =
           before;
       running.use_single_copies(false);
+      depth.finished = -1;
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
       continue;
     } catch (const OutOfTime&) {
@@ -65,8 +66,7 @@ std::optional<Message> ServiceRun::search(const Race& race, const Depth& depth, 
       obstacle = Message("reason.time-limit");
       context.gaps.push_back(
           {Gap::Kind::unfinished,
-           Message("doubt.race-not-run", {{"race", race.name}, {"why", *obstacle}}), "",
-           depth.look == Depth::Look::second ? 1 : -1});
+           Message("doubt.race-not-run", {{"race", race.name}, {"why", *obstacle}})});
     } catch (...) {
       run.hand_over(into, its_summary);
       throw;

@@ -16,7 +16,7 @@ class ServiceRun {
   void conduct(const std::function<void()>& work);
   // Runs a race's requests alone, searches their orders, and tries its faults. Returns why it could
   // not; empty if it could.
-  std::optional<Message> search(const Race& race, const Depth& depth, ServiceReport& into,
+  std::optional<Message> search(const Race& race, Depth depth, ServiceReport& into,
                                 RunSummary& its_summary);
   ServiceReport finish();
 

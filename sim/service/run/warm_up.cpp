@@ -87,6 +87,10 @@ std::string WarmUp::result_of(const RanSchedule& ran) const {
   std::set<std::string> writes;
   for (const auto& entry : ran.log.entries) {
     const auto* one = entry.ran();
+    // A job queue also writes its own records now and then, whatever the request.
+    if (one && !one->call->keys.empty() && one->call->sent.runs_script && entry.column > 0 &&
+        context_.running.stores().is_of_job_queue(one->call->keys.front().key))
+      continue;
     if (one && entry.request == 0 && one->was_kept && one->call->effect.has_written &&
         !one->call->effect.only_renewed && !one->call->fetches && !one->brings_work)
       writes.insert(one->call->shape +

@@ -103,6 +103,7 @@ void RedisStore::describe(Call& call) {
   call.may_write = sent.access != Access::read;
   call.footprint = footprint_of(sent, call.may_write);
   call.fetches = sent.fetches;
+  call.is_one_way = sent.is_one_way;
   call.waits_for_work = sent.fetches && (sent.verb.starts_with('b') ||
                                          upper(sent.text).find(" BLOCK ") != std::string::npos);
   call.shares_connection = true;

@@ -111,7 +111,9 @@ std::map<int, RestWatch::State> RestWatch::read_threads(const std::set<int>& nod
     if (state.starts_with('R') || state.starts_with('D')) states[thread.node] = State::at_work;
     if (has_run(thread)) states.try_emplace(thread.node, State::has_worked);
   }
-  std::erase_if(threads_, [](const auto& row) { return row.second.counters.empty(); });
+  std::erase_if(threads_, [&](const auto& row) {
+    return nodes.contains(row.second.node) && row.second.counters.empty();
+  });
   return states;
 }
 

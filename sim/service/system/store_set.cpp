@@ -96,11 +96,12 @@ std::map<RedisKey, std::string> StoreSet::redis_queues() const {
   return queues;
 }
 
-bool StoreSet::is_beside_queue(const RedisKey& key) const {
+bool StoreSet::is_of_job_queue(const RedisKey& key) const {
   return std::ranges::any_of(redis_queues(), [&](const auto& row) {
     const auto& [database, queue] = row.first;
     const auto start = queue.substr(0, queue.rfind(':') + 1);
     return database == key.first && std::ranges::count(start, ':') >= 2 &&
+           (queue.ends_with(":marker") || queue.ends_with(":wait")) &&
            key.second.starts_with(start);
   });
 }

@@ -41,9 +41,9 @@ class StoreSet {
   std::int64_t count_at(const ServiceStore* store, std::int64_t Relay::Traffic::* count) const;
   // The keys that consumers have fetched from, each with its command.
   std::map<RedisKey, std::string> redis_queues() const;
-  // Whether its name is like bull:orders:events, where consumers fetch from bull:orders:marker. If
-  // only scripts write such a key, it holds a job queue's own records.
-  bool is_beside_queue(const RedisKey& key) const;
+  // Whether it is one of BullMQ's or Bull's own, such as bull:orders:events. Their workers wait on
+  // a key beside it that ends in :marker or :wait.
+  bool is_of_job_queue(const RedisKey& key) const;
   // What a node's clients have asked of our servers in vain.
   std::vector<Message> unmet_wishes_of(int node) const;
 
