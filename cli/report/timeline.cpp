@@ -79,6 +79,15 @@ std::string time_text(Duration since) {
   return ms < 60'000'000 ? fmt::format("{}m", ms / 60'000) : fmt::format("{}h", ms / 3'600'000);
 }
 
+std::vector<std::string> cells_of(const Story::Frame& frame, std::size_t lane, std::size_t lanes,
+                                  std::string caption) {
+  if (frame.call && frame.call->is_deciding) caption.insert(0, ">> ");
+  if (is_aside(frame)) return {"~~ " + caption};
+  std::vector<std::string> cells(lanes);
+  cells.at(lanes == 1 ? 0 : lane) = caption;
+  return cells;
+}
+
 }  // namespace
 
 Timeline Timeline::of(const Story& story, int width) {
@@ -107,13 +116,12 @@ Timeline Timeline::of(const Story& story, int width) {
   };
   for (const auto& frame : story.frames) {
     const auto lane = static_cast<std::size_t>(std::max(0, frame.lane));
-    if (auto caption = caption_of(story, frame); !caption.empty()) {
-      const bool is_deciding = frame.call && frame.call->is_deciding;
-      if (is_crowded && !is_aside(frame))
-        caption.insert(0, fmt::format("[{}] ", caption_of(story, story.lanes.at(lane))));
-      if (is_deciding) caption.insert(0, ">> ");
-      std::vector<std::string> cells(is_aside(frame) ? 1 : names.size());
-      cells.at(cells.size() == 1 ? 0 : lane) = is_aside(frame) ? "~~ " + caption : caption;
+    if (const auto caption = caption_of(story, frame); !caption.empty()) {
+      const auto cells =
+          cells_of(frame, lane, names.size(),
+                   is_crowded && !is_aside(frame)
+                       ? fmt::format("[{}] {}", caption_of(story, story.lanes.at(lane)), caption)
+                       : caption);
       table.add(if_new(time, time_text(frame.event.at - story.frames.front().event.at)), cells,
                 if_new(redis, redis_caption_of(story, frame)),
                 is_aside(frame) ? std::optional(Colour::yellow) : std::nullopt);

@@ -64,9 +64,11 @@ bool listen_for(Context& context, Duration at_least, bool can_start_over) {
   const auto& habits = context.profile.habits();
   const auto known = habits.background.size() + habits.timers.size();
   Listening heard;
-  // What has not come again may be a timer's all the same, unless it came while work could be left.
+  // What has not come again may be a timer's all the same, unless it came while work could be left,
+  // and has then had the usual time to come again.
   const auto is_undecided = [&](const Lessons::Tick& tick) {
-    return is_unknown(context, tick) && tick.at > usual_linger;
+    return is_unknown(context, tick) &&
+           (tick.at > usual_linger || heard.time < tick.at + usual_listening);
   };
   for (auto more = at_least;
        context.listened < at_least ||

@@ -186,7 +186,11 @@ void RaceStage::learn_from(RanSchedule& ran, const SchedulePlan& plan, const Lin
     log.is_void = true;
     return;
   }
-  log.is_void = !profile.learn_from(log);
+  // A slow timer that we have missed can keep a schedule going.
+  const bool has_missed_timer = log.trouble == Trouble::endless && !log.has_fault() && restores() &&
+                                !log.lessons.unprompted.empty() &&
+                                listen_for(context_, longest_wait_for_rival, false);
+  log.is_void = has_missed_timer || !profile.learn_from(log);
   if (!lineup.learns || (log.is_void && restores())) return;
   profile.learn_calls(log, plan);
   for (std::size_t request = 0; request < plan.requests.size(); ++request) {
