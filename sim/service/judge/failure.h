@@ -24,6 +24,7 @@ struct Failure {
   std::map<std::string, std::size_t> rows_changed = {};  // by table: of those that were there
   bool fails_serially = false;
   bool needs_one_node = false;  // With a node for each request, the search did not show it.
+  bool lacked_time = false;     // for the experiments
   Neighbours neighbours = {};
   // Whether this write would write another value if this read had given another.
   std::function<bool(const PlacedCall& read, const PlacedCall& write)> is_computed = {};

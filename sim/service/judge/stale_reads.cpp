@@ -65,6 +65,8 @@ bool bears_on_rule(const Failure& failure, const PlacedCall& read) {
 std::vector<StaleRead> stale_reads_in(const Failure& failure) {
   std::vector<StaleRead> found;
   const bool has_experiments = !failure.neighbours.pivots.empty();
+  // Then nothing tells one read from another.
+  if (!has_experiments && failure.lacked_time && failure.rule_reads.empty()) return found;
   for (const auto& read : failure.order.all_that([&](const PlacedCall& one) {
          // One statement may check and write, as INSERT ... WHERE NOT EXISTS does.
          const bool may_check =

@@ -262,6 +262,7 @@ Counterexample Explainer::explain(const Judged& found, Finding finding, bool nee
   if (experiments && !serial) {
     if (judged.lineup.is_on_one_node && context_.has_consumers) running.use_single_copies(true);
     failure.neighbours = neighbours_of(judged, finding);
+    failure.lacked_time = !has_time();
     running.use_single_copies(false);
     failure.is_computed = [&](const PlacedCall& read, const PlacedCall& write) {
       return is_computed(judged, failure, read, write);
