@@ -63,7 +63,7 @@ async function sender() {
     const redis = await queue.client;
     // Its next tick may begin before the last has ended.
     const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
-    if (FORM === 'ticking') setInterval(tick, 10);
+    if (FORM === 'ticking') setInterval(() => [tick(), tick()], 400);
     return (order) => queue.add('order', order,
         FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {});
   }
