@@ -9,7 +9,7 @@ struct Judged {
   RanSchedule ran;
   Audit audit = {};
   std::map<Finding, std::vector<Message>> details = {};
-  SerialOutcomes::Outcome outcome = {};  // of a schedule without a fault, where we can restore
+  RaceOutcome outcome = {};  // of a schedule without a fault, where we can restore
   bool awaits_comparison = false;
   Difference unlike_serial = {};
   std::set<std::string> broken_invariants = {};

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "sim/service/judge/difference.h"
-#include "sim/service/judge/key_values.h"
-#include "sim/service/run/race_stage.h"
+#include "sim/service/run/outcome_comparer.h"
 
 namespace seckill::racing {
 
@@ -12,19 +10,6 @@ namespace seckill::racing {
 // the node that serves a request, so we also run them on the nodes that the schedule used.
 class SerialOutcomes {
  public:
-  struct Outcome {
-    bool was_on_one_node = false;
-    Duration length{};  // from its first call to its last
-    Duration pause{};   // between the requests of a serial run
-    std::set<int> successes;
-    std::map<std::string, SqlSnapshot::ChangedRows> tables;
-    KeyValues::Changes keys;
-    std::map<std::string, int> stub_calls;  // by stub
-    // Of a discovered race.
-    std::map<int, std::vector<Difference::Part>> writes;  // by each request that has any
-    std::map<int, std::string> replies;                   // without their numbers and ids
-  };
-
   // The stage must be prepared for the race, and restore its state.
   SerialOutcomes(Context& context, RaceStage& stage, const Race& race);
 
@@ -38,45 +23,34 @@ class SerialOutcomes {
   std::optional<Message> broken_request() const;
   // The keys, and the columns as table.column, that were left out since they differ from run to
   // run.
-  std::vector<std::string> varying_columns() const;
+  std::vector<std::string> varying_columns() const { return comparer_.varying_columns(); }
   // Whether the requests changed nothing but columns that are left out.
   bool compares_no_change();
   // Of the schedule that has just run.
-  Outcome outcome_of(const RanSchedule& ran, const Lineup& lineup) const;
+  RaceOutcome outcome_of(const RanSchedule& ran, const Lineup& lineup) const {
+    return comparer_.outcome_of(ran, lineup);
+  }
   // Nothing if a serial run has this outcome; otherwise how it differs from the nearest. It may run
   // more schedules, and so change the state.
-  std::optional<Difference> difference_of(const Outcome& outcome);
+  std::optional<Difference> difference_of(const RaceOutcome& outcome);
   // Describes a server error that its request gets in no serial run. It may run more schedules too.
   std::optional<Message> new_error_in(const RanSchedule& ran, const Lineup& lineup);
 
  private:
-  using Columns = std::set<std::pair<std::string, std::string>>;  // a table and a column
-  using Rows = std::multiset<std::vector<std::string>>;
-
-  Footprint reads_of(const std::string& table) const;
-  void run_as_slowly_as(const Outcome& outcome);
+  void run_as_slowly_as(const RaceOutcome& outcome);
   void find_generated_columns();
-  void run_again(const std::vector<int>& order, const Outcome& first);
-  void note_differences(const Outcome& one, const Outcome& other);
-  bool is_ignored(const std::string& table, const SqlRows::Column& column) const;
-  void add_rows(Rows& rows, const std::string& table, const SqlRows& more) const;
-  std::vector<Difference::Part> differing_tables(const Outcome& one, const Outcome& other);
-  std::vector<Difference::Part> writes_of(const ScheduleLog& log, int request) const;
-  bool leaves_out(const std::string& table) const;
-  bool has_same_state(const Outcome& one, const Outcome& other);
-  bool has_same_successes(const Outcome& raced, const Outcome& serial) const;
-  std::optional<Difference> compare(const Outcome& outcome);
+  void run_again(const std::vector<int>& order, const RaceOutcome& first);
+  std::optional<Difference> compare(const RaceOutcome& outcome);
 
   Context& context_;
   RaceStage& stage_;
   const Race& race_;
-  std::vector<std::pair<std::vector<int>, Outcome>> serial_;
+  std::vector<std::pair<std::vector<int>, RaceOutcome>> serial_;
   std::set<RedisKey> counters_;       // that the requests start from nothing
   std::set<int> answered_;            // requests that have succeeded, or been properly refused
   std::map<int, Response> failures_;  // each request's last other response
   std::set<int> failing_;             // requests that have got a server error
-  Columns generated_;
-  KeyValues keys_;
+  OutcomeComparer comparer_;
   Duration first_runs_ended_{};
   bool has_run_again_ = false, has_waited_ = false;
 };
