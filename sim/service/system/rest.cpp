@@ -44,8 +44,7 @@ RestWatch::RestWatch(std::uint64_t run_mark) : run_mark_(run_mark), load_(open_p
 }
 
 void RestWatch::note_start(int node, int port) {
-  spinning_.erase(node);
-  unseen_.insert(node);
+  note_start_of_worker(node, false);
   const auto sockets = sockets_listening_on(port);
   for (const pid_t process : processes_with({run_mark_, node})) {
     for (const int file : ids_in(fmt::format("/proc/{}/fd", process))) {
@@ -59,6 +58,7 @@ void RestWatch::note_start(int node, int port) {
 }
 
 void RestWatch::note_start_of_worker(int node, bool is_seen) {
+  settled_id_ = newest_id_ = 0;  // Its first process got its mark after its id.
   spinning_.erase(node);
   unseen_.insert(node);
   if (is_seen) unseen_.erase(node);
@@ -69,19 +69,35 @@ void RestWatch::note_traffic() {
   expects_rest_ = false;
 }
 
-std::set<int> RestWatch::find_threads() {
-  std::set<int> grown;
-  for (const pid_t process : ids_in("/proc")) {
-    const int node = part_of(process, run_mark_);
-    if (node <= 0) continue;
-    for (const pid_t thread : ids_in(fmt::format("/proc/{}/task", process))) {
-      if (threads_.contains(thread)) continue;
-      const auto folder = fmt::format("{}/task/{}/", process, thread);
-      threads_.emplace(thread,
-                       Thread{node, open_proc(folder + "stat"), open_proc(folder + "schedstat")});
-      grown.insert(node);
-    }
+// The kernel gives ids out in order, so it is quicker to try the latest than to list every process.
+std::vector<pid_t> RestWatch::ids_after(pid_t known) const {
+  constexpr pid_t most_to_try = 300;
+  std::vector<pid_t> ids;
+  if (known > 0 && known <= newest_id_ && newest_id_ - known <= most_to_try) {
+    for (pid_t id = known + 1; id <= newest_id_; ++id) ids.push_back(id);
+    return ids;
   }
+  for (const pid_t process : processes_with({run_mark_}))
+    std::ranges::copy(ids_in(fmt::format("/proc/{}/task", process)), std::back_inserter(ids));
+  return ids;
+}
+
+// A thread has its id a little before it can be found. So once the threads that we know rest, and
+// none of them can be making another, we try those ids again.
+std::set<int> RestWatch::find_threads(bool known_ones_rest) {
+  const auto load = content_of(load_);
+  const auto before = std::exchange(
+      newest_id_, to_number<pid_t>(trim(load.substr(load.rfind(' ') + 1))).value_or(0));
+  std::set<int> grown;
+  for (const pid_t thread : ids_after(known_ones_rest ? settled_id_ : before)) {
+    const int node = threads_.contains(thread) ? 0 : part_of(thread, run_mark_);
+    if (node <= 0) continue;
+    const auto folder = fmt::format("{0}/task/{0}/", thread);
+    threads_.emplace(thread,
+                     Thread{node, open_proc(folder + "stat"), open_proc(folder + "schedstat")});
+    grown.insert(node);
+  }
+  if (known_ones_rest && grown.empty()) settled_id_ = before;
   return grown;
 }
 
@@ -127,12 +143,9 @@ bool RestWatch::spins(int node) {
 
 RestWatch::State RestWatch::read(const std::set<int>& nodes) {
   auto states = read_threads(nodes);
-  // This file ends with the newest id, so we need look for new threads only when that has changed.
-  const auto load = content_of(load_);
-  const auto newest = load.substr(load.rfind(' ') + 1);
-  if (std::exchange(newest_id_, newest) != newest) {
-    for (const int node : find_threads()) states.try_emplace(node, State::has_worked);
-  }
+  const auto is_spinning = [&](const auto& row) { return spinning_.contains(row.first); };
+  for (const int node : find_threads(expects_rest_ && std::ranges::all_of(states, is_spinning)))
+    states.try_emplace(node, State::has_worked);
   if (!std::exchange(expects_rest_, true)) return State::has_worked;
   auto all = State::at_rest;
   bool is_unknown = false;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "store/base/clock.h"
 #include "store/os/descriptor.h"
@@ -49,15 +50,18 @@ class RestWatch {
     Duration since, worked{};
   };
 
+  // They include those of every thread of ours that is newer than `known`.
+  std::vector<pid_t> ids_after(pid_t known) const;
   // Returns the nodes that have new threads.
-  std::set<int> find_threads();
+  std::set<int> find_threads(bool known_ones_rest);
   std::map<int, State> read_threads(const std::set<int>& nodes);
   bool has_run(Thread& thread);
   bool spins(int node);
 
   std::uint64_t run_mark_;
-  Descriptor load_;
-  std::string newest_id_;  // of a process or thread on the machine
+  Descriptor load_;       // This file ends with the newest id.
+  pid_t newest_id_ = 0;   // of a process or thread on the machine
+  pid_t settled_id_ = 0;  // We know every thread of ours up to this one.
   std::map<pid_t, Thread> threads_;
   std::map<int, Stint> stints_;
   bool expects_rest_ = false;        // Nothing has moved since the last reading.
