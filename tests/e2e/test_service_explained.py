@@ -65,7 +65,8 @@ def test_a_cache_entry_that_is_merely_absent_is_serial_enough(sim):
 
 @pytest.mark.parametrize("route", ["signs_with_its_node", "has_its_job_signed", "numbers_its_keys"])
 def test_what_depends_only_on_the_process_that_wrote_it_is_no_race(sim, route):
-    assert run_cause(sim, route, "", "--preemptions 1")["violations"] == {}
+    result = run_cause(sim, route, "", "--preemptions 1")
+    assert result["violations"] == {} and result["schedules"] < 500
 
 
 def test_what_only_the_passing_of_time_allows_is_no_race(sim):

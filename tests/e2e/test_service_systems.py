@@ -105,6 +105,11 @@ def test_work_that_a_real_client_hands_to_a_worker_is_searched(sim, way, form, f
         assert "same-node-races" not in result["not_checked"]
 
 
+def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):
+    result = run_jobs(sim, "bullmq", "flooding", "")
+    assert result["verdict"] == "inconclusive" and "`KEYS` faster than" in result["doubts"][0]
+
+
 def test_a_job_queues_own_keys_are_no_lock_and_no_part_of_the_result(sim):
     result = run_jobs(sim, "bullmq", "job_ids", "--fail-on not-serial")
     assert (result["verdict"], result["warnings"]) == ("clean", {})

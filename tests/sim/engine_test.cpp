@@ -6,6 +6,7 @@
 #include "sim/service/search/bounded_search.h"
 #include "sim/service/search/strategies.h"
 #include "sim/service/stores/key_names.h"
+#include "sim/service/system/pile_up.h"
 #include "tests/property.h"
 #include "tests/sim/fake_system.h"
 
@@ -231,6 +232,17 @@ TEST_CASE("a request's work that is still polling, or is redone for ever, is no 
   CHECK(redoing.ending_of(scene, {}, 3 * plan.patience + 1s) == endless);
 }
 
+TEST_CASE("a timer's calls that keep piling up end a run, and a long pipeline's do not") {
+  PileUp of_timer, of_pipeline;
+  for (std::size_t second = 0; second < 60; ++second) {
+    const std::chrono::seconds now(second);
+    CHECK(of_timer.is_hopeless(100 * second, now) == (second >= 11));
+    for (std::size_t part = 1; part <= 10; ++part)
+      CHECK(!of_pipeline.is_hopeless(part * (1000 - (10 * second)), now));
+  }
+  CHECK(of_pipeline.is_hopeless(30'000, 60s));
+}
+
 TEST_CASE("nothing is judged while a write that follows the reply is owed") {
   // After its reply, a request that does not come first sleeps for 3 s before it writes its row.
   const auto writing = [](const std::string& row) {
@@ -276,6 +288,23 @@ TEST_CASE("requests that touch nothing in common need one schedule, and a witnes
   Lockstep in_turn(0);
   witnesses.add(race.run(in_turn));
   CHECK(!witnesses.missing());
+}
+
+TEST_CASE("a search ends even if a call names another key each time that it runs") {
+  FakeRace race(on_one_node(joined({count_one(), {{Do::read, "other"}}, answer()})));
+  int receipts = 0;
+  const auto run = [&](Strategy& strategy, bool) -> std::optional<ScheduleLog> {
+    if (race.schedules > 200) return std::nullopt;
+    auto log = race.run(strategy);
+    for (auto& turn : log.turns) {
+      if (turn.call && turn.call->may_write)
+        turn.touched.add("receipt " + std::to_string(++receipts), Footprint::Use::write);
+    }
+    return log;
+  };
+  CHECK(BoundedSearch(true).cover({1}, run));
+  CHECK(race.reached("count=1"));
+  CHECK(race.reached("count=2"));
 }
 
 TEST_CASE("two requests of one call each need both orders") {

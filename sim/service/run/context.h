@@ -5,16 +5,10 @@
 #include "sim/service/judge/invariants.h"
 #include "sim/service/profile/profile.h"
 #include "sim/service/run/service_driver.h"
+#include "sim/service/system/inconclusive.h"
 #include "sim/service/system/service_state.h"
 
 namespace seckill::racing {
-
-// The test that the user asked for cannot take place.
-struct Inconclusive : std::runtime_error {
-  explicit Inconclusive(Message why) : std::runtime_error(why.text()), reason(std::move(why)) {}
-
-  Message reason;
-};
 
 // We have learnt something about the service that spoils the race's schedules so far.
 class StartOver : public std::exception {};

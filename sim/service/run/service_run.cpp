@@ -19,9 +19,9 @@ ServiceRun::ServiceRun(const Service& service, const Sale& sale, const ServiceOp
 
 void ServiceRun::conduct(const std::function<void()>& work) {
   for (const auto& note : state.open()) context.note(note);
-  listen_before_requests(context);
-  opened_ = steady_now();
   try {
+    listen_before_requests(context);
+    opened_ = steady_now();
     work();
     running.check_needs();
   } catch (const Inconclusive& stop) {

@@ -5,6 +5,10 @@
 namespace seckill::racing {
 namespace {
 
+// A move may touch something new each time, such as a key that its process numbers. What follows it
+// would then never be known. So after this many such surprises it conflicts with everything.
+constexpr int most_surprises = 8;
+
 // All of an option that a search looks at.
 std::string text_of(const Option& option) {
   return fmt::format("{}|{}|{}|{}|{}", option.move.actor, option.move.request, option.move.shape,
@@ -98,7 +102,9 @@ void EventMap::add(const ScheduleLog& log) {
   state.options_ = first_options_.emplace(log.first_options);
   std::span<const Option> before = log.first_options;
   for (const auto& turn : log.turns) {
-    auto footprint = reduces_ ? turn.touched : Footprint::everything();
+    auto& surprises = surprises_by_move_[hash_of(turn.move)];
+    const bool is_steady = surprises < most_surprises;
+    auto footprint = reduces_ && is_steady ? turn.touched : Footprint::everything();
     Change change{{}, {}, turn.has_missed};
     for (const auto& actor : actors_in(before, turn)) {
       footprint.add("actor " + actor, Footprint::Use::write);
@@ -110,8 +116,9 @@ void EventMap::add(const ScheduleLog& log) {
     const auto touch = number_of(footprint);
     before = turn.options_after;
     // Which actors a move might have woken depends on more than its past. It is the same event.
-    if (const auto known = find(state, turn.move);
-        known && is_same_but_for_actors(known->touch, touch)) {
+    const auto known = find(state, turn.move);
+    const bool is_same = known && is_same_but_for_actors(known->touch, touch);
+    if (is_same) {
       auto next = apply(state, known->id, known->touch, changes_[known->change]);
       if (std::ranges::equal(next.options(), turn.options_after, {}, offer_in, offer_in)) {
         state = std::move(next);
@@ -119,7 +126,9 @@ void EventMap::add(const ScheduleLog& log) {
       }
     }
     auto& touches = touches_by_move_[hash_of(turn.move)];
-    std::erase(touches, touch);
+    const bool is_new = std::erase(touches, touch) == 0;
+    if (known && !is_same && is_new) ++surprises;
+    if (!is_steady) std::erase_if(touches, [&](auto one) { return !touches_[one].is_everything; });
     touches.insert(touches.begin(), touch);
     const auto id = id_of(state, turn.move, touch);
     const auto number = events_[id] = number_of(std::move(change));

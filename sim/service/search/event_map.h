@@ -75,6 +75,7 @@ class EventMap {
   std::vector<Change> changes_;
   // A script's footprint shows only when it has run. So for each move we keep all that it has had.
   std::unordered_map<std::uint64_t, std::vector<std::uint32_t>> touches_by_move_;
+  std::unordered_map<std::uint64_t, int> surprises_by_move_;
   std::unordered_map<std::uint64_t, std::uint32_t> events_;  // to their changes
 };
 

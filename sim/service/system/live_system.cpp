@@ -1,5 +1,7 @@
 #include "sim/service/system/live_system.h"
 
+#include "sim/service/system/inconclusive.h"
+
 namespace seckill::racing {
 namespace {
 
@@ -63,12 +65,13 @@ void LiveSystem::arrives(const std::shared_ptr<ProxiedCall>& proxied) {
     begins_[proxied->connection] = proxied->call.text;
     return;
   }
-  for (auto& [call, flight] : flights_) {
-    if (!flight.awaits_script || call->node != proxied->node ||
-        call->sent.signature != proxied->call.signature)
+  for (const auto& waiting : awaiting_script_) {
+    if (waiting->node != proxied->node || waiting->sent.signature != proxied->call.signature)
       continue;
+    auto& flight = flights_.at(waiting);
     flight = {proxied, flight.release, flight.is_unheld};
-    call->connection = proxied->connection;
+    waiting->connection = proxied->connection;
+    awaiting_script_.erase(CallPtr(waiting));
     return;
   }
   const auto call = take_on(proxied);
@@ -87,9 +90,10 @@ void LiveSystem::answered(const std::shared_ptr<ProxiedCall>& proxied) {
   if (found == flights_.end() || !result) return;
   const auto call = found->first;
   call->result = *result;
-  found->second.awaits_script = call->result.failed && call->result.reply.starts_with("NOSCRIPT") &&
-                                !proxied->lose_reply && !proxied->drop_client;
-  if (!found->second.awaits_script) finish(call);
+  const bool awaits_script = call->result.failed && call->result.reply.starts_with("NOSCRIPT") &&
+                             !proxied->lose_reply && !proxied->drop_client;
+  if (!awaits_script) return finish(call);
+  awaiting_script_.insert(call);
 }
 
 void LiveSystem::pushed(const std::shared_ptr<ProxiedCall>& proxied) {
@@ -106,7 +110,8 @@ std::int64_t LiveSystem::messages_to(int node) const {
 }
 
 void LiveSystem::finish(const CallPtr& call) {
-  const auto [proxied, release, is_unheld, awaits_script, let_go] = flights_.at(call);
+  const auto [proxied, release, is_unheld, let_go] = flights_.at(call);
+  const bool awaits_script = awaiting_script_.erase(call) > 0;
   const bool awaits_commit = proxied->divide && !call->result.failed;
   call->result.in_transaction = call->result.in_transaction || awaits_commit;
   call->reply_was_lost = proxied->lose_reply || proxied->drop_client;
@@ -147,10 +152,21 @@ void LiveSystem::run(const CallPtr& call, Release release) {
 
 void LiveSystem::deliver(const CallPtr& call) {
   call->stage = Call::Stage::ended;
+  awaiting_script_.erase(call);
   if (const auto flight = flights_.extract(call)) flight.mapped().proxied->hold_reply = false;
 }
 
+void LiveSystem::refuse_pile_up() {
+  if (!pile_up_.is_hopeless(flights_.size(), now())) return;
+  std::map<std::string, int> counts;  // by label
+  for (const auto& [call, flight] : flights_) ++counts[call->label];
+  const auto commonest =
+      std::ranges::max_element(counts, {}, [](const auto& row) { return row.second; });
+  throw Inconclusive(Message("doubt.calls-pile-up", {{"call", commonest->first}}));
+}
+
 void LiveSystem::gather() {
+  refuse_pile_up();
   std::erase_if(tickets_, [&](const auto& row) {
     auto response = running_.take(row.second);
     if (!response) return false;
@@ -163,6 +179,7 @@ void LiveSystem::gather() {
   std::erase_if(flights_, [&](const auto& row) {
     if (!row.second.proxied->abandoned) return false;
     row.first->stage = Call::Stage::ended;
+    awaiting_script_.erase(row.first);
     if (std::erase(news_.arrived, row.first) == 0) news_.abandoned.push_back(row.first);
     return true;
   });
@@ -184,7 +201,8 @@ bool LiveSystem::stores_rest() {
   }
   return std::ranges::all_of(flights_, [&](const auto& row) {
     const auto& [call, flight] = row;
-    if (call->stage != Call::Stage::running || flight.awaits_script || !flight.proxied->is_sent)
+    if (call->stage != Call::Stage::running || awaiting_script_.contains(call) ||
+        !flight.proxied->is_sent)
       return true;
     // Most calls are answered sooner than the server could say whether they are blocked.
     if (!call->waits_for_work && steady_now() - flight.let_go < 2ms) return false;
@@ -198,13 +216,11 @@ bool LiveSystem::stores_rest() {
 News LiveSystem::await_rest() {
   const auto deadline = steady_now() + longest_call;
   running_.await_rest([&] { return steady_now() > deadline || stores_rest(); }, [&] { gather(); });
-  std::vector<CallPtr> never_resent;
   for (auto& [call, flight] : flights_) {
     // Whoever frees a blocked call must not also set its sender going.
     if (call->stage == Call::Stage::running) flight.release.delivers = false;
-    if (flight.awaits_script) never_resent.push_back(call);
   }
-  for (const auto& call : never_resent) finish(call);
+  for (const auto& never_resent : std::set(awaiting_script_)) finish(never_resent);
   for (auto& [node, count] : messages_) {
     if (std::exchange(count, messages_to(node)) != count) news_.messaged.insert(node);
   }

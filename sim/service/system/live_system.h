@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/service/system/pile_up.h"
 #include "sim/service/system/running_service.h"
 #include "sim/service/system/system.h"
 
@@ -47,7 +48,6 @@ class LiveSystem final : public System, private Relay::Observer {
     std::shared_ptr<ProxiedCall> proxied;
     Release release = {};
     bool is_unheld = false;
-    bool awaits_script = false;  // Redis did not know its script, so its client sends it again.
     Duration let_go{};
   };
 
@@ -58,6 +58,7 @@ class LiveSystem final : public System, private Relay::Observer {
 
   CallPtr take_on(const std::shared_ptr<ProxiedCall>& proxied);
   void finish(const CallPtr& call);
+  void refuse_pile_up();
   void gather();
   bool stores_rest();
   std::int64_t messages_to(int node) const;
@@ -67,6 +68,7 @@ class LiveSystem final : public System, private Relay::Observer {
   std::vector<Response> responses_;
   std::map<int, int> tickets_;  // by request, until it has its reply
   std::map<CallPtr, Flight> flights_;
+  std::set<CallPtr> awaiting_script_;  // Redis did not know it, so the client sends it again.
   std::map<std::int64_t, std::string> begins_;          // by connection, until its next call
   std::map<std::int64_t, std::int64_t> last_answered_;  // by connection: that call's sequence
   std::map<int, std::int64_t> messages_;                // by node
@@ -74,6 +76,7 @@ class LiveSystem final : public System, private Relay::Observer {
   std::set<RedisKey> keys_read_at_start_;
   std::vector<CallPtr> kept_alive_;
   News news_;
+  PileUp pile_up_;
   bool holds_calls_ = true;
   std::int64_t sequence_ = 0;
   Duration start_ = steady_now(), next_keep_alive_ = start_;

@@ -64,6 +64,7 @@ async function sender() {
     // Its next tick may begin before the last has ended.
     const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
     if (FORM === 'ticking') setInterval(() => [tick(), tick()], 400);
+    if (FORM === 'flooding') setInterval(() => Array.from({length: 20}, tick), 1);
     return (order) => queue.add('order', order,
         FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {});
   }
