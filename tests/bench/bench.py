@@ -1,8 +1,10 @@
 """./dev bench [PART...]: speed as ratios within one run, then the soak. See docs/performance.md."""
 
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 import drivers
 import service_bench
@@ -78,18 +80,35 @@ def grading(sim):
         report(f"a hundred answers to {exercise}", seconds, "under 60", " s")
 
 
-PARTS = {part.__name__: part for part in (
-    live, scale, explorer, against_release, proxy, grading, three_kinds, service_bench.search,
-    service_bench.sizes, service_bench.reduction, soak.scenarios, soak.aimed, soak.lock_servers,
-    soak.combinations, soak.kills, soak.services, service_soak.sql, service_soak.service_faults,
-    service_soak.habits, service_soak.causes, service_soak.systems, service_soak.spring,
-    service_soak.repetitions, system_bench.broker, service_soak.service_kills, drivers.drivers,
-    drivers.redis_clients)}
+BENCHMARKS = [live, scale, explorer, against_release, proxy, grading, three_kinds,
+              service_bench.search, service_bench.sizes, service_bench.reduction,
+              system_bench.broker]
+# The longest come first, so that they all end at about the same time.
+SOAK = [service_soak.spring, service_soak.service_faults, service_soak.systems,
+        service_soak.repetitions, drivers.drivers, service_soak.sql, drivers.redis_clients,
+        service_soak.habits, service_soak.causes, soak.combinations, soak.scenarios, soak.aimed,
+        soak.lock_servers, soak.kills, soak.services, service_soak.service_kills]
+PARTS = {part.__name__: part for part in BENCHMARKS + SOAK}
+
+
+def whole_soak():
+    """Each case runs once, unless ROUNDS says otherwise. The parts compete for the cores, and a
+    loop on each core takes whatever time they leave."""
+    def run(part):
+        done = subprocess.run([sys.executable, "-B", __file__, part.__name__],
+                              env={"ROUNDS": "1", **os.environ})
+        return done.returncode and part.__name__
+    cores = os.sched_getaffinity(0)
+    with soak.busy(*cores, niceness=15), ThreadPoolExecutor(len(cores)) as pool:
+        failed = list(filter(None, pool.map(run, SOAK)))
+    soak.faults.extend(failed)
+    print(f"these parts failed: {' '.join(failed)}" if failed else "the whole soak has passed")
+
 
 if __name__ == "__main__":
-    if not set(sys.argv[1:]) <= set(PARTS):
-        sys.exit(f"choose parts from: {' '.join(PARTS)}")
+    if not set(sys.argv[1:]) <= {"soak", *PARTS}:
+        sys.exit(f"choose soak, or parts from: {' '.join(PARTS)}")
     for name in sys.argv[1:] or PARTS:
         with tempfile.TemporaryDirectory() as folder:
-            PARTS[name](Sim(folder))
+            whole_soak() if name == "soak" else PARTS[name](Sim(folder))
     sys.exit(1 if soak.faults else 0)

@@ -5,11 +5,13 @@ import random
 import signal
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from harness import ROOT, wait_until
+from harness import ROOT, Sim, wait_until
 from service_cases import (CAUSE_CASES, FAULT_CASES, HABIT_CASES, JOB_CASES, KINDS,
                            MORE_FAULT_CASES, NOT_SHOWN, OWN_RACES, SPRING_CASES, SQL_BUGS,
                            SQL_REPAIRS, SYSTEM_CASES, causes_in, run_cause, run_habit, run_jobs,
@@ -20,86 +22,93 @@ SMALL = "service --users 6 --stock 4 --preemptions 1"
 
 
 def repeat(sim, what, usual_rounds, cases):
-    """Each case gives a result, and the causes that it must have."""
-    outcomes, inconclusive = [], 0
+    """A case has a name, a function that runs it in a folder of its own, and the causes that its
+    result must have. If those are a list, it has the violations, and any cause will do."""
+    outcomes, inconclusive = [], []
+
+    def once(case):
+        name, run, wanted = case
+        with tempfile.TemporaryDirectory(dir=sim.folder) as folder:
+            own = Sim(folder)
+            result = run(own)
+            if left := own.leftovers():
+                return f"{name} left {left}"
+        found = sorted(result["causes"]) if isinstance(wanted, list) else result["causes"]
+        if result["verdict"] == "inconclusive":
+            inconclusive.append(name)
+            print(f"  inconclusive: {name}: {result['doubts']}", flush=True)
+            return ""
+        return found != wanted and f"{name}: {found} {result['doubts']} {result['notes']}"
+
     for number in range(rounds(usual_rounds)):
-        with busy(*os.sched_getaffinity(0)) if number % 2 and "CALM" not in os.environ else (
-                nullcontext()):
-            for name, result, causes in cases():
-                is_inconclusive = result["verdict"] == "inconclusive"
-                inconclusive += is_inconclusive
-                is_right = is_inconclusive or result["causes"] == causes
-                outcomes.append(not is_right and f"{name}: {result['causes']}")
-                if is_inconclusive or not is_right:
-                    print(f"  {name}: {result['causes']} {result['doubts']} {result['notes']}",
-                          flush=True)
-        tally(sim, f"{what}, after round {number + 1}, {inconclusive} inconclusive", outcomes)
+        is_busy = number % 2 and "CALM" not in os.environ
+        with busy(*(os.sched_getaffinity(0) if is_busy else ())), ThreadPoolExecutor(3) as pool:
+            outcomes += pool.map(once, cases)
+        tally(sim, f"{what}, after round {number + 1}, {len(inconclusive)} inconclusive", outcomes)
+
+
+def run_market(sim, kind, form, race=None):
+    file = set_up(sim, kind, (ROOT / "tests/services/races.toml").read_text() if race else "")
+    return sim.json(SMALL, file, *(["--race", race] if race else []), env=form and {"FORM": form})
 
 
 def sql(sim):
-    def cases():
-        for kind in KINDS:
-            file = set_up(sim, kind, (ROOT / "tests/services/races.toml").read_text())
-            for form, race, words in SQL_BUGS:
-                if form == "refusal_ignored" or (kind, form) in NOT_SHOWN:
-                    continue
-                result = sim.json(f"{SMALL} --race {race}", file, env={"FORM": form})
-                yield f"{kind} {form}", result, dict([words.split()[:2]])
-            for race, cause in OWN_RACES.items():
-                yield f"{kind} {race}", sim.json(SMALL, file, "--race", race), {"invariant": cause}
-            file = set_up(sim, kind)
-            for form in SQL_REPAIRS:
-                yield f"{kind} {form}", sim.json(SMALL, file, env={"FORM": form}), {}
+    cases = []
+    for kind in KINDS:
+        cases += [(f"{kind} {form}", partial(run_market, kind=kind, form=form, race=race),
+                   dict([words.split()[:2]])) for form, race, words in SQL_BUGS
+                  if form != "refusal_ignored" and (kind, form) not in NOT_SHOWN]
+        cases += [(f"{kind} {race}", partial(run_market, kind=kind, form=None, race=race),
+                   {"invariant": cause}) for race, cause in OWN_RACES.items()]
+        cases += [(f"{kind} {form}", partial(run_market, kind=kind, form=form), {})
+                  for form in SQL_REPAIRS]
     repeat(sim, "bugs and repairs on both databases", 20, cases)
 
 
 def service_faults(sim):
-    def cases():
-        for kind in KINDS:
-            file = set_up(sim, kind, name="faults.toml")
-            for service, form, flags, words in FAULT_CASES + MORE_FAULT_CASES:
-                result = sim.json(f"{SMALL} {flags}", file, env={"SERVICE": service, "FORM": form})
-                yield f"{kind} {form} {flags}", result, causes_in(form, words)
-    repeat(sim, "faults and consumers on both databases", 4, cases)
+    def run(kind, service, form, flags, own):
+        return own.json(f"{SMALL} {flags}", set_up(own, kind, name="faults.toml"),
+                        env={"SERVICE": service, "FORM": form})
+    repeat(sim, "faults and consumers on both databases", 4, [
+        (f"{kind} {form} {flags}", partial(run, kind, service, form, flags), causes_in(form, words))
+        for kind in KINDS for service, form, flags, words in FAULT_CASES + MORE_FAULT_CASES])
 
 
 def habits(sim):
-    def cases():
-        for form, env, flags, violations in HABIT_CASES:
-            result = run_habit(sim, form, env, flags)
-            yield form, result, {name: result["causes"].get(name) for name in violations.split()}
-    repeat(sim, "services with the habits of real ones", 10, cases)
+    repeat(sim, "services with the habits of real ones", 10, [
+        (form, partial(run_habit, form=form, env=env, flags=flags), violations.split())
+        for form, env, flags, violations in HABIT_CASES])
 
 
 def causes(sim):
-    def cases():
-        for routes, rule, flags, words, _ in CAUSE_CASES:
-            yield routes, run_cause(sim, routes, rule, flags), dict([words.split()[:2]])
-            yield f"{routes}, repaired", run_cause(sim, routes, rule, flags, advised=True), {}
+    cases = []
+    for routes, rule, flags, words, _ in CAUSE_CASES:
+        run = partial(run_cause, routes=routes, rule=rule, flags=flags)
+        cases += [(routes, run, dict([words.split()[:2]])),
+                  (f"{routes}, repaired", partial(run, advised=True), {})]
     repeat(sim, "a race for each cause, and its repair", 10, cases)
 
 
 def systems(sim):
-    def cases():
-        for mistake, flags, words in SYSTEM_CASES:
-            yield mistake, run_system(sim, mistake, flags), causes_in("", words)
-            race = "last unit" if mistake == "charge-first" else "two orders"
-            yield f"{mistake}, repaired", run_system(sim, "", flags, race), {}
-        for way, form, flags, words in JOB_CASES:
-            yield f"{way} {form} {flags}", run_jobs(sim, way, form, flags), causes_in("", words)
+    cases = [(f"{way} {form} {flags}", partial(run_jobs, way=way, form=form, flags=flags),
+              causes_in("", words)) for way, form, flags, words in JOB_CASES]
+    for mistake, flags, words in SYSTEM_CASES:
+        race = "last unit" if mistake == "charge-first" else "two orders"
+        run = partial(run_system, flags=flags, race=race)
+        cases += [(mistake, partial(run, mistake=mistake), causes_in("", words)),
+                  (f"{mistake}, repaired", partial(run, mistake=""), {})]
     repeat(sim, "the system example, and workers with real clients", 10, cases)
 
 
 def spring(sim):
-    def cases():
-        for stage, fault, causes in SPRING_CASES:
-            yield f"{stage} {fault}", run_spring(sim, stage, fault), causes
-    repeat(sim, "the stages of the Spring example", 10, cases)
+    repeat(sim, "the stages of the Spring example", 10, [
+        (f"{stage} {fault}", partial(run_spring, stage=stage, fault=fault), causes)
+        for stage, fault, causes in SPRING_CASES])
 
 
 def repetitions(sim):
     done = subprocess.run([sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider",
-                           "-n", str(2 * os.cpu_count()), "-m", "soak", ROOT / "tests/e2e"])
+                           "-n", "3", "-m", "soak", ROOT / "tests/e2e"])
     tally(sim, "the tests that ./dev test leaves out", [done.returncode and "a test failed"])
 
 

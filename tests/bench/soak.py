@@ -22,10 +22,11 @@ def rounds(usual):
     return int(os.environ.get("ROUNDS", usual))
 
 
-def busy(*cores):
+def busy(*cores, niceness=0):
     stack = ExitStack()
     for core in cores:
-        stack.enter_context(running("taskset", "-c", core, sys.executable, "-c", "while True: 0"))
+        stack.enter_context(running("nice", "-n", niceness, "taskset", "-c", core,
+                                    sys.executable, "-c", "while True: 0"))
     return stack
 
 
