@@ -1,10 +1,12 @@
+import os
 import re
 import zlib
 
 import pytest
 
 from harness import Sim
-from suites import SANITIZED, SOAK
+from quick_postgres import quick_postgres
+from suites import QUICK, SANITIZED, SEARCHES, SOAK
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -14,6 +16,8 @@ def pytest_collection_modifyitems(items):
         for mark, patterns in ("soak", SOAK), ("sanitized", SANITIZED):
             if re.search("|".join(patterns), item.nodeid):
                 item.add_marker(mark)
+        if re.search(SEARCHES, item.nodeid) and not re.search("|".join(QUICK), item.nodeid):
+            item.add_marker("slow")
 
     def place(item):
         is_slow = re.match("test_(discover|demo|service(?!_restore))", item.path.name)
@@ -21,12 +25,19 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place)
 
 
+@pytest.fixture(scope="session")
+def postgres_folder():
+    with quick_postgres() as folder:
+        yield folder
+
+
 @pytest.fixture
-def sim(tmp_path):
+def sim(tmp_path, postgres_folder):
     """Every test also checks that no process and no temporary file outlives its runs."""
     folder = tmp_path / "a folder 秒杀"
     folder.mkdir()
     runner = Sim(folder)
+    runner.env["PATH"] = f"{postgres_folder}:{os.environ['PATH']}"
     yield runner
     assert runner.leftovers() == []
 

@@ -163,6 +163,7 @@ def orphaned_memory():
 
 def test_an_interrupt_while_postgresql_starts_leaves_no_shared_memory(sim):
     set_up(sim, "postgres")
+    sim.env["PATH"] = os.environ["PATH"]  # for the real initdb
     before = orphaned_memory()
     for name in ["postmaster.pid", "global/pg_control", "base/5", "postmaster.opts"] * 2:
         with sim.start(SMALL) as run:
