@@ -31,7 +31,7 @@ SOAK = [
     r"test_a_users_own_races_are_judged_by_invariants_and_serial_runs\[.*mysql",
     r"hands_to_a_worker_is_searched\[(bullmq  |celery  |publish|http  |amqplib no_confirms.*crash)",
     r"test_a_worker_that_refuses_its_job",
-    r"test_each_mistake_is_caught\w+\[env[89]-|test_a_bare_del_is_caught\w+\[and with",
+    r"test_each_mistake_is_caught\w+\[env9-|test_a_bare_del_is_caught\w+\[and with",
     r"test_a_telling_stage_of_the_spring_example\[(redisson-pause|stream)",
 ]
 

@@ -123,9 +123,7 @@ def service_kills(sim):
             except OSError:
                 pass
 
-    def once():
-        kind = draw.choice(KINDS)
-        victim = draw.choice(["us", "python3", "postgres" if kind == "postgres" else "mariadbd"])
+    def once(kind, victim):
         with sim.start("service --users 3000 --stock 3000", set_up(sim, kind)) as run:
             time.sleep(draw.uniform(0, 4))
             pids = [run.pid] if victim == "us" else sorted(named(victim))[:1]
@@ -136,5 +134,6 @@ def service_kills(sim):
             out, err = run.communicate(timeout=120)
         wait_until(lambda: not sim.leftovers())
         return run.returncode in (0, 1) and f"{victim} was killed, and there is a verdict: {out}"
-    outcomes = [once() for _ in range(rounds(60))]
+    outcomes = [once(kind, victim) for kind, server in zip(KINDS, ["postgres", "mariadbd"])
+                for victim in ["us", "python3", server] * rounds(10)]
     tally(sim, "killing us, a node or the database", outcomes)

@@ -234,13 +234,12 @@ TEST_CASE("a request's work that is still polling, or is redone for ever, is no 
 
 TEST_CASE("a timer's calls that keep piling up end a run, and a long pipeline's do not") {
   PileUp of_timer, of_pipeline;
-  for (std::size_t second = 0; second < 60; ++second) {
+  for (std::int64_t second = 0; second < 60; ++second) {
     const std::chrono::seconds now(second);
-    CHECK(of_timer.is_hopeless(100 * second, now) == (second >= 11));
-    for (std::size_t part = 1; part <= 10; ++part)
-      CHECK(!of_pipeline.is_hopeless(part * (1000 - (10 * second)), now));
+    CHECK(of_timer.keeps_growing(100 * second, now) == (second >= 11));
+    for (std::int64_t part = 1; part <= 10; ++part)
+      CHECK(!of_pipeline.keeps_growing(part * (1000 - (10 * second)), now));
   }
-  CHECK(of_pipeline.is_hopeless(30'000, 60s));
 }
 
 TEST_CASE("nothing is judged while a write that follows the reply is owed") {

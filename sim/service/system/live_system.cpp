@@ -138,6 +138,10 @@ void LiveSystem::send(int request) {
 }
 
 void LiveSystem::run(const CallPtr& call, Release release) {
+  // Calls also pile up behind one that we hold on purpose. So only a connection that moves counts.
+  const auto connection_of = [](const auto& row) { return row.first->connection; };
+  if (pile_up_.keeps_growing(std::ranges::count(flights_, call->connection, connection_of), now()))
+    refuse_pile_up();
   auto& flight = flights_.at(call);
   auto& proxied = *flight.proxied;
   const bool is_struck = proxied.fail || proxied.lose_reply || proxied.drop_client;
@@ -156,8 +160,7 @@ void LiveSystem::deliver(const CallPtr& call) {
   if (const auto flight = flights_.extract(call)) flight.mapped().proxied->hold_reply = false;
 }
 
-void LiveSystem::refuse_pile_up() {
-  if (!pile_up_.is_hopeless(flights_.size(), now())) return;
+void LiveSystem::refuse_pile_up() const {
   std::map<std::string, int> counts;  // by label
   for (const auto& [call, flight] : flights_) ++counts[call->label];
   const auto commonest =
@@ -166,7 +169,7 @@ void LiveSystem::refuse_pile_up() {
 }
 
 void LiveSystem::gather() {
-  refuse_pile_up();
+  if (flights_.size() > PileUp::most_calls) refuse_pile_up();
   std::erase_if(tickets_, [&](const auto& row) {
     auto response = running_.take(row.second);
     if (!response) return false;

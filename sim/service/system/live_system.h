@@ -58,7 +58,7 @@ class LiveSystem final : public System, private Relay::Observer {
 
   CallPtr take_on(const std::shared_ptr<ProxiedCall>& proxied);
   void finish(const CallPtr& call);
-  void refuse_pile_up();
+  [[noreturn]] void refuse_pile_up() const;
   void gather();
   bool stores_rest();
   std::int64_t messages_to(int node) const;

@@ -10,21 +10,21 @@ namespace seckill::racing {
 // Such a pile grows for ever. That of a long pipeline comes at once, and then shrinks.
 class PileUp {
  public:
-  // Takes the number of calls that wait. Returns whether it has kept growing, or is more than any
-  // schedule can run.
-  bool is_hopeless(std::size_t calls, Duration now) {
+  static constexpr std::size_t most_calls = 20'000;  // No schedule can run more.
+
+  // Takes the number of calls that wait.
+  bool keeps_growing(std::int64_t calls, Duration now) {
     constexpr int most_growths = 5;
-    constexpr std::size_t most_calls = 20'000;
     if (calls > highest_ && now >= next_look_) {
       next_look_ = now + std::chrono::seconds(1);
       ++growths_;
     }
     highest_ = std::max(highest_, calls);
-    return growths_ > most_growths || calls > most_calls;
+    return growths_ > most_growths;
   }
 
  private:
-  std::size_t highest_ = 500;
+  std::int64_t highest_ = 500;
   Duration next_look_{};
   int growths_ = 0;
 };

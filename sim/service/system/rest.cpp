@@ -82,22 +82,19 @@ std::vector<pid_t> RestWatch::ids_after(pid_t known) const {
   return ids;
 }
 
-// A thread has its id a little before it can be found. So once the threads that we know rest, and
-// none of them can be making another, we try those ids again.
-std::set<int> RestWatch::find_threads(bool known_ones_rest) {
+std::set<int> RestWatch::find_threads_after(pid_t known) {
   const auto load = content_of(load_);
-  const auto before = std::exchange(
-      newest_id_, to_number<pid_t>(trim(load.substr(load.rfind(' ') + 1))).value_or(0));
+  newest_id_ = to_number<pid_t>(trim(load.substr(load.rfind(' ') + 1))).value_or(0);
   std::set<int> grown;
-  for (const pid_t thread : ids_after(known_ones_rest ? settled_id_ : before)) {
+  for (const pid_t thread : ids_after(known)) {
     const int node = threads_.contains(thread) ? 0 : part_of(thread, run_mark_);
     if (node <= 0) continue;
     const auto folder = fmt::format("{0}/task/{0}/", thread);
-    threads_.emplace(thread,
-                     Thread{node, open_proc(folder + "stat"), open_proc(folder + "schedstat")});
+    Thread found{node, open_proc(folder + "stat"), open_proc(folder + "schedstat")};
+    if (!found.schedstat) continue;
+    threads_.emplace(thread, std::move(found));
     grown.insert(node);
   }
-  if (known_ones_rest && grown.empty()) settled_id_ = before;
   return grown;
 }
 
@@ -143,9 +140,14 @@ bool RestWatch::spins(int node) {
 
 RestWatch::State RestWatch::read(const std::set<int>& nodes) {
   auto states = read_threads(nodes);
+  // A thread has its id a little before it can be found. So we try the ids again before we report
+  // rest, until no thread that we know can be making another.
   const auto is_spinning = [&](const auto& row) { return spinning_.contains(row.first); };
-  for (const int node : find_threads(expects_rest_ && std::ranges::all_of(states, is_spinning)))
+  const bool may_rest = expects_rest_ && std::ranges::all_of(states, is_spinning);
+  const pid_t tried = newest_id_;
+  for (const int node : find_threads_after(may_rest ? settled_id_ : tried))
     states.try_emplace(node, State::has_worked);
+  if (may_rest && states.empty()) settled_id_ = tried;
   if (!std::exchange(expects_rest_, true)) return State::has_worked;
   auto all = State::at_rest;
   bool is_unknown = false;

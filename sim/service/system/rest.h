@@ -53,7 +53,7 @@ class RestWatch {
   // They include those of every thread of ours that is newer than `known`.
   std::vector<pid_t> ids_after(pid_t known) const;
   // Returns the nodes that have new threads.
-  std::set<int> find_threads(bool known_ones_rest);
+  std::set<int> find_threads_after(pid_t known);
   std::map<int, State> read_threads(const std::set<int>& nodes);
   bool has_run(Thread& thread);
   bool spins(int node);
