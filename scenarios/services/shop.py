@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import redis  # type: ignore[import]
-from redis.exceptions import LockError  # type: ignore[import]
+import redis
+from redis.exceptions import LockError
 
 MISTAKES = ("", "local-lock", "bare-del", "get-then-del", "wrong-owner", "stock-first")
 MISTAKE = os.environ.get("MISTAKE", "")

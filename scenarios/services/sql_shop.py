@@ -13,9 +13,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import psycopg
-import pymysql  # type: ignore[import]
-import redis  # type: ignore[import]
-from redis.exceptions import LockError  # type: ignore[import]
+import pymysql
+import redis
+from redis.exceptions import LockError
 
 MISTAKE = os.environ.get("MISTAKE", "")
 DATABASE = urlsplit(os.environ["DATABASE_URL"])
@@ -30,8 +30,8 @@ class Refusal(Exception):
 def connect() -> Any:
     if DATABASE.scheme == "postgresql":
         return psycopg.connect(DATABASE.geturl())
-    return pymysql.connect(host=DATABASE.hostname, port=DATABASE.port, user=DATABASE.username,
-                           database=DATABASE.path[1:])
+    return pymysql.connect(host=DATABASE.hostname, port=DATABASE.port or 3306,
+                           user=DATABASE.username, database=DATABASE.path[1:])
 
 
 @contextmanager
