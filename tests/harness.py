@@ -27,11 +27,12 @@ def wait_until(holds, seconds=20):
 class Sim:
     """Runs seckill-sim in a folder, with a TMPDIR of its own by which leftovers are known."""
 
-    def __init__(self, folder, program=BINARY):
+    def __init__(self, folder, program=BINARY, timeout=300):
         self.program = program
         self.folder = Path(folder)
         self.tmp = self.folder / "tmp"
         self.tmp.mkdir()
+        self.timeout = timeout
         self.env = {**os.environ, "TMPDIR": str(self.tmp), "LC_ALL": "C.UTF-8"}
 
     def start(self, words, *more, env=None, prefix=(), **options):
@@ -44,7 +45,7 @@ class Sim:
     def __call__(self, words, *more, code=None, **options):
         with self.start(words, *more, **options) as process:
             try:
-                out, err = process.communicate(timeout=300)
+                out, err = process.communicate(timeout=self.timeout)
             finally:
                 process.kill()
         assert "Sanitizer" not in err and "runtime error" not in err, err

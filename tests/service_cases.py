@@ -316,5 +316,6 @@ def causes_in(form, words):
     return {finding: cause, SECOND_FINDINGS.get(form, finding): cause}
 
 
-def run_spring(sim, stage, fault, flags="--users 20 --stock 10 --preemptions 1"):
-    return sim.json(f"service {flags} {fault and '--fault ' + fault}", SPRING, env={"STAGE": stage})
+def run_spring(sim, stage, fault, races):
+    return sim.json(f"service --preemptions 1 {races} {fault and '--fault ' + fault}", SPRING,
+                    env={"STAGE": stage})

@@ -84,7 +84,7 @@ BENCHMARKS = [live, scale, explorer, against_release, proxy, grading, three_kind
               service_bench.search, service_bench.sizes, service_bench.reduction,
               system_bench.broker]
 # The longest come first, so that they all end at about the same time.
-SOAK = [service_soak.spring, service_soak.service_faults, service_soak.systems,
+SOAK = [service_soak.service_faults, service_soak.spring, service_soak.systems,
         service_soak.repetitions, drivers.drivers, service_soak.sql, drivers.redis_clients,
         service_soak.habits, service_soak.causes, soak.combinations, soak.scenarios, soak.aimed,
         soak.lock_servers, soak.kills, soak.services, service_soak.service_kills]
@@ -99,7 +99,7 @@ def whole_soak():
                               env={"ROUNDS": "1", **os.environ})
         return done.returncode and part.__name__
     cores = os.sched_getaffinity(0)
-    with soak.busy(*cores, niceness=15), ThreadPoolExecutor(len(cores)) as pool:
+    with soak.busy(*cores, niceness=15), ThreadPoolExecutor(len(cores) + 1) as pool:
         failed = list(filter(None, pool.map(run, SOAK)))
     soak.faults.extend(failed)
     print(f"these parts failed: {' '.join(failed)}" if failed else "the whole soak has passed")

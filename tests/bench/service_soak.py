@@ -29,8 +29,11 @@ def repeat(sim, what, usual_rounds, cases):
     def once(case):
         name, run, wanted = case
         with tempfile.TemporaryDirectory(dir=sim.folder) as folder:
-            own = Sim(folder)
-            result = run(own)
+            own = Sim(folder, timeout=900)  # A JVM's restarts are slow on a busy machine.
+            try:
+                result = run(own)
+            except (subprocess.TimeoutExpired, AssertionError) as error:
+                return f"{name}: {error}"
             if left := own.leftovers():
                 return f"{name} left {left}"
         found = sorted(result["causes"]) if isinstance(wanted, list) else result["causes"]
@@ -101,8 +104,12 @@ def systems(sim):
 
 
 def spring(sim):
+    def run(stage, fault, own):
+        """Each place of a crash costs the start of a JVM, so it gets only one race."""
+        races = "--race same-buyer" + " --race last-unit" * (fault != "crash")
+        return run_spring(own, stage, fault, races)
     repeat(sim, "the stages of the Spring example", 10, [
-        (f"{stage} {fault}", partial(run_spring, stage=stage, fault=fault), causes)
+        (f"{stage} {fault}", partial(run, stage, fault), causes)
         for stage, fault, causes in SPRING_CASES])
 
 

@@ -266,7 +266,7 @@ equals = { redis = "GET stock" }
 
 @pytest.mark.parametrize("stage, fault, causes", SPRING_CASES[:4])
 def test_a_telling_stage_of_the_spring_example(sim, stage, fault, causes):
-    result = run_spring(sim, stage, fault, "--race same-buyer --preemptions 1")
+    result = run_spring(sim, stage, fault, "--race same-buyer")
     assert (result["causes"], result["doubts"]) == (causes, [])
     if stage == "redisson-in-transaction":
         sources = [call["source"] for call in result["deciding_calls"]["duplicate-order"]]
