@@ -162,6 +162,8 @@ CAUSE_CASES = [
      "GET,SET,SET"),
     ("takes_a_ticket", 'redis = "GET stock"\nat-least = 0\nat-most = 1', "",
      "invariant unguarded-write write-without-condition check-in-script", "GET,DECRBY,DECRBY"),
+    ("uses_up_a_token", "max-ok", "",
+     "invariant no-shared-lock check-not-covered lock-or-constraint", "GET,GET,DEL,DEL,UPDATE"),
 ]
 # The advice for these names no one change.
 OPEN_CAUSE_CASES = [

@@ -4,11 +4,11 @@ import itertools
 import os
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import psycopg
 
-from market import ROUTES, Database, Refusal, cache, serve
+from market import ROUTES, Database, Refusal, cache, locked, serve
 
 ADVISED = bool(os.environ.get("ADVISED"))
 shared = {}
@@ -137,6 +137,14 @@ def takes_a_ticket(db, user):
         raise Refusal
     if not ADVISED:
         cache.decr("stock")
+
+
+def uses_up_a_token(db, user):
+    with locked("token", wait=True) if ADVISED else nullcontext():
+        if not cache.get("stock"):
+            raise Refusal
+        cache.delete("stock")
+        add(db, user, 5)
 
 
 def writes_two_rows_apart(db, user):

@@ -143,6 +143,22 @@ class StaleReadCauses {
     return found == all_.end() ? nullptr : &*found;
   }
 
+  // Both made one check and then one change to that key, such as a token's DEL. The reader's came
+  // second and changed nothing, so it is no write that the other could have missed.
+  std::optional<Shown> used_up_twice() const {
+    const auto* check = failure_.order.last_that([&](const PlacedCall& one) {
+      return &one < &missed_ && one.is_by_same_actor_as(missed_) &&
+             one.call.digest == read_.call.digest;
+    });
+    const auto* second = failure_.order.first_that([&](const PlacedCall& one) {
+      return &one > &missed_ && one.is_by_same_actor_as(read_) &&
+             one.call.digest == missed_.call.digest && !one.writes() && !one.call.effect.failed;
+    });
+    if (!missed_.is_redis() || !check || !second || !has_succeeded(read_)) return std::nullopt;
+    return shown("no-shared-lock", "why.check-not-covered", "advice.lock-or-constraint",
+                 {check, second});
+  }
+
   std::optional<Shown> without_lock() const {
     const auto* other = mirror();
     if (read_.is_sql() && write_->is_redis() &&
@@ -167,7 +183,7 @@ class StaleReadCauses {
     if (inserts(*write_) || write_->call.sent.runs_script ||
         write_->call.sent.effect.update == SqlEffect::Update::guarded ||
         write_->is_sql() != read_.is_sql())
-      return std::nullopt;
+      return used_up_twice();
     return shown("unguarded-write", "why.write-without-condition",
                  write_->is_sql() ? "advice.condition-in-write" : "advice.check-in-script");
   }
