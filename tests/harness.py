@@ -10,6 +10,8 @@ import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SECKILL_BUILD", ROOT / "build"))
 BINARY = BUILD / "seckill-sim"
@@ -86,6 +88,14 @@ def running(*words, **options):
             yield process
         finally:
             process.kill()
+
+
+def with_mounts(script):
+    """The words that start a program after this script, with mounts that only they can see."""
+    words = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*words, "true"]).returncode != 0:
+        pytest.skip("this system does not let us make a mount namespace")
+    return [*words, "sh", "-ec", f'{script}; exec "$@"', "-"]
 
 
 @contextmanager

@@ -142,8 +142,9 @@ void SqlServer::start_mysql(const std::string& wanted) {
     const auto installer =
         find_program("mariadb-install-db", {beside, beside / "../bin", beside / "../scripts"});
     if (!installer) refuse_missing_server("mariadb-install-db", "mariadb-server");
+    // Without --force it looks up this machine's name, and gives up if that fails.
     run_to_end(with_settings(*installer, {"--auth-root-authentication-method=normal",
-                                          "--skip-test-db", "--skip-name-resolve"}));
+                                          "--skip-test-db", "--skip-name-resolve", "--force"}));
     // Otherwise any user could put a table's files in any folder, with DATA DIRECTORY.
     settings.emplace_back("--skip-symbolic-links");
   } else {

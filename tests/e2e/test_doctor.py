@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-import pytest
+from harness import with_mounts
 
 SUDO = "" if os.geteuid() == 0 else "sudo "
 WSL = {"WSL_DISTRO_NAME": "Ubuntu"}
@@ -28,14 +28,6 @@ def rows_of(done):
     """From each part's name to its state and its text."""
     rows = re.findall(r"^  (\S+) +(\S+) +(.*(?:\n   .*)*)", done.stdout, re.M)
     return {name: (state, " ".join(text.split())) for state, name, text in rows}
-
-
-def with_mounts(script):
-    """The words that start a program after this script, with mounts that only they can see."""
-    words = ["unshare", "--map-root-user", "--mount"]
-    if subprocess.run([*words, "true"]).returncode != 0:
-        pytest.skip("this system does not let us make a mount namespace")
-    return [*words, "sh", "-ec", f'{script}; exec "$@"', "-"]
 
 
 def test_the_machine_of_the_tests_has_everything(sim):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from harness import free_port, redis_server, wait_until
+from harness import free_port, redis_server, wait_until, with_mounts
 
 LONG_RUN = "run --users 1000000 --stock 1000000 --attempts 1"
 
@@ -29,6 +29,13 @@ def state_of(pid):
 def test_a_missing_redis_server_names_the_remedy(sim):
     assert "apt install redis-server" in sim("run", code=4, env={"PATH": "/nowhere"}).stderr
     sim("explore", code=0, env={"PATH": "/nowhere"})
+
+
+def test_the_private_mariadb_starts_where_no_host_name_resolves(sim):
+    sim.write("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n")
+    no_names = with_mounts("mount --bind /dev/null /etc/hosts; "
+                           "mount --bind nsswitch.conf /etc/nsswitch.conf")
+    assert sim.json("run --lock mysql --users 1", code=0, prefix=no_names)["verdict"] == "clean"
 
 
 def test_own_redis_keeps_its_keys_and_its_password(sim):
