@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(seckill-sim VERSION 0.1.0 LANGUAGES CXX
+project(seckill-sim VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Cluster simulator and contention tester for flash-sale locks")
 
 set(SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
@@ -132,7 +132,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS redis-server)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, rabbitmq-server, libzookeeper-java, default-jre-headless, python3-redis, python3-psycopg, python3-pymysql, sqlite3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, mariadb-server, rabbitmq-server, libzookeeper-java, default-jre-headless, python3-redis, python3-psycopg, python3-pymysql, python3-pika, sqlite3")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Races flash-sale orders across processes against real Redis, injects faults,\n\
 tries the orders in which requests can run, and checks the ledger.")
