@@ -12,8 +12,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import urlsplit
 
-import psycopg
-import pymysql
 import redis
 from redis.exceptions import LockError
 
@@ -29,7 +27,9 @@ class Refusal(Exception):
 
 def connect() -> Any:
     if DATABASE.scheme == "postgresql":
+        import psycopg  # Only the driver in use needs to be installed.
         return psycopg.connect(DATABASE.geturl())
+    import pymysql
     return pymysql.connect(host=DATABASE.hostname, port=DATABASE.port or 3306,
                            user=DATABASE.username, database=DATABASE.path[1:])
 
