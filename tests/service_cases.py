@@ -18,6 +18,10 @@ SQL_BUGS = [
      "duplicate-order unlocked-before-commit unlocked-before-write unlock-after-commit"),
     ("stale_snapshot", "same-buyer",
      "duplicate-order stale-snapshot stale-snapshot lock-before-reading"),
+    ("snapshot_before_update", "same-buyer",
+     "duplicate-order stale-snapshot stale-snapshot lock-before-reading"),
+    ("keeps_first_answer", "two-buyers",
+     "stock-surplus checked-before-lock kept-first-answer check-under-lock"),
     ("lost_update", "two-buyers", "stock-surplus lost-update lost-update update-in-place"),
     ("unguarded_last_unit", "last-unit",
      "oversold unguarded-write write-without-condition condition-in-write"),
@@ -30,7 +34,8 @@ SQL_BUGS = [
      "stock-leak not-undone write-left-behind write-in-transaction"),
 ]
 # These databases' default isolation prevents these bugs.
-NOT_SHOWN = [("postgres", "stale_snapshot"), ("mysql", "inserts_where_not_exists")]
+NOT_SHOWN = [("postgres", "stale_snapshot"), ("postgres", "snapshot_before_update"),
+             ("mysql", "inserts_where_not_exists")]
 SQL_REPAIRS = ["lock_that_refuses", "lock_that_waits", "for_update", "advisory_lock",
                "serializable", "unique_index", "version_column", "deadlock_and_retry"]
 # The races of races.toml, with the cause of each unless GUARDED is set.
@@ -108,6 +113,10 @@ HABIT_CASES = [
     ("publishes_after_commit", {}, "--race two-buyers --preemptions 1", ""),
     ("caches_beside_its_lock", {}, "--race two-buyers --preemptions 1", "foreign-unlock"),
     ("builds_its_key_in_lua", {}, "--race same-buyer", "foreign-unlock"),
+    ("shares_its_token", {}, "--race same-buyer --preemptions 1", "foreign-unlock"),
+    ("shares_its_token", {"ONE_LINK": "yes"}, "--race same-buyer --preemptions 1",
+     "foreign-unlock"),
+    ("lock_that_refuses", {"ONE_LINK": "yes"}, "--race same-buyer --preemptions 1", ""),
     ("invalidates_a_cache", {}, "--race same-buyer --preemptions 1", ""),
     ("names_its_savepoints", {}, "--race same-buyer", ""),
     ("names_its_savepoints", {"HEARTBEAT": "0.05"}, "--race two-buyers --preemptions 1", ""),

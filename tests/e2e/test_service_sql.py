@@ -51,6 +51,13 @@ def test_a_users_own_races_are_judged_by_invariants_and_serial_runs(sim, kind, g
         dict.fromkeys(names, not guarded))
 
 
+def test_a_finding_is_explained_by_a_race_that_shows_it_alone(sim):
+    set_up(sim, "postgres")
+    result = sim.json(f"{SMALL} --race same-buyer --race two-buyers --preemptions 1",
+                      env={"FORM": "no_lock_at_all"}, code=1)
+    assert result["causes"] == {"duplicate-order": "no-shared-lock", "stock-surplus": "lost-update"}
+
+
 def test_an_update_that_mysql_does_not_count_is_still_an_unguarded_write(sim):
     set_up(sim, "mysql", (ROOT / "tests/services/races.toml").read_text())
     result = sim.json(f"{SMALL} --preemptions 1", "--race=cancel twice", code=1)

@@ -5,7 +5,9 @@ import os
 import threading
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
+
+from redis.exceptions import LockError
 
 from market import (Database, Refusal, buy, cache, check, check_then_insert, for_update, insert,
                     lock_that_refuses, locked, serve, take)
@@ -107,6 +109,18 @@ def builds_its_key_in_lua(db, user):
         check_then_insert(db, user)
     finally:
         cache.eval("return redis.call('DEL', 'lock:' .. ARGV[1])", 0, user)
+
+
+def shares_its_token(db, user, token=uuid.uuid4().hex):
+    """Each process has one token, so only a request beside it can lose its lock."""
+    lock = cache.lock(f"lock:{user}", timeout=30)
+    if not lock.acquire(blocking=False, token=token):
+        raise Refusal
+    try:
+        check_then_insert(db, user)
+    finally:
+        with suppress(LockError):
+            lock.release()
 
 
 def invalidates_a_cache(db, user):

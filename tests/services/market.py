@@ -18,6 +18,9 @@ import redis
 URL = urlsplit(os.environ["DATABASE_URL"])
 POSTGRES = URL.scheme == "postgresql"
 cache = redis.Redis.from_url(os.environ["REDIS_URL"])
+if "ONE_LINK" in os.environ:  # All requests share a connection, as with Lettuce or ioredis.
+    cache = redis.Redis(connection_pool=redis.BlockingConnectionPool.from_url(
+        os.environ["REDIS_URL"], max_connections=1))
 
 
 class Refusal(Exception):
@@ -125,6 +128,33 @@ def stale_snapshot(db, user):
     with locked(user):
         buy(db, user)
         db.run("COMMIT")
+
+
+def snapshot_before_update(db, user):
+    """The UPDATE locks the product's row until the commit."""
+    with db.transaction():
+        stock_left(db)
+        take(db)
+        check(db, user)
+        insert(db, user)
+
+
+def keeps_first_answer(db, user):
+    """An ORM does this when it has already loaded the object."""
+    with db.transaction():
+        stock = stock_left(db)
+        db.one("SELECT stock FROM product FOR UPDATE")
+        check(db, user)
+        db.run("UPDATE product SET stock = %s", stock - 1)
+        insert(db, user)
+
+
+def no_lock_at_all(db, user):
+    with db.transaction():
+        stock = stock_left(db)
+        check(db, user)
+        db.run("UPDATE product SET stock = %s", stock - 1)
+        insert(db, user)
 
 
 def lost_update(db, user):

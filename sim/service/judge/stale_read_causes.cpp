@@ -27,6 +27,7 @@ class StaleReadCauses {
     for (const auto& [name, taken] : failure_.order.locks_before(*write_)) {
       if (writers_locks.contains(name)) return under_lock(*writers_locks.at(name), *taken);
     }
+    if (const auto* update = row_lock_before_read()) return stale_snapshot(*update);
     return without_lock();
   }
 
@@ -102,14 +103,48 @@ class StaleReadCauses {
                  "advice.lock-within-statement");
   }
 
+  Shown checked_before_lock(const PlacedCall& reader_took) const {
+    const auto* again = failure_.order.first_that([&](const PlacedCall& one) {
+      return &one >= &reader_took && &one < write_ && one.is_by_same_actor_as(read_) &&
+             one.reads() && one.subject() == read_.subject() && read_.is_sql() &&
+             one.call.result.columns == read_.call.result.columns &&
+             one.call.result.values != read_.call.result.values;
+    });
+    return shown("checked-before-lock", again ? "why.kept-first-answer" : "why.checked-before-lock",
+                 "advice.check-under-lock", {&reader_took, again});
+  }
+
+  Shown stale_snapshot(const PlacedCall& reader_took) const {
+    const auto* first_read = failure_.order.first_that(
+        [&](const PlacedCall& one) { return one.start == read_.start && one.reads(); });
+    return shown("stale-snapshot", "why.stale-snapshot", "advice.lock-before-reading",
+                 {first_read, &reader_took});
+  }
+
+  std::string condition_of(const PlacedCall& write) const {
+    return RowChange::of(write.call.sent.text, failure_.dialect.value_or(SqlDialect::postgres))
+        .condition;
+  }
+
+  // An UPDATE locks its rows until the commit. This is the reader's, if the writer's transaction
+  // had made the same one, and had ended before it.
+  const PlacedCall* row_lock_before_read() const {
+    const auto locks_rows = [](const PlacedCall& one) {
+      return one.is_sql() && one.call.sent.verb == "update" && one.call.result.rows > 0;
+    };
+    return failure_.order.first_that([&](const PlacedCall& own) {
+      return own.start == read_.start && &own < &read_ && &own > missed_.end && locks_rows(own) &&
+             failure_.order.first_that([&](const PlacedCall& other) {
+               return other.start == missed_.start && locks_rows(other) &&
+                      other.subject() == own.subject() && condition_of(other) == condition_of(own);
+             });
+    });
+  }
+
   std::optional<Shown> under_lock(const PlacedCall& writer_took,
                                   const PlacedCall& reader_took) const {
-    if (&read_ < missed_.end && &read_ < &reader_took)
-      return shown("checked-before-lock", "why.checked-before-lock", "advice.check-under-lock",
-                   {&reader_took});
-    if (&read_ > missed_.end && &read_ >= &reader_took)
-      return shown("stale-snapshot", "why.stale-snapshot", "advice.lock-before-reading",
-                   {read_.start, &reader_took});
+    if (&read_ < missed_.end && &read_ < &reader_took) return checked_before_lock(reader_took);
+    if (&read_ > missed_.end && &read_ >= &reader_took) return stale_snapshot(reader_took);
     const auto* release = failure_.order.release_of(writer_took);
     if (!release || release > &reader_took || release > missed_.end) return std::nullopt;
     return shown("unlocked-before-commit", "why.unlocked-before-write",
@@ -123,9 +158,6 @@ class StaleReadCauses {
   bool changed_different_rows() const {
     if (write_->subject() != missed_.subject() || inserts(*write_)) return true;
     if (!write_->is_sql() || !failure_.dialect) return false;
-    const auto condition_of = [&, dialect = *failure_.dialect](const PlacedCall& one) {
-      return RowChange::of(one.call.sent.text, dialect).condition;
-    };
     const auto changed = failure_.rows_changed.find(write_->subject());
     // If no earlier row has changed, the write has met the very row that was inserted.
     if (inserts(missed_)) return changed != failure_.rows_changed.end() && changed->second > 0;

@@ -34,11 +34,15 @@ bool try_with_planted_key(RaceRun& run, const Race& twice, const KnownLocks::Can
   return ran && run.context.locks.judge(candidate, ran->log, 0);
 }
 
+// Where the holder stands still while we end its lease.
+enum class Stall : std::uint8_t { at_release, at_sql };
+
 // Returns whether the release ran while the lock was another's.
-bool try_unlock(RaceRun& run, const std::string& release, const std::vector<int>& requests,
-                int victim) {
-  const auto is_at_release = [&](const Position& position, const Option& option) {
+bool try_unlock(RaceRun& run, const std::string& release, Lineup lineup, int victim,
+                Stall where = Stall::at_release) {
+  const auto is_at_stall = [&](const Position& position, const Option& option) {
     const auto standing = run.standing_of(position, option);
+    if (where == Stall::at_sql) return standing.has_lock && standing.at_sql;
     return standing.has_lock && standing.step == Step::release &&
            option.call->sent.signature == release;
   };
@@ -48,17 +52,33 @@ bool try_unlock(RaceRun& run, const std::string& release, const std::vector<int>
            std::ranges::any_of(locks_of(option.move.request, position.log, run.context.locks),
                                [&](const auto& row) { return victims.contains(row.first); });
   };
-  const auto stall = [&](const Position&, const Option&) {
-    return Strike{{FaultKind::slow, Step::release}, true, requests.size() == 1};
+  const auto stall = [&](const Position& position, const Option& option) {
+    return Strike{{FaultKind::slow, run.standing_of(position, option).step},
+                  true,
+                  lineup.requests.size() == 1};
   };
-  VictimFirst strategy({is_at_release, has_victims_lock, stall, victim});
-  const auto judged = run.judge.attempt({.requests = requests, .is_trial = true}, strategy);
+  VictimFirst strategy({is_at_stall, has_victims_lock, stall, victim});
+  lineup.is_trial = true;
+  const auto judged = run.judge.attempt(lineup, strategy);
   if (!judged || !judged->ran.log.has_fault()) return false;
   run.findings.consider(*judged, Finding::foreign_unlock);
   if (!judged->ran.pending_in.empty())
     run.context.note(
         Message("note.pending-after-unlock-test", {{"queues", judged->ran.pending_in}}));
   return judged->audit.coverage.seen.has(Seen::late_release);
+}
+
+// A token may be unique among the nodes, and yet the same for all requests of one. If those share
+// a connection, the rival's call waits behind the held release, so the holder must stop earlier.
+void try_unlock_on_one_node(RaceRun& run, const std::string& release, int victim) {
+  auto& running = run.context.running;
+  if (run.findings.found().contains(Finding::foreign_unlock)) return;
+  const Lineup lineup{.requests = {0, 1}, .is_on_one_node = true};
+  const bool has_second_copy = running.roster().has_second_copy();
+  if (run.context.has_consumers && run.stage.restores()) running.use_single_copies(true);
+  if (!(has_second_copy && try_unlock(run, release, lineup, victim)) && running.database())
+    try_unlock(run, release, lineup, victim, Stall::at_sql);
+  running.use_single_copies(false);
 }
 
 }  // namespace
@@ -104,9 +124,11 @@ void try_the_unlocks(RaceRun& run) {
     const int victims = run.race.stock ? 1 : static_cast<int>(run.race.requests.size());
     for (int victim = 0; victim < victims && !tested.contains(lock.release); ++victim) {
       const bool has_rival = run.has_rival() && victim < 2;
-      if ((has_rival && try_unlock(run, lock.release, {0, 1}, victim)) ||
-          try_unlock(run, lock.release, {victim}, 0))
-        tested.insert(lock.release);
+      const bool has_met_rival = has_rival && try_unlock(run, lock.release, {{0, 1}}, victim);
+      if (!has_met_rival && !try_unlock(run, lock.release, {{victim}}, 0)) continue;
+      tested.insert(lock.release);
+      if (has_rival && (!has_met_rival || run.context.running.roster().has_second_copy()))
+        try_unlock_on_one_node(run, lock.release, victim);
     }
   }
 }

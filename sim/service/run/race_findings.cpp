@@ -12,12 +12,23 @@ auto complexity_of(const Judged& judged) {
                     log.turns.size());
 }
 
-bool is_better_than_reported(const Judged& judged, Finding finding, const ServiceReport& report) {
-  const auto earlier = report.counterexamples.find(finding);
+// No fault is better, then a node for each request, and then no other violation, whose cause might
+// otherwise pass for this one's.
+bool is_better_than_reported(const Context& context, const Judged& judged, Finding finding,
+                             const ServiceReport& report) {
+  const auto reported = report.counterexamples.find(finding);
+  if (reported == report.counterexamples.end()) return true;
+  const auto& earlier = reported->second;
   const auto has_fault = [](const Move& move) { return move.strike.has_value(); };
-  return earlier == report.counterexamples.end() ||
-         (!judged.ran.log.has_fault() &&
-          std::ranges::any_of(earlier->second.trace.moves, has_fault));
+  const auto shows_more = [&](const Audit& audit) {
+    return std::ranges::any_of(audit.found, [&](const auto& row) {
+      return row.first != finding && context.is_violation(row.first);
+    });
+  };
+  return std::tuple(judged.ran.log.has_fault(), judged.lineup.is_on_one_node,
+                    shows_more(judged.audit)) <
+         std::tuple(std::ranges::any_of(earlier.trace.moves, has_fault),
+                    earlier.trace.is_on_one_node, shows_more(earlier.audit));
 }
 
 // How long we listen for work that would mend a finding.
@@ -101,7 +112,8 @@ bool RaceFindings::has_violation() const {
 
 void RaceFindings::explain(const ServiceReport& report, int preemptions) {
   for (const auto& [finding, judged] : best_) {
-    if (!context_.is_violation(finding) || !is_better_than_reported(judged, finding, report))
+    if (!context_.is_violation(finding) ||
+        !is_better_than_reported(context_, judged, finding, report))
       continue;
     const bool needs_one_node =
         judged.lineup.is_on_one_node && preemptions >= judged.ran.log.preemptions;
@@ -112,7 +124,7 @@ void RaceFindings::explain(const ServiceReport& report, int preemptions) {
 void RaceFindings::hand_over(ServiceReport& report, RunSummary& summary) {
   auto& races = summary.races ? *summary.races : summary.races.emplace();
   for (const auto& [finding, judged] : best_) {
-    if (!is_better_than_reported(judged, finding, report)) continue;
+    if (!is_better_than_reported(context_, judged, finding, report)) continue;
     report.counterexamples.insert_or_assign(
         finding, explained_.contains(finding) ? explained_.at(finding)
                                               : explainer_.explain(judged, finding, false, false));
