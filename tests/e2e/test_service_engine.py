@@ -146,3 +146,25 @@ def test_a_released_service_trace_still_shows_its_finding(sim, trace):
                       env={"SERVICE": service, "FORM": form})
     assert json.loads(trace.read_text())["finding"] in result["violations"]
     assert result["doubts"] == []
+
+
+def test_a_later_race_tests_the_unlock_that_met_no_rival_in_the_first(sim):
+    file = set_up(sim, "postgres", name="faults.toml")
+    text = "".join(line for line in file.read_text().splitlines(True) if "select " not in line)
+    for name, second in ("apart", 2), ("together", 1):
+        text += f"""
+[[race]]
+name = "{name}"
+requests = [{{ path = "/orders", user = 1 }}, {{ path = "/orders", user = {second} }}]
+"""
+    file.write_text(text)
+    result = sim.json("service faults.toml --preemptions 1", code=1,
+                      env={"SERVICE": "habits", "FORM": "shares_its_token"})
+    assert {race["name"]: list(race["violations"]) for race in result["races"]} == {
+        "apart": [], "together": ["foreign-unlock"]}
+
+
+def test_a_rival_that_cannot_get_in_on_one_node_is_noted(sim):
+    result = run_habit(sim, "locks_twice", {}, "--race same-buyer --preemptions 1")
+    assert result["verdict"] == "clean"
+    assert any("second request of the same node" in note for note in result["notes"])

@@ -123,6 +123,11 @@ def shares_its_token(db, user, token=uuid.uuid4().hex):
             lock.release()
 
 
+def locks_twice(db, user):
+    with mutex:
+        shares_its_token(db, user)
+
+
 def invalidates_a_cache(db, user):
     """Correct. The key comes and goes as a lock does, and keeps nobody out."""
     cache.set(f"cart:{user}", "busy", ex=30)

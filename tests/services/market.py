@@ -149,6 +149,16 @@ def keeps_first_answer(db, user):
         insert(db, user)
 
 
+def checks_another_row_again(db, user):
+    with db.transaction():
+        if db.one("SELECT count(*) FROM orders WHERE user_id = %s", user):
+            raise Refusal
+    with locked(user), db.transaction():
+        db.one("SELECT count(*) FROM orders WHERE status = 'paid'")
+        take(db)
+        insert(db, user)
+
+
 def no_lock_at_all(db, user):
     with db.transaction():
         stock = stock_left(db)

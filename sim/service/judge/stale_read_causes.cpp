@@ -27,7 +27,8 @@ class StaleReadCauses {
     for (const auto& [name, taken] : failure_.order.locks_before(*write_)) {
       if (writers_locks.contains(name)) return under_lock(*writers_locks.at(name), *taken);
     }
-    if (const auto* update = row_lock_before_read()) return stale_snapshot(*update);
+    if (const auto* update = row_lock_before_read(); update && early_snapshot())
+      return stale_snapshot(*update);
     return without_lock();
   }
 
@@ -103,27 +104,39 @@ class StaleReadCauses {
                  "advice.lock-within-statement");
   }
 
+  SqlDialect dialect() const { return failure_.dialect.value_or(SqlDialect::postgres); }
+
+  bool asks_the_same(const PlacedCall& one) const {
+    return one.is_sql() && read_.is_sql() && one.reads() && one.subject() == read_.subject() &&
+           one.call.result.columns == read_.call.result.columns &&
+           condition_of_query(one.call.sent.text, dialect()) ==
+               condition_of_query(read_.call.sent.text, dialect());
+  }
+
   Shown checked_before_lock(const PlacedCall& reader_took) const {
     const auto* again = failure_.order.first_that([&](const PlacedCall& one) {
       return &one >= &reader_took && &one < write_ && one.is_by_same_actor_as(read_) &&
-             one.reads() && one.subject() == read_.subject() && read_.is_sql() &&
-             one.call.result.columns == read_.call.result.columns &&
-             one.call.result.values != read_.call.result.values;
+             asks_the_same(one) && one.call.result.values != read_.call.result.values;
     });
     return shown("checked-before-lock", again ? "why.kept-first-answer" : "why.checked-before-lock",
                  "advice.check-under-lock", {&reader_took, again});
   }
 
+  // The plain read with which the reader's transaction took its snapshot, if that was too early.
+  const PlacedCall* early_snapshot() const {
+    return failure_.order.first_that([&](const PlacedCall& one) {
+      return one.start == read_.start && &one < missed_.end && one.reads() &&
+             one.call.sent.access != Access::lock;
+    });
+  }
+
   Shown stale_snapshot(const PlacedCall& reader_took) const {
-    const auto* first_read = failure_.order.first_that(
-        [&](const PlacedCall& one) { return one.start == read_.start && one.reads(); });
     return shown("stale-snapshot", "why.stale-snapshot", "advice.lock-before-reading",
-                 {first_read, &reader_took});
+                 {early_snapshot() ? early_snapshot() : read_.start, &reader_took});
   }
 
   std::string condition_of(const PlacedCall& write) const {
-    return RowChange::of(write.call.sent.text, failure_.dialect.value_or(SqlDialect::postgres))
-        .condition;
+    return RowChange::of(write.call.sent.text, dialect()).condition;
   }
 
   // An UPDATE locks its rows until the commit. This is the reader's, if the writer's transaction

@@ -42,6 +42,8 @@ struct Context {
 
   // What has been tried, and what has come of it.
   std::set<std::string> tested_releases = {}, raced_timers = {};
+  std::set<std::string> contested_releases =
+      {};                                      // tested with a real rival, not one that we played
   std::set<std::string> endless_retries = {};  // forms with which a rival outwaited us
   bool has_unsplit_write = false;   // We could not let a rival run within some statement.
   std::string lasting_change = {};  // the label of a call that no restore undoes

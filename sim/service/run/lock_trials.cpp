@@ -34,17 +34,24 @@ bool try_with_planted_key(RaceRun& run, const Race& twice, const KnownLocks::Can
   return ran && run.context.locks.judge(candidate, ran->log, 0);
 }
 
-// Where the holder stands still while we end its lease.
+// Where the holder stands still while we end its lease. If requests share a connection, a rival's
+// call waits behind a held release, so only a stall at a SQL statement lets it in.
 enum class Stall : std::uint8_t { at_release, at_sql };
 
 // Returns whether the release ran while the lock was another's.
-bool try_unlock(RaceRun& run, const std::string& release, Lineup lineup, int victim,
+bool try_unlock(RaceRun& run, const KnownLocks::Candidate& lock, Lineup lineup, int victim,
                 Stall where = Stall::at_release) {
+  if (where == Stall::at_sql && !run.context.running.database()) return false;
+  const auto is_this_lock = [&](const auto& row) {
+    return pattern_of(row.first.second) == pattern_of(lock.key.second);
+  };
   const auto is_at_stall = [&](const Position& position, const Option& option) {
     const auto standing = run.standing_of(position, option);
-    if (where == Stall::at_sql) return standing.has_lock && standing.at_sql;
+    if (where == Stall::at_sql)
+      return standing.at_sql &&
+             std::ranges::any_of(locks_of(victim, position.log, run.context.locks), is_this_lock);
     return standing.has_lock && standing.step == Step::release &&
-           option.call->sent.signature == release;
+           option.call->sent.signature == lock.release;
   };
   const auto has_victims_lock = [&](const Position& position, const Option& option) {
     const auto victims = locks_of(victim, position.log, run.context.locks);
@@ -66,19 +73,6 @@ bool try_unlock(RaceRun& run, const std::string& release, Lineup lineup, int vic
     run.context.note(
         Message("note.pending-after-unlock-test", {{"queues", judged->ran.pending_in}}));
   return judged->audit.coverage.seen.has(Seen::late_release);
-}
-
-// A token may be unique among the nodes, and yet the same for all requests of one. If those share
-// a connection, the rival's call waits behind the held release, so the holder must stop earlier.
-void try_unlock_on_one_node(RaceRun& run, const std::string& release, int victim) {
-  auto& running = run.context.running;
-  if (run.findings.found().contains(Finding::foreign_unlock)) return;
-  const Lineup lineup{.requests = {0, 1}, .is_on_one_node = true};
-  const bool has_second_copy = running.roster().has_second_copy();
-  if (run.context.has_consumers && run.stage.restores()) running.use_single_copies(true);
-  if (!(has_second_copy && try_unlock(run, release, lineup, victim)) && running.database())
-    try_unlock(run, release, lineup, victim, Stall::at_sql);
-  running.use_single_copies(false);
 }
 
 }  // namespace
@@ -115,21 +109,41 @@ void judge_locks_in(RaceRun& run, const RanSchedule& lone) {
   run.findings.consider({{{0}}, lone, audit}, Finding::stuck_lock, false);
 }
 
-void try_the_unlocks(RaceRun& run) {
+std::vector<ContestedLock> try_the_unlocks(RaceRun& run) {
   auto& tested = run.context.tested_releases;
+  auto& contested = run.context.contested_releases;
+  std::vector<ContestedLock> found;
   std::set<std::string> tried;
   for (const auto& lock : run.context.locks.all()) {
-    if (lock.release.empty() || tested.contains(lock.release) || !tried.insert(lock.release).second)
-      continue;
+    if (lock.release.empty() || !tried.insert(lock.release).second) continue;
     const int victims = run.race.stock ? 1 : static_cast<int>(run.race.requests.size());
-    for (int victim = 0; victim < victims && !tested.contains(lock.release); ++victim) {
+    for (int victim = 0; victim < victims && !contested.contains(lock.release); ++victim) {
       const bool has_rival = run.has_rival() && victim < 2;
-      const bool has_met_rival = has_rival && try_unlock(run, lock.release, {{0, 1}}, victim);
-      if (!has_met_rival && !try_unlock(run, lock.release, {{victim}}, 0)) continue;
-      tested.insert(lock.release);
-      if (has_rival && (!has_met_rival || run.context.running.roster().has_second_copy()))
-        try_unlock_on_one_node(run, lock.release, victim);
+      const bool has_met_rival = has_rival && try_unlock(run, lock, {{0, 1}}, victim);
+      if (has_met_rival || (!tested.contains(lock.release) && try_unlock(run, lock, {{victim}}, 0)))
+        tested.insert(lock.release);
+      if (has_met_rival || (has_rival && try_unlock(run, lock, {{0, 1}}, victim, Stall::at_sql))) {
+        contested.insert(lock.release);
+        found.push_back({lock, victim});
+      }
     }
+  }
+  return found;
+}
+
+void try_the_unlocks_on_one_node(RaceRun& run, const std::vector<ContestedLock>& contested) {
+  auto& context = run.context;
+  const Lineup lineup{.requests = {0, 1}, .is_on_one_node = true};
+  for (const auto& [lock, victim] : contested) {
+    if (!context.running.roster().has_second_copy() ||
+        run.findings.found().contains(Finding::foreign_unlock))
+      return;
+    if (context.has_consumers && run.stage.restores()) context.running.use_single_copies(true);
+    if (!try_unlock(run, lock, lineup, victim) &&
+        !try_unlock(run, lock, lineup, victim, Stall::at_sql))
+      context.note(
+          Message("note.no-rival-on-one-node", {{"key", context.running.redact(lock.key.second)}}));
+    context.running.use_single_copies(false);
   }
 }
 

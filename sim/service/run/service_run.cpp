@@ -39,8 +39,9 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
   constexpr auto time_to_finish = std::chrono::seconds(30);
   while (true) {
     const auto began = steady_now();
-    const auto before = std::tuple(context.locks, context.gaps, context.faults,
-                                   context.tested_releases, context.keeps_memory);
+    const auto before =
+        std::tuple(context.locks, context.gaps, context.faults, context.tested_releases,
+                   context.contested_releases, context.keeps_memory);
     RaceRun run(context, stage, race);
     std::optional<Message> obstacle;
     try {
@@ -54,8 +55,8 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
                              steady_now() - (race.stock || race.is_discovered() ? opened_ : began));
     } catch (const StartOver&) {
       const bool has_found_memory = context.keeps_memory && !std::get<bool>(before);
-      std::tie(context.locks, context.gaps, context.faults, context.tested_releases, std::ignore) =
-          before;
+      std::tie(context.locks, context.gaps, context.faults, context.tested_releases,
+               context.contested_releases, std::ignore) = before;
       running.use_single_copies(false);
       depth.finished = -1;
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
@@ -115,7 +116,7 @@ std::optional<Message> ServiceRun::search_once(RaceRun& run, const Depth& depth)
   run.start_clock();
   RaceSearch search(run, depth);
   search.search_all();
-  try_the_unlocks(run);
+  try_the_unlocks_on_one_node(run, try_the_unlocks(run));
   for (auto& tally : context.faults) {
     if (depth.addition.empty() && depth.look != Depth::Look::first) try_fault(run, search, tally);
   }

@@ -56,7 +56,7 @@ void spend_buyers(const UnseenSale& sale, std::deque<RaceRun>& runs, int kept_bu
   const int faults = static_cast<int>(context.faults.size());
   stage.reserve(kept_buyers, kept_stock);
   stage.excuse_extra_orders(true);
-  try_the_unlocks(same_buyer);
+  const auto contested = try_the_unlocks(same_buyer);
   stage.excuse_extra_orders(false);
   if (context.state.must_restart()) throw Inconclusive(Message("doubt.endless-retries"));
   // Each place of a fault takes a buyer, and the faults get up to half of them.
@@ -64,6 +64,10 @@ void spend_buyers(const UnseenSale& sale, std::deque<RaceRun>& runs, int kept_bu
       std::max(0, std::min(places_for_each_fault * faults, context.sale.users / 2) - faults);
   const auto stock_for_faults = std::min<std::int64_t>(2 * std::int64_t{for_faults}, stock / 2);
   search_while_buyers_last(sale, runs, kept_buyers + for_faults, kept_stock + stock_for_faults);
+  stage.reserve(kept_buyers + for_faults, kept_stock + stock_for_faults);
+  stage.excuse_extra_orders(true);
+  try_the_unlocks_on_one_node(same_buyer, contested);
+  stage.excuse_extra_orders(false);
   RaceSearch search(same_buyer);
   for (int fault = 0; fault < faults; ++fault) {
     const int later = faults - 1 - fault;

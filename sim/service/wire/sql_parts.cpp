@@ -125,6 +125,11 @@ RowChange RowChange::of(std::string_view sql, SqlDialect dialect) {
   return change;
 }
 
+std::string condition_of_query(std::string_view sql, SqlDialect dialect) {
+  const auto words = sql_words(sql, dialect);
+  return std::string(source_of(up_to(after(words, "where"), {"limit", "for", "lock"})));
+}
+
 std::optional<double> number_in(std::string_view value) {
   return to_number<double>(
       replace_all(std::string(trim(value.substr(0, value.find("::")))), "'", ""));

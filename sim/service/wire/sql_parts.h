@@ -21,6 +21,9 @@ struct RowChange {
   std::string condition;                          // from WHERE on
 };
 
+// What follows a query's WHERE, without a limit or a lock.
+std::string condition_of_query(std::string_view sql, SqlDialect dialect);
+
 // The number that a value such as 20, '20' or 20::integer spells.
 std::optional<double> number_in(std::string_view value);
 
