@@ -25,7 +25,7 @@ QUICK = [
 # `./dev test -m soak` runs these, and so does the soak. Each repeats, on another database, with
 # another client or in more races, what a test that always runs has shown.
 SOAK = [
-    r"test_a_bug_is_found_with_its_cause\[mysql-(checks?_|keeps_|unlock_|refusal_|gives_up|decrement_)",
+    r"test_a_bug_is_found_with_its_cause\[mysql-(check|keeps_|unlock_|refusal_|gives_|decrement_)",
     r"test_a_correct_form_is_clean\[\w+-(?!lock_that_refuses|serializable)",
     r"test_the_example_is_right_until_its_mistake_is_switched_on\[-.*mysql",
     r"test_a_users_own_races_are_judged_by_invariants_and_serial_runs\[.*mysql",

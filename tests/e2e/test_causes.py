@@ -198,6 +198,14 @@ def test_a_service_is_given_a_cause_only_from_its_redis_commands(sim, old, new, 
     check_wording(result, "stuck-lock", *words.split())
 
 
+def test_a_token_for_each_process_is_caught_where_the_sql_cannot_be_seen(sim):
+    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    source = (sim.folder / "shop.py").read_text()
+    sim.write("shop.py", source.replace("uuid.uuid4().hex", "str(os.getpid())"))
+    result = sim.json("service shop.toml --users 40 --preemptions 1", code=1)
+    assert result["causes"] == {"foreign-unlock": "unchecked-release"}
+
+
 def test_no_cause_is_given_where_the_sql_cannot_be_seen(sim):
     shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
     result = sim.json("service shop.toml --users 5", env={"MISTAKE": "local-lock"}, code=1)
