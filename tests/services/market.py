@@ -151,8 +151,7 @@ def keeps_first_answer(db, user):
 
 def checks_another_row_again(db, user):
     with db.transaction():
-        if db.one("SELECT count(*) FROM orders WHERE user_id = %s", user):
-            raise Refusal
+        check(db, user)
     with locked(user), db.transaction():
         db.one("SELECT count(*) FROM orders WHERE status = 'paid'")
         take(db)

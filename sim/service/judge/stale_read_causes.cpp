@@ -131,8 +131,9 @@ class StaleReadCauses {
   }
 
   Shown stale_snapshot(const PlacedCall& reader_took) const {
+    const auto* snapshot = early_snapshot();
     return shown("stale-snapshot", "why.stale-snapshot", "advice.lock-before-reading",
-                 {early_snapshot() ? early_snapshot() : read_.start, &reader_took});
+                 {snapshot ? snapshot : read_.start, &reader_took});
   }
 
   std::string condition_of(const PlacedCall& write) const {
