@@ -54,6 +54,7 @@ const char* reason_for_race_gap(std::string_view name) {
   if (name == "sql-races") return "gap.no-database";
   if (name == "same-node-races" || name == "timer-races" || name == "three-requests")
     return "gap.search-unfinished";
+  if (name == "same-node-unlock") return "gap.no-rival-on-node";
   if (name == "some-pairs") return "gap.pairs-left";
   if (name == "giving-up") return "gap.still-waiting";
   if (name == "unseen-servers") return "gap.not-ours";

@@ -164,7 +164,17 @@ requests = [{{ path = "/orders", user = 1 }}, {{ path = "/orders", user = {secon
         "apart": [], "together": ["foreign-unlock"]}
 
 
-def test_a_rival_that_cannot_get_in_on_one_node_is_noted(sim):
-    result = run_habit(sim, "locks_twice", {}, "--race same-buyer --preemptions 1")
+@pytest.mark.parametrize("form, flags", [("takes_a_mutex_first", "--race same-buyer"),
+                                         ("shares_its_token", "--race two-buyers")])
+def test_a_rival_that_cannot_get_in_on_one_node_is_noted(sim, form, flags):
+    result = run_habit(sim, form, {}, f"{flags} --preemptions 1")
     assert result["verdict"] == "clean"
     assert any("second request of the same node" in note for note in result["notes"])
+    assert "same-node-unlock" in result["not_checked"]
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_an_unlock_that_met_a_rival_on_one_node_counts_as_checked(sim, nodes):
+    result = run_habit(sim, "lock_that_refuses", {},
+                       f"--race same-buyer --preemptions 1 --nodes {nodes}")
+    assert result["verdict"] == "clean" and "same-node-unlock" not in result["not_checked"]

@@ -123,7 +123,7 @@ def shares_its_token(db, user, token=uuid.uuid4().hex):
             lock.release()
 
 
-def locks_twice(db, user):
+def takes_a_mutex_first(db, user):
     with mutex:
         shares_its_token(db, user)
 

@@ -16,6 +16,14 @@ class StartOver : public std::exception {};
 // A search has passed its deadline by too much, in its lone runs or its replays.
 class OutOfTime : public std::exception {};
 
+// The releases that ran while the lock was another's, by their signatures.
+struct TestedReleases {
+  std::set<std::string>
+      at_release;  // The lease ended just before it. We may have played the rival.
+  std::set<std::string> with_rival;   // A real request took the lock.
+  std::set<std::string> on_one_node;  // That request was on the holder's node.
+};
+
 // What the phases of a run share.
 struct Context {
   const Service& service;
@@ -41,9 +49,8 @@ struct Context {
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 
   // What has been tried, and what has come of it.
-  std::set<std::string> tested_releases = {}, raced_timers = {};
-  std::set<std::string> contested_releases =
-      {};                                      // tested with a real rival, not one that we played
+  TestedReleases tested_releases = {};
+  std::set<std::string> raced_timers = {};
   std::set<std::string> endless_retries = {};  // forms with which a rival outwaited us
   bool has_unsplit_write = false;   // We could not let a rival run within some statement.
   std::string lasting_change = {};  // the label of a call that no restore undoes

@@ -110,8 +110,8 @@ void judge_locks_in(RaceRun& run, const RanSchedule& lone) {
 }
 
 std::vector<ContestedLock> try_the_unlocks(RaceRun& run) {
-  auto& tested = run.context.tested_releases;
-  auto& contested = run.context.contested_releases;
+  auto& tested = run.context.tested_releases.at_release;
+  auto& contested = run.context.tested_releases.with_rival;
   std::vector<ContestedLock> found;
   std::set<std::string> tried;
   for (const auto& lock : run.context.locks.all()) {
@@ -133,16 +133,15 @@ std::vector<ContestedLock> try_the_unlocks(RaceRun& run) {
 
 void try_the_unlocks_on_one_node(RaceRun& run, const std::vector<ContestedLock>& contested) {
   auto& context = run.context;
+  const bool has_second_copy = context.running.roster().has_second_copy();
   const Lineup lineup{.requests = {0, 1}, .is_on_one_node = true};
   for (const auto& [lock, victim] : contested) {
-    if (!context.running.roster().has_second_copy() ||
-        run.findings.found().contains(Finding::foreign_unlock))
-      return;
+    if (run.findings.found().contains(Finding::foreign_unlock)) return;
     if (context.has_consumers && run.stage.restores()) context.running.use_single_copies(true);
-    if (!try_unlock(run, lock, lineup, victim) &&
-        !try_unlock(run, lock, lineup, victim, Stall::at_sql))
-      context.note(
-          Message("note.no-rival-on-one-node", {{"key", context.running.redact(lock.key.second)}}));
+    // With one copy of each process, the rival has already come from the holder's node.
+    if (!has_second_copy || try_unlock(run, lock, lineup, victim) ||
+        try_unlock(run, lock, lineup, victim, Stall::at_sql))
+      context.tested_releases.on_one_node.insert(lock.release);
     context.running.use_single_copies(false);
   }
 }

@@ -18,11 +18,18 @@ void describe_locks(Context& context, const ServiceReport& report) {
   if (!has_lock && !context.service.lock_keys.empty())
     context.note(Message("note.no-lock-key", {{"pattern", context.service.lock_keys}}));
   const auto is_tested = [&](const KnownLocks::Candidate& lock) {
-    return context.tested_releases.contains(lock.release);
+    return context.tested_releases.at_release.contains(lock.release);
   };
   const bool all_are_tested = locks.any() ? std::ranges::all_of(locks.all(), is_tested) : !has_lock;
   if (!all_are_tested || locks.has_open_candidate() || !locks.kept_claims().empty())
     context.leave_out(name_of(Finding::foreign_unlock));
+  for (const auto& lock : locks.all()) {
+    if (is_tested(lock) && !context.tested_releases.on_one_node.contains(lock.release) &&
+        !context.found.contains(Finding::foreign_unlock))
+      context.leave_out(
+          "same-node-unlock",
+          Message("note.no-rival-on-one-node", {{"key", context.running.redact(lock.key.second)}}));
+  }
 }
 
 void describe_consumers(Context& context, const ServiceReport& report) {

@@ -39,9 +39,8 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
   constexpr auto time_to_finish = std::chrono::seconds(30);
   while (true) {
     const auto began = steady_now();
-    const auto before =
-        std::tuple(context.locks, context.gaps, context.faults, context.tested_releases,
-                   context.contested_releases, context.keeps_memory);
+    const auto before = std::tuple(context.locks, context.gaps, context.faults,
+                                   context.tested_releases, context.keeps_memory);
     RaceRun run(context, stage, race);
     std::optional<Message> obstacle;
     try {
@@ -55,8 +54,8 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
                              steady_now() - (race.stock || race.is_discovered() ? opened_ : began));
     } catch (const StartOver&) {
       const bool has_found_memory = context.keeps_memory && !std::get<bool>(before);
-      std::tie(context.locks, context.gaps, context.faults, context.tested_releases,
-               context.contested_releases, std::ignore) = before;
+      std::tie(context.locks, context.gaps, context.faults, context.tested_releases, std::ignore) =
+          before;
       running.use_single_copies(false);
       depth.finished = -1;
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
@@ -152,7 +151,8 @@ ServiceReport ServiceRun::finish() {
     doubts.emplace_back("doubt.no-race-run");
   auto& races = summary.races ? *summary.races : summary.races.emplace();
   races.not_checked.assign(not_checked.begin(), not_checked.end());
-  if (!context.tested_releases.empty()) races.faults.emplace_back(name_of(FaultKind::slow));
+  if (!context.tested_releases.at_release.empty())
+    races.faults.emplace_back(name_of(FaultKind::slow));
   for (const auto& tally : report.faults) {
     if (!tally.places.empty()) races.faults.emplace_back(name_of(tally.fault.kind));
   }
