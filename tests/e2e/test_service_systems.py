@@ -105,6 +105,17 @@ def test_work_that_a_real_client_hands_to_a_worker_is_searched(sim, way, form, f
         assert "same-node-races" not in result["not_checked"]
 
 
+def test_a_worker_that_a_fault_ends_only_in_a_later_schedule_is_started_again(sim):
+    env = set_up_jobs(sim, "amqplib", "dies_later")
+    file = sim.folder / "jobs.toml"
+    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 1'))
+    result = sim.json("service jobs.toml --users 6 --preemptions 0 --fault lost-reply@worker",
+                      env=env, code=0)
+    assert [place.split()[0] for place in result["faults"][0]["before"]] == [
+        "commit", "insert", "update"]
+    assert "restarted after each fault" in " ".join(result["notes"])
+
+
 def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):
     result = run_jobs(sim, "bullmq", "flooding", "")
     assert result["verdict"] == "inconclusive" and "`KEYS` faster than" in result["doubts"][0]

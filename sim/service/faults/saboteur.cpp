@@ -36,7 +36,7 @@ void Saboteur::expect_upset(const Actor& actor, const Option& place, FaultKind k
     if (running_.roster().is_process(node) || (is_on_broker && node == actor.node))
       nodes.insert(node);
   }
-  running_.excuse_deaths_of(std::move(nodes));
+  running_.excuse_deaths_of(nodes);
 }
 
 void Saboteur::before_move(Engine& engine, Actor& actor) {

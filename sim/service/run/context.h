@@ -38,6 +38,7 @@ struct Context {
   Profile profile = {};
   LeaseFacts leases = {};
   bool keeps_memory = false;   // Its nodes remember something that a restore does not undo.
+  bool dies_late = false;      // A fault may end one of its processes in a later schedule.
   bool has_accepted = false;   // It has accepted some request of a race.
   bool needs_priming = false;  // Its consumers work only on a node that has served a request.
   bool has_consumers = false;  // Its work passes through a store to any of its nodes.

@@ -70,8 +70,7 @@ void ScheduleJudge::send_one_more_buyer(Judged& judged, const RunSummary& summar
   // A timer may mend what a fault has left, so it gets its time before the finding counts.
   if (ran.log.has_fault() && !judged.lineup.is_patient) ran.log.was_hurried = true;
   if (ran.log.has_fault() && judged.lineup.is_patient) {
-    context_.running.let_pass(longest_debt);
-    context_.waited += longest_debt;
+    give_time_to_recover([] { return false; });
     if (context_.state.read_sale().stock <= 0) return;
   }
   auto after = stage_.run_alone({&race_.requests.front(), newcomer, 1});
@@ -98,10 +97,21 @@ void ScheduleJudge::send_one_more_buyer(Judged& judged, const RunSummary& summar
 void ScheduleJudge::await_recovery(Judged& judged) {
   const auto all_hold = [&] { return context_.invariants().broken_in(race_).empty(); };
   if (all_hold() || !context_.has_background()) return;
-  const auto began = steady_now();
-  context_.running.await(longest_debt, all_hold, std::chrono::milliseconds(50));
-  context_.waited += steady_now() - began;
+  give_time_to_recover(all_hold);
   judged.ran.log.was_hurried = false;
+}
+
+// A process that dies of the fault meanwhile is started again, and gets that time anew.
+void ScheduleJudge::give_time_to_recover(const std::function<bool()>& has_recovered) {
+  constexpr auto interval = std::chrono::milliseconds(50);
+  auto& running = context_.running;
+  const auto began = steady_now();
+  running.await(longest_debt, [&] { return running.lacks_nodes() || has_recovered(); }, interval);
+  if (running.lacks_nodes()) {
+    running.start_nodes();
+    running.await(longest_debt, has_recovered, interval);
+  }
+  context_.waited += steady_now() - began;
 }
 
 void ScheduleJudge::check_invariants(Judged& judged) const {

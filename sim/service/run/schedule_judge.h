@@ -32,6 +32,7 @@ class ScheduleJudge {
  private:
   void check_invariants(Judged& judged) const;
   void await_recovery(Judged& judged);
+  void give_time_to_recover(const std::function<bool()>& has_recovered);
   void send_one_more_buyer(Judged& judged, const RunSummary& summary);
 
   Context& context_;

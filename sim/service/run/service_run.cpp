@@ -57,6 +57,7 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
       std::tie(context.locks, context.gaps, context.faults, context.tested_releases, std::ignore) =
           before;
       running.use_single_copies(false);
+      running.kill_excused_nodes();
       depth.finished = -1;
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
       continue;
@@ -72,6 +73,7 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
       throw;
     }
     run.hand_over(into, its_summary);
+    running.kill_excused_nodes();  // This race's faults must not reach the next, or the crowd.
     return obstacle;
   }
 }
@@ -138,6 +140,7 @@ ServiceReport ServiceRun::finish() {
   const auto& service = context.service;
   if (!replay) report.faults = context.faults;
   describe_limits(context, report);
+  if (context.dies_late) context.note(Message("note.dies-late"));
   if (!running.database()) context.leave_out("sql-races");
   if (service.is_sale()) context.leave_out(name_of(Finding::outside_window));
   if (service.is_sale() && !service.request.sold_out)

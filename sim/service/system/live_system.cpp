@@ -31,7 +31,6 @@ LiveSystem::LiveSystem(RunningService& running, std::vector<Entrant> entrants)
 LiveSystem::~LiveSystem() {
   running_.relay().observe(nullptr);
   running_.set_schedule_running(false);
-  running_.excuse_deaths_of({});
   for (const auto& [call, flight] : flights_)
     flight.proxied->hold_call = flight.proxied->hold_reply = false;
 }

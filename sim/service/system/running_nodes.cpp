@@ -40,24 +40,31 @@ void RunningService::check_needs() {
 std::string RunningService::last_output_of(int node) const { return redact(tail_of(log_of(node))); }
 
 void RunningService::check_nodes() {
-  for (const int node : excused_) {
-    if (is_running(node) && ready_.contains(node) && process(node).ending()) kill_node(node);
-  }
-  for (const auto& [node, group] : nodes_) {
+  for (int node = 1; node <= roster_.size(); ++node) {
+    if (!is_running(node)) continue;
     if (const auto ports = guard_.ports().candidates_of(node); ports.size() > 1)
       throw UsageError("error.several-ports",
                        {{"ports", fmt::to_string(fmt::join(ports, ", "))}, {"port", ports.back()}});
-    if (const auto ending = group.child.ending())
+    const auto ending = process(node).ending();
+    if (!ending) continue;
+    if (!ready_.contains(node) || !excused_.contains(node))
       fail(node, say("node.ended",
                      {{"what", ready_.contains(node) ? say("node.died") : say("node.ended-early")},
                       {"ending", *ending}}));
+    has_died_late_ = has_died_late_ || !has_struck_;
+    kill_node(node);
   }
 }
 
-void RunningService::excuse_deaths_of(std::set<int> nodes) {
-  for (const int node : std::exchange(excused_, std::move(nodes))) {
-    if (is_running(node) && process(node).ending()) kill_node(node);
-  }
+void RunningService::excuse_deaths_of(const std::set<int>& nodes) {
+  has_struck_ = true;
+  excused_.insert(nodes.begin(), nodes.end());
+}
+
+void RunningService::kill_excused_nodes() {
+  if (excused_.empty()) return;
+  for (const int node : std::exchange(excused_, {})) kill_node(node);
+  await_rest();  // The relay closes their connections.
 }
 
 void RunningService::fail(int node, const std::string& what) const {

@@ -59,9 +59,16 @@ class RunningService {
   void use_single_copies(bool is_on);
   bool lacks_nodes() const;
   bool is_running(int node) const { return nodes_.contains(node); }
-  // From now on these may die of a fault. Such a one is then simply not running, as if we had
-  // killed it.
-  void excuse_deaths_of(std::set<int> nodes);
+  // A fault has struck, and these may die of it, at once or much later. Such a one is then simply
+  // not running, as if we had killed it.
+  void excuse_deaths_of(const std::set<int>& nodes);
+  // Takes note of every death so far. NodeFailure if one has no excuse.
+  void check_nodes();
+  // Whether one has died after the schedule in which its fault struck.
+  bool has_died_late() const { return has_died_late_; }
+  // The next restore starts them again.
+  void kill_excused_nodes();
+  void end_excuses() { excused_.clear(); }
   const Child& process(int node) const { return nodes_.at(node).child; }
   std::string last_output_of(int node) const;
   std::filesystem::path log_of(int node) const {
@@ -81,6 +88,7 @@ class RunningService {
   // While this is on, what a node does counts as a request's doing, even after the reply.
   void set_schedule_running(bool is_running) {
     is_schedule_running_ = is_running;
+    has_struck_ = false;
     broker_rested_at_ = -1;
   }
   // The streams that consumers have read, and how often they have looked for old entries.
@@ -141,7 +149,6 @@ class RunningService {
   bool serve();
   std::vector<int> descriptors() const;
   void check_now_and_then();
-  void check_nodes();
   [[noreturn]] void fail(int node, const std::string& what) const;
 
   const Service& service_;
@@ -156,6 +163,8 @@ class RunningService {
   Guard guard_;
   Refusals refusals_;
   bool is_schedule_running_ = false;
+  bool has_struck_ = false;  // A fault has, in this schedule.
+  bool has_died_late_ = false;
   std::map<int, int> nodes_of_tickets_;
   std::map<int, Group> nodes_;
   std::map<int, Past> pasts_;

@@ -4,6 +4,7 @@ const {Pool} = require('pg');
 
 const {WAY, FORM, DATABASE_URL, REDIS_URL, PORT} = process.env;
 const pool = new Pool({connectionString: DATABASE_URL});
+if (FORM === 'dies_later') pool.on('connect', (db) => db.on('error', console.error));
 const connection = {host: '127.0.0.1', port: Number(new URL(REDIS_URL).port)};
 
 async function writeOrder({id, user}) {
@@ -30,6 +31,16 @@ async function writeOrder({id, user}) {
   }
 }
 
+// It gets over an error, and ends when it next sees that order, which is in another schedule.
+const troubled = new Set();
+async function writeAndDieLater(order) {
+  if (troubled.has(order.id)) process.exit(1);
+  await writeOrder(order).catch(() => {
+    troubled.add(order.id);
+    return writeOrder(order);
+  });
+}
+
 async function openChannel() {
   const broker = await require('amqplib').connect('amqp://shop:hunter2@rabbit/shop?heartbeat=1');
   if (process.argv[2] !== 'worker') broker.on('error', console.error);
@@ -52,7 +63,7 @@ async function work() {
     await channel.bindQueue(queue, 'sale', 'order.*');
   }
   return channel.consume(queue, async (message) => {
-    await writeOrder(JSON.parse(message.content));
+    await (FORM === 'dies_later' ? writeAndDieLater : writeOrder)(JSON.parse(message.content));
     if (FORM !== 'no_ack') channel.ack(message);
   }, {noAck: FORM === 'no_ack'});
 }
