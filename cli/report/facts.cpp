@@ -64,7 +64,7 @@ void add_races(Facts& facts, const Result& result, const ServiceSearch& search) 
                                           {"preemptions", race.preemptions}});
     if (!found.empty()) rows += say("semicolon") + titles_of(found);
     for (const auto& [replies, count] : race.outcomes)
-      rows += fmt::format("\n- {} x {}", count, replies);
+      rows += fmt::format("\n- {} x {}", count, replies.text());
   }
   if (!rows.empty()) facts.emplace_back(say("label.races"), rows);
   if (search.contended() > 0)

@@ -64,6 +64,8 @@ void add_service_search(Json& json, const Result& result, const ServiceSearch& s
     auto found = race.found;
     std::erase_if(found,
                   [&](Finding finding) { return !result.verdict.violations.contains(finding); });
+    auto counts = Json::object();
+    for (const auto& [replies, count] : race.outcomes) counts[replies.english()] = count;
     races.push_back(
         {{"name", race.name},
          {"schedules", race.schedules},
@@ -72,7 +74,7 @@ void add_service_search(Json& json, const Result& result, const ServiceSearch& s
          {"exhaustive", race.exhaustive},
          {"all_orders", race.all_orders},
          {"search_s", in_seconds(race.search_time)},
-         {"outcomes", race.outcomes},
+         {"outcomes", counts},
          {"violations", list_of(found)}});
   }
 }

@@ -116,6 +116,11 @@ def test_a_worker_that_a_fault_ends_only_in_a_later_schedule_is_started_again(si
     assert "restarted after each fault" in " ".join(result["notes"])
 
 
+def test_a_worker_that_ends_before_any_fault_is_an_error(sim):
+    env = set_up_jobs(sim, "amqplib", "dies_later") | {"TROUBLED": "order-of-2"}
+    assert "died unasked" in sim("service jobs.toml --fault lost-reply", env=env, code=4).stderr
+
+
 def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):
     result = run_jobs(sim, "bullmq", "flooding", "")
     assert result["verdict"] == "inconclusive" and "`KEYS` faster than" in result["doubts"][0]

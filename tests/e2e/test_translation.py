@@ -17,6 +17,7 @@ def test_a_services_note_and_doubt_are_translated_and_so_is_its_kept_history(sim
     doubt = unwrapped("evict 没有触发：没有请求在 Redis 里加过锁。")
     assert doubt in unwrapped(shown) and unwrapped("没有看到锁的 key") in unwrapped(shown)
     result = json.loads((sim.folder / "kept/result.json").read_text())
+    assert "A 成功（200），B " in shown and "A ok (200), B " in str(result["races"])
     assert result["doubts"] == ["evict never fired: no request took a lock in Redis."]
     assert any(note.startswith("No lock key was seen") for note in result["notes"])
 

@@ -8,15 +8,19 @@ constexpr auto time_after_violation = std::chrono::seconds(2);
 
 constexpr std::size_t most_waiting = 16;
 
-std::string replies_in(const Judged& judged) {
-  std::vector<std::string> replies;
+Message replies_in(const Judged& judged) {
+  std::vector<Message> replies;
   for (std::size_t i = 0; i < judged.ran.replies.size(); ++i) {
     const auto outcome = judged.ran.replies[i].outcome;
-    replies.push_back(fmt::format(
-        "{} {} ({})", static_cast<char>('A' + judged.lineup.requests.at(i)),
-        outcome == Outcome::succeeded ? "ok" : name_of(outcome), judged.ran.responses[i].status));
+    const Message word(outcome == Outcome::succeeded ? "reason.reply-ok"
+                                                     : fmt::format("outcome.{}", name_of(outcome)));
+    replies.push_back(
+        Message("reason.reply",
+                {{"request", std::string(1, static_cast<char>('A' + judged.lineup.requests.at(i)))},
+                 {"outcome", word},
+                 {"status", judged.ran.responses[i].status}}));
   }
-  return fmt::format("{}", fmt::join(replies, ", "));
+  return Message::joined(replies, Message("comma"));
 }
 
 }  // namespace
@@ -38,7 +42,8 @@ std::string RaceRun::result_of(const Judged& judged) {
     if (ran && ran->was_kept && ran->call->effect.has_written && !ran->is_renewal)
       facts.insert(ran->call->shape);
   }
-  return fmt::format("{} {} {}", replies_in(judged), judged.ran.rows.stock, fmt::join(facts, ", "));
+  return fmt::format("{} {} {}", replies_in(judged).english(), judged.ran.rows.stock,
+                     fmt::join(facts, ", "));
 }
 
 std::optional<Judged> RaceRun::try_schedule(const Lineup& lineup, Strategy& strategy, bool counts) {

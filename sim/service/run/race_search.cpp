@@ -262,7 +262,9 @@ void RaceSearch::search_all() {
   const auto began = steady_now();
   deepen();
   run_.report.search_time = steady_now() - began;
-  if (reduces_ && goes_on() && !context_.keeps_memory && options.shards == 1 && has_time() &&
+  // A search that counts as finished gets its check, even past the deadline.
+  const bool is_due = has_time() || run_.report.preemptions == preemptions;
+  if (reduces_ && goes_on() && !context_.keeps_memory && options.shards == 1 && is_due &&
       !check_reduction()) {
     context_.note(Message("note.reduction-failed", {{"race", run_.race.name}}));
     reduces_ = false;

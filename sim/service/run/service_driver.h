@@ -28,8 +28,8 @@ struct RaceReport {
   int preemptions = -1;  // Every schedule with at most this many was covered.
   bool exhaustive = false;
   Duration search_time{};
-  bool all_orders = false;                            // No untried order can give another result.
-  std::map<std::string, std::int64_t> outcomes = {};  // schedules, by their requests' replies
+  bool all_orders = false;                        // No untried order can give another result.
+  std::map<Message, std::int64_t> outcomes = {};  // schedules, by their requests' replies
   std::set<Finding> found = {};
   std::int64_t contended = 0;  // schedules in which a request met a held lock
 };

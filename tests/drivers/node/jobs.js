@@ -32,7 +32,7 @@ async function writeOrder({id, user}) {
 }
 
 // It gets over an error, and ends when it next sees that order, which is in another schedule.
-const troubled = new Set();
+const troubled = new Set(process.env.TROUBLED?.split(' '));
 async function writeAndDieLater(order) {
   if (troubled.has(order.id)) process.exit(1);
   await writeOrder(order).catch(() => {
