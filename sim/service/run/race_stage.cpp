@@ -134,8 +134,10 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
   ran.log = engine.run(strategy);
   saboteur.finish();
   running.check_nodes();
-  // Nothing would start such a process again before the next buyer comes.
-  if (!restores()) running.end_excuses();
+  // A later death makes us start the race over. We cannot do so without a restore, and a test of
+  // our own must not hide a process that dies by itself.
+  if (!restores() || lineup.is_trial) running.end_excuses();
+  if (!restores()) system.restart_nodes();
   ran.responses = system.responses();
   for (std::size_t i = 0; i < ran.entrants.size(); ++i)
     ran.replies.push_back(
@@ -206,7 +208,8 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const Lineup& lineup
                                           Strategy& strategy) {
   const auto hook = std::exchange(before_next_schedule, {});
   if (steady_now() > last_start) throw OutOfTime();
-  if (context_.dies_late) context_.running.kill_excused_nodes();
+  if (context_.dies_late && context_.running.has_excuses())
+    context_.state.restart_at_next_restore();
   const auto from = start(race, lineup.requests);
   if (!from) return std::nullopt;
   if (hook) hook();
@@ -230,10 +233,9 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const Lineup& lineup
   if (lineup.learns && !race.stock && lineup.linger > 0s) has_done_its_work = keeps_rules;
   const auto plan = plan_for(ran.entrants, lineup, race.is_symmetric);
   execute(ran, plan, lineup, strategy, has_done_its_work);
-  if (context_.running.has_died_late() && !std::exchange(context_.dies_late, true)) {
-    context_.state.restart_at_next_restore();
+  if (context_.running.has_died_late() && !lineup.is_trial &&
+      !std::exchange(context_.dies_late, true))
     throw StartOver();
-  }
   for (std::size_t i = 0; i < ran.replies.size(); ++i)
     context_.has_accepted = context_.has_accepted || ran.succeeded(i);
   if (race.stock) read_rows(*from, lineup.is_patient, ran);

@@ -106,10 +106,10 @@ void ScheduleJudge::give_time_to_recover(const std::function<bool()>& has_recove
   constexpr auto interval = std::chrono::milliseconds(50);
   auto& running = context_.running;
   const auto began = steady_now();
-  running.await(longest_debt, [&] { return running.lacks_nodes() || has_recovered(); }, interval);
-  if (running.lacks_nodes()) {
+  for (int restarts = 0; restarts <= running.roster().size(); ++restarts) {
+    running.await(longest_debt, [&] { return running.lacks_nodes() || has_recovered(); }, interval);
+    if (!running.lacks_nodes()) break;
     running.start_nodes();
-    running.await(longest_debt, has_recovered, interval);
   }
   context_.waited += steady_now() - began;
 }

@@ -40,9 +40,13 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
   while (true) {
     const auto began = steady_now();
     const auto before = std::tuple(context.locks, context.gaps, context.faults,
-                                   context.tested_releases, context.keeps_memory);
+                                   context.tested_releases, context.found, context.keeps_memory);
     RaceRun run(context, stage, race);
     std::optional<Message> obstacle;
+    // This race's faults must reach neither its next try, nor the next race, nor the crowd.
+    const auto leave_faults_behind = [&] {
+      if (running.has_excuses()) state.restart_at_next_restore();
+    };
     try {
       if (depth.deadline != Duration::max()) stage.last_start = depth.deadline + time_to_finish;
       obstacle = search_once(run, depth);
@@ -54,10 +58,10 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
                              steady_now() - (race.stock || race.is_discovered() ? opened_ : began));
     } catch (const StartOver&) {
       const bool has_found_memory = context.keeps_memory && !std::get<bool>(before);
-      std::tie(context.locks, context.gaps, context.faults, context.tested_releases, std::ignore) =
-          before;
+      std::tie(context.locks, context.gaps, context.faults, context.tested_releases, context.found,
+               std::ignore) = before;
       running.use_single_copies(false);
-      running.kill_excused_nodes();
+      leave_faults_behind();
       depth.finished = -1;
       if (has_found_memory) context.note(Message("note.keeps-memory", {{"race", race.name}}));
       continue;
@@ -73,7 +77,7 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
       throw;
     }
     run.hand_over(into, its_summary);
-    running.kill_excused_nodes();  // This race's faults must not reach the next, or the crowd.
+    leave_faults_behind();
     return obstacle;
   }
 }
@@ -140,7 +144,7 @@ ServiceReport ServiceRun::finish() {
   const auto& service = context.service;
   if (!replay) report.faults = context.faults;
   describe_limits(context, report);
-  if (context.dies_late) context.note(Message("note.dies-late"));
+  if (running.has_died_late()) context.note(Message("note.dies-late"));
   if (!running.database()) context.leave_out("sql-races");
   if (service.is_sale()) context.leave_out(name_of(Finding::outside_window));
   if (service.is_sale() && !service.request.sold_out)

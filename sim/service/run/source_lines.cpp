@@ -94,7 +94,7 @@ std::optional<std::string> SourceLines::probe(const Race& race, const Lineup& li
                                               std::vector<Move> moves) {
   if (moves.empty() || steady_now() > end_of_time_) return std::nullopt;
   const bool is_consumers = moves.back().actor.size() > 1;
-  Probe strategy(moves, context_.running);
+  Probe strategy(std::move(moves), context_.running);
   std::string reply;
   try {
     const auto ran = stage_.is_prepared_for(race) || !stage_.prepare(race)
@@ -105,8 +105,6 @@ std::optional<std::string> SourceLines::probe(const Race& race, const Lineup& li
     if (is_consumers && !strategy.is_in_jvm) context_.state.restart_at_next_restore();
   } catch (const Interrupted&) {
     throw;
-  } catch (const StartOver&) {
-    return probe(race, lineup, std::move(moves));  // An earlier probe has ended a process.
   } catch (const std::runtime_error&) {
     // The error has killed the node, or left a transaction or a lock behind.
     context_.running.kill_nodes();

@@ -61,12 +61,6 @@ void RunningService::excuse_deaths_of(const std::set<int>& nodes) {
   excused_.insert(nodes.begin(), nodes.end());
 }
 
-void RunningService::kill_excused_nodes() {
-  if (excused_.empty()) return;
-  for (const int node : std::exchange(excused_, {})) kill_node(node);
-  await_rest();  // The relay closes their connections.
-}
-
 void RunningService::fail(int node, const std::string& what) const {
   auto message = say("node.failed", {{"node", roster_.name_of(node)},
                                      {"what", what},
@@ -105,6 +99,7 @@ void RunningService::kill_node(int node) {
 
 void RunningService::kill_nodes() {
   for (int node = 1; node <= roster_.size(); ++node) kill_node(node);
+  end_excuses();
 }
 
 Child RunningService::start_guarded(int node, const Program& program) {

@@ -66,8 +66,7 @@ class RunningService {
   void check_nodes();
   // Whether one has died after the schedule in which its fault struck.
   bool has_died_late() const { return has_died_late_; }
-  // The next restore starts them again.
-  void kill_excused_nodes();
+  bool has_excuses() const { return !excused_.empty(); }
   void end_excuses() { excused_.clear(); }
   const Child& process(int node) const { return nodes_.at(node).child; }
   std::string last_output_of(int node) const;
