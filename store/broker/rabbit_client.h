@@ -21,6 +21,8 @@ class RabbitClient {
   std::optional<Messages> take_all(const std::string& queue);
   // Makes these its only messages. Returns how many it had, or nothing as above.
   std::optional<std::size_t> refill(const std::string& queue, const Messages& messages);
+  // Whether messages wait in it, and nobody is subscribed to it.
+  bool is_unattended(const std::string& queue);
 
  private:
   bool has_succeeded();

@@ -68,7 +68,9 @@ def check_result(result, words):
 @pytest.mark.parametrize("mistake, flags, words", SYSTEM_CASES)
 def test_each_mistake_of_the_system_example_is_found_with_its_cause(sim, mistake, flags, words):
     # A fault shows these without a preemption.
-    check_result(run_system(sim, mistake, flags and f"{flags} --preemptions 0"), words)
+    result = run_system(sim, mistake, flags and f"{flags} --preemptions 0")
+    check_result(result, words)
+    assert "waiting-messages" not in result["not_checked"]
 
 
 @pytest.mark.parametrize("route, words", CHARGE_CASES)
@@ -119,6 +121,33 @@ def test_a_worker_that_a_fault_ends_only_in_a_later_schedule_is_started_again(si
 def test_a_worker_that_ends_before_any_fault_is_an_error(sim):
     env = set_up_jobs(sim, "amqplib", "dies_later") | {"TROUBLED": "order-of-2"}
     assert "died unasked" in sim("service jobs.toml --fault lost-reply", env=env, code=4).stderr
+
+
+def test_a_message_whose_consumer_has_left_is_not_called_lost(sim):
+    env = set_up_jobs(sim, "amqplib", "leaves")
+    file = sim.folder / "jobs.toml"
+    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 1'))
+    result = sim.json("service jobs.toml --race two-buyers --preemptions 0 "
+                      "--fault lost-reply@worker", env=env, code=3)
+    assert "in orders" in result["doubts"][0] and "had no consumer" in result["doubts"][0]
+
+
+@pytest.mark.parametrize("way, form, env, flags, violations, note", [
+    ("amqplib", "refuses", {"STATUS": "202"}, "", [], "counts as sold out"),
+    ("bullmq", "refuses", {"STATUS": "202"}, "--race last-unit", [], "counts as sold out"),
+    ("bullmq", "refuses_unlocked", {"STATUS": "202"}, "--race last-unit --preemptions 1",
+     ["oversold"], None),
+    ("bullmq", "refuses", {}, "--race last-unit", ["lost-order"], "give it the status 202"),
+    ("bullmq", "refuses", {"STATUS": "202", "LOOKS": "yes"}, "--race last-unit", ["lost-order"],
+     None),
+], ids=["with-crowd", "job-queue", "oversells", "says-200", "looks-at-the-stock"])
+def test_a_202_that_only_queues_promises_no_order(sim, way, form, env, flags, violations, note):
+    env = set_up_jobs(sim, way, form) | env
+    file = sim.folder / "jobs.toml"
+    file.write_text(file.read_text().replace("stock = 100", "stock = {stock}"))
+    result = sim.json(f"service jobs.toml --users 6 --stock 4 --preemptions 0 {flags}", env=env)
+    assert (list(result["violations"]), result["doubts"]) == (violations, [])
+    assert note is None or note in " ".join(result["notes"])
 
 
 def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):

@@ -7,7 +7,8 @@
 namespace seckill {
 
 std::vector<BuyerReply> match_with_rows(std::span<const Promise> promises,
-                                        const std::vector<OrderRow>& rows, Ids& ids) {
+                                        const std::vector<OrderRow>& rows, Ids& ids,
+                                        bool sells_out_later) {
   std::set<std::string> buyers;
   for (const auto& promise : promises) buyers.insert(promise.buyer);
   // A row names its buyer as the request did, unless a login turns a token into some other id.
@@ -33,15 +34,19 @@ std::vector<BuyerReply> match_with_rows(std::span<const Promise> promises,
         id = unclaimed.front();
         unclaimed.pop_front();
       }
+      if (id.empty() && sells_out_later && !an_order_of.contains(buyer)) continue;
       if (id.empty()) id = takes_seconds ? an_order_of.at(buyer) : fmt::format("(no row {})", i);
       an_order_of[buyer] = id;
     }
   }
   std::vector<BuyerReply> told;
   told.reserve(promises.size());
-  for (std::size_t i = 0; i < promises.size(); ++i)
-    told.push_back(order_of[i].empty() ? BuyerReply{promises[i].reply.outcome}
-                                       : BuyerReply{Outcome::ordered, ids.number_of(order_of[i])});
+  for (std::size_t i = 0; i < promises.size(); ++i) {
+    const auto outcome = promises[i].reply.outcome;
+    told.push_back(order_of[i].empty()
+                       ? BuyerReply{outcome == Outcome::succeeded ? Outcome::sold_out : outcome}
+                       : BuyerReply{Outcome::ordered, ids.number_of(order_of[i])});
+  }
   return told;
 }
 

@@ -40,7 +40,7 @@ Audit audit_of(const RanSchedule& ran, bool is_sale, int orders_per_user, const 
                           .initial_stock = ran.stock_before,
                           .orders = orders_of(ran.rows.orders, ids),
                           .orders_per_user = orders_per_user};
-  auto told = match_with_rows(promises_in(ran, running), ran.new_rows, ids);
+  auto told = match_with_rows(promises_in(ran, running), ran.new_rows, ids, ran.sells_out_later);
   for (std::size_t i = 0; i < told.size() && !is_sale; ++i) told[i] = {ran.replies[i].outcome};
   claim_unreported_rows(ran, running, ids, told);
   HistoryWriter writer;

@@ -30,6 +30,11 @@ class Backlog {
     for (const auto& [queue, size] : broker->unsettled()) sizes[{of_broker, queue}] = size;
     return sizes;
   }
+  // The broker's queues in which messages wait for a consumer to come back.
+  std::vector<std::string> deserted() const {
+    auto* broker = running_.stores().broker();
+    return broker ? broker->deserted() : std::vector<std::string>{};
+  }
 
  private:
   std::map<RedisKey, std::int64_t> read() const {

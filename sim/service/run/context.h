@@ -46,6 +46,7 @@ struct Context {
   Duration linger = std::chrono::milliseconds(30);  // after a request's first run alone
   std::set<std::string> must_linger = {};           // kinds of request for which that was too short
   std::optional<Response> sold_out_reply = {};      // what a buyer was told at a stock of 0
+  std::optional<long> status_of_queueing = {};  // of a success, if a request only queues its order
   std::set<std::string> copies_get_same_work = {};  // processes
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 
@@ -70,6 +71,13 @@ struct Context {
   void note(Message text) { gaps.push_back({Gap::Kind::remark, std::move(text)}); }
   void leave_out(std::string_view subject, std::optional<Message> text = {}) {
     gaps.push_back({Gap::Kind::left_out, std::move(text), std::string(subject)});
+  }
+  // Some success has no row, and this much stock is left. Returns whether a consumer has rightly
+  // turned such buyers away. Only 202 Accepted says by itself that it promises no order.
+  bool excuses_missing_rows(std::int64_t stock) {
+    if (!status_of_queueing || keeps_memory || stock > 0) return false;
+    note(Message(status_of_queueing == 202 ? "note.only-queued" : "note.promised-blindly"));
+    return status_of_queueing == 202;
   }
   bool is_violation(Finding finding) const {
     return !is_warning(finding) || options.fail_on.contains(finding);

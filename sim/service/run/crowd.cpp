@@ -102,8 +102,9 @@ bool Crowd::all_have_rows(const std::vector<OrderRow>& rows) const {
   return seckill::all_have_rows(promises(), rows);
 }
 
-void Crowd::write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids) const {
-  const auto told = match_with_rows(promises(), rows, ids);
+void Crowd::write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids,
+                  bool sells_out_later) const {
+  const auto told = match_with_rows(promises(), rows, ids, sells_out_later);
   auto reply = told.begin();
   for (const auto& [request, sent] : sent_) {
     const Actor actor{Role::request, request, sale_.user_of(request), sent.node};

@@ -26,7 +26,8 @@ class Crowd {
 
   bool all_have_rows(const std::vector<OrderRow>& rows) const;
   // Writes every request, and what it was told.
-  void write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids) const;
+  void write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids,
+             bool sells_out_later) const;
   // Why these replies cannot support a pass, with the details for the reader.
   void assess(Gaps& gaps) const;
 

@@ -63,7 +63,9 @@ void RaceRun::take_in(const Judged& judged, bool counts) {
     context.gaps.push_back(
         {Gap::Kind::work_owed,
          Message("doubt.work-pending",
-                 {{"queues", ran.pending_in}, {"advice", Message("note.wait-for-consumers")}})});
+                 {{"queues", ran.pending_in},
+                  {"advice", Message(ran.lacks_consumer ? "note.consumer-left"
+                                                        : "note.wait-for-consumers")}})});
   const bool is_sound = ran.log.trouble == Trouble::none && !ran.log.is_void;
   if (counts && is_sound) ++report.schedules;
   if (!is_sound || ran.log.has_fault() || lineup.requests.size() < race.requests.size()) return;

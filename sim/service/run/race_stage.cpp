@@ -124,7 +124,7 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
   const auto& scene = engine.scene();
   plan.is_complete = [&] {
     // The rows may look right while some work is still to be done a second time.
-    if (scene.log.has_fault()) return pending().empty();
+    if (scene.log.has_fault()) return pending().empty() && backlog.deserted().empty();
     for (const auto& [queue, size] : backlog.unsettled()) {
       if (!context_.never_emptied.contains(queue)) return false;
     }
@@ -138,6 +138,8 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
   // our own must not hide a process that dies by itself.
   if (!restores() || lineup.is_trial) running.end_excuses();
   if (!restores()) system.restart_nodes();
+  if (auto* broker = running.stores().broker(); broker && lineup.is_trial)
+    broker->excuse_waiting_messages();
   ran.responses = system.responses();
   for (std::size_t i = 0; i < ran.entrants.size(); ++i)
     ran.replies.push_back(
@@ -171,6 +173,10 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
     if (!poller) continue;
     ran.pending_in = context_.profile.table_of(form);
     ran.may_come_due = poller->depends_on_time;
+  }
+  if (const auto queues = backlog.deserted(); !queues.empty()) {
+    ran.pending_in = escaped_bytes(queues.front());
+    ran.may_come_due = ran.lacks_consumer = true;
   }
 }
 
@@ -311,6 +317,8 @@ void RaceStage::read_rows(const Start& from, bool is_patient, RanSchedule& ran) 
   ran.rows = context_.state.settle(is_complete, context_.running.database() ? 0s : patience);
   rows_stayed_wrong_ = rows_stayed_wrong_ || !is_complete(ran.rows);
   ran.new_rows = rows_added(ran.rows.orders, from.earlier);
+  ran.sells_out_later =
+      !all_have_rows(promises, ran.new_rows) && context_.excuses_missing_rows(ran.rows.stock);
   ran.rows.orders = rows_added(ran.rows.orders, from.rows.orders);
 }
 

@@ -143,7 +143,8 @@ class NamedRaces {
                                   .initial_stock = opening_stock_,
                                   .orders = orders_of(rows.orders, ids),
                                   .orders_per_user = options_.orders_per_user};
-    crowd_.write(run_.history, rows.orders, ids);
+    crowd_.write(run_.history, rows.orders, ids,
+                 !crowd_.all_have_rows(rows.orders) && context_.excuses_missing_rows(rows.stock));
     for (const auto& [number, label] : ids.labels())
       report_.record.labels[number] = running_.redact(label);
     if (opening_stock_ != sale_.stock)

@@ -1,6 +1,7 @@
 #include "sim/service/run/warm_up.h"
 
 #include "sim/history/log.h"
+#include "sim/service/judge/queued_orders.h"
 #include "sim/service/stores/key_names.h"
 
 namespace seckill::racing {
@@ -119,6 +120,10 @@ void WarmUp::check_set_up(const RanSchedule& ran, const std::vector<RanSchedule>
   check_traffic(context_.running, served_,
                 context_.running.database() && !sql_was_seen && !may_do_without_sql, needs_redis_);
   if (!race_.stock || !ran.succeeded(0)) return;
+  if (context_.running.database() && context_.service.network.allowed.empty() &&
+      ran.replies.front().order_id.empty() &&
+      only_queues_its_order(ran.log, context_.running.stores()))
+    context_.status_of_queueing = status;
   // A file without [database] may expect lost-order, so there the audit judges a missing row.
   if (!ran.new_rows.empty() || context_.running.database())
     return check_order_row(context_.running, ran, earlier.empty() ? nullptr : &earlier.back());

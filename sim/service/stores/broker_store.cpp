@@ -38,6 +38,14 @@ void BrokerStore::after_run(Call& call) {
   if (effect.has_written) effect.changed = call.footprint.as_writes();
 }
 
+std::vector<std::string> BrokerStore::deserted() {
+  std::vector<std::string> queues;
+  for (const auto& queue : book_->subscribed) {
+    if (book_->queues.contains(queue) && admin().is_unattended(queue)) queues.push_back(queue);
+  }
+  return queues;
+}
+
 void BrokerStore::save(const std::string& name) {
   auto& queues = saved_[name] = {};
   for (const auto& queue : book_->queues) {
@@ -49,11 +57,12 @@ void BrokerStore::save(const std::string& name) {
 }
 
 void BrokerStore::restore(const std::string& name) {
+  const bool counts = !std::exchange(are_excused_, false);
   if (!book_->forget_messages() && state_ == name) return;
   auto& queues = saved_.at(name);
   std::erase_if(book_->queues, [&](const std::string& queue) {
     const auto had = admin().refill(queue, queues[queue]);
-    if (had > 0U) undelivered_.insert(queue);
+    if (counts && had > 0U) undelivered_.insert(queue);
     return !had;
   });
   state_ = name;

@@ -332,6 +332,7 @@ class AmqpProtocol final : public Protocol {
         return;
       case Method::consume_ok:
         if (channel.unconfirmed_consumers.empty()) return;
+        book_->subscribed.insert(channel.unconfirmed_consumers.front().queue);
         channel.consumers[amqp::short_text(arguments)] = channel.unconfirmed_consumers.front();
         channel.unconfirmed_consumers.pop_front();
         return;

@@ -4,15 +4,18 @@ const {Pool} = require('pg');
 
 const {WAY, FORM, DATABASE_URL, REDIS_URL, PORT} = process.env;
 const pool = new Pool({connectionString: DATABASE_URL});
-if (FORM === 'dies_later') pool.on('connect', (db) => db.on('error', console.error));
+if (['dies_later', 'leaves'].includes(FORM)) {
+  pool.on('connect', (db) => db.on('error', console.error));
+}
 const connection = {host: '127.0.0.1', port: Number(new URL(REDIS_URL).port)};
 
 async function writeOrder({id, user}) {
   const db = await pool.connect();
   try {
     await db.query('BEGIN');
-    const units = 'SELECT id FROM product WHERE stock > 0 FOR UPDATE';
-    if (FORM === 'refuses' && !(await db.query(units)).rowCount) {
+    const lock = FORM === 'refuses' ? 'FOR UPDATE' : '';
+    const units = `SELECT id FROM product WHERE stock > 0 ${lock}`;
+    if (FORM.startsWith('refuses') && !(await db.query(units)).rowCount) {
       await db.query('ROLLBACK');
       return;
     }
@@ -63,7 +66,12 @@ async function work() {
     await channel.bindQueue(queue, 'sale', 'order.*');
   }
   return channel.consume(queue, async (message) => {
-    await (FORM === 'dies_later' ? writeAndDieLater : writeOrder)(JSON.parse(message.content));
+    try {
+      await (FORM === 'dies_later' ? writeAndDieLater : writeOrder)(JSON.parse(message.content));
+    } catch (error) {
+      if (FORM !== 'leaves') throw error;
+      return channel.close();
+    }
     if (FORM !== 'no_ack') channel.ack(message);
   }, {noAck: FORM === 'no_ack'});
 }
@@ -95,7 +103,9 @@ async function serve() {
   const send = await sender();
   http.createServer((request, response) => {
     const user = Number(request.headers['x-user-id']);
-    send({id: `order-of-${user}`, user})
+    response.statusCode = Number(process.env.STATUS ?? 200);
+    const looked = process.env.LOOKS && pool.query('SELECT stock FROM product');
+    Promise.resolve(looked).then(() => send({id: `order-of-${user}`, user}))
         .then(() => response.end(), () => response.writeHead(503).end());
   }).listen(PORT, '127.0.0.1');
 }
