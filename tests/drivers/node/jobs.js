@@ -35,7 +35,7 @@ async function writeOrder({id, user}) {
 }
 
 // It gets over an error, and ends when it next sees that order, which is in another schedule.
-const troubled = new Set(process.env.TROUBLED?.split(' '));
+const troubled = new Set([process.env.TROUBLED]);
 async function writeAndDieLater(order) {
   if (troubled.has(order.id)) process.exit(1);
   await writeOrder(order).catch(() => {
@@ -103,7 +103,7 @@ async function serve() {
   const send = await sender();
   http.createServer((request, response) => {
     const user = Number(request.headers['x-user-id']);
-    response.statusCode = Number(process.env.STATUS ?? 200);
+    response.statusCode = Number(process.env.STATUS || 200);
     const looked = process.env.LOOKS && pool.query('SELECT stock FROM product');
     Promise.resolve(looked).then(() => send({id: `order-of-${user}`, user}))
         .then(() => response.end(), () => response.writeHead(503).end());
