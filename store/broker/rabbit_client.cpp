@@ -57,14 +57,14 @@ std::optional<RabbitClient::Messages> RabbitClient::take_all(const std::string& 
   }
 }
 
-bool RabbitClient::is_unattended(const std::string& queue) {
+RabbitClient::Counts RabbitClient::counts_of(const std::string& queue) {
   auto* connection = connection_.get();
   amqp_maybe_release_buffers(connection);
   const amqp_boolean_t only_looks = 1;
   const auto* counts =
       amqp_queue_declare(connection, our_channel, amqp_cstring_bytes(queue.c_str()), only_looks, 0,
                          0, 0, amqp_empty_table);
-  return has_succeeded() && counts->message_count > 0 && counts->consumer_count == 0;
+  return has_succeeded() ? Counts{counts->message_count, counts->consumer_count} : Counts{};
 }
 
 std::optional<std::size_t> RabbitClient::refill(const std::string& queue,

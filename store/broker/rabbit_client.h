@@ -14,6 +14,9 @@ namespace seckill {
 class RabbitClient {
  public:
   using Messages = std::vector<std::shared_ptr<amqp_message_t_>>;
+  struct Counts {
+    std::size_t waiting = 0, consumers = 0;
+  };
 
   explicit RabbitClient(int port);
 
@@ -21,8 +24,8 @@ class RabbitClient {
   std::optional<Messages> take_all(const std::string& queue);
   // Makes these its only messages. Returns how many it had, or nothing as above.
   std::optional<std::size_t> refill(const std::string& queue, const Messages& messages);
-  // Whether messages wait in it, and nobody is subscribed to it.
-  bool is_unattended(const std::string& queue);
+  // Zeros if it is gone, or is one client's alone.
+  Counts counts_of(const std::string& queue);
 
  private:
   bool has_succeeded();

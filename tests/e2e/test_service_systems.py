@@ -111,11 +111,12 @@ def test_a_worker_that_a_fault_ends_only_in_a_later_schedule_is_started_again(si
     env = set_up_jobs(sim, "amqplib", "dies_later")
     file = sim.folder / "jobs.toml"
     file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 1'))
-    result = sim.json("service jobs.toml --users 6 --preemptions 0 --fault lost-reply@worker",
-                      env=env, code=0)
+    result = sim.json("service jobs.toml --race two-buyers --preemptions 0 "
+                      "--fault lost-reply@worker", env=env, code=0)
     assert [place.split()[0] for place in result["faults"][0]["before"]] == [
         "commit", "insert", "update"]
     assert "restarted after each fault" in " ".join(result["notes"])
+    assert "waiting-messages" not in result["not_checked"]
 
 
 def test_a_worker_that_ends_before_any_fault_is_an_error(sim):
@@ -132,15 +133,22 @@ def test_a_message_whose_consumer_has_left_is_not_called_lost(sim):
     assert "in orders" in result["doubts"][0] and "had no consumer" in result["doubts"][0]
 
 
+def test_a_consumer_that_one_fault_drives_away_is_back_for_the_next(sim):
+    result = run_jobs(sim, "amqplib", "leaves", "--preemptions 0 --fault lost-reply@worker")
+    assert (result["verdict"], len(result["faults"][0]["before"])) == ("clean", 3)
+
+
 @pytest.mark.parametrize("way, form, env, flags, violations, note", [
     ("amqplib", "refuses", {"STATUS": "202"}, "", [], "counts as sold out"),
     ("bullmq", "refuses", {"STATUS": "202"}, "--race last-unit", [], "counts as sold out"),
     ("bullmq", "refuses_unlocked", {"STATUS": "202"}, "--race last-unit --preemptions 1",
      ["oversold"], None),
     ("bullmq", "refuses", {}, "--race last-unit", ["lost-order"], "give it the status 202"),
+    ("bullmq", "refuses", {"STATUS": "202", "WAITS": "yes"}, "--race last-unit", ["lost-order"],
+     None),
     ("bullmq", "refuses", {"STATUS": "202", "LOOKS": "yes"}, "--race last-unit", ["lost-order"],
      None),
-], ids=["with-crowd", "job-queue", "oversells", "says-200", "looks-at-the-stock"])
+], ids=["with-crowd", "job-queue", "oversells", "says-200", "waits", "looks-at-the-stock"])
 def test_a_202_that_only_queues_promises_no_order(sim, way, form, env, flags, violations, note):
     env = set_up_jobs(sim, way, form) | env
     file = sim.folder / "jobs.toml"

@@ -4,9 +4,15 @@ namespace seckill::racing {
 
 bool only_queues_its_order(const ScheduleLog& lone, const StoreSet& stores) {
   Footprint changed, queues;
+  bool has_replied = false;
   for (const auto& entry : lone.entries) {
+    has_replied = has_replied || entry.is<LogEntry::Replied>();
     if (!entry.ran() || entry.request == no_request) continue;
     const auto& effect = entry.ran()->call->effect;
+    // The request may have waited for what its consumer has to say.
+    if (!has_replied && entry.column > 0 && !entry.ran()->call->fetches &&
+        !entry.ran()->brings_work)
+      return false;
     changed.add(effect.changed);
     if (entry.ran()->brings_work && entry.ran()->call->fetches) queues.add(effect.touched);
   }

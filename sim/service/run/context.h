@@ -46,7 +46,8 @@ struct Context {
   Duration linger = std::chrono::milliseconds(30);  // after a request's first run alone
   std::set<std::string> must_linger = {};           // kinds of request for which that was too short
   std::optional<Response> sold_out_reply = {};      // what a buyer was told at a stock of 0
-  std::optional<long> status_of_queueing = {};  // of a success, if a request only queues its order
+  // Of each lone success of a sale: its status if it only queued its order, and otherwise 0.
+  std::set<long> queueing_statuses = {};
   std::set<std::string> copies_get_same_work = {};  // processes
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 
@@ -75,9 +76,11 @@ struct Context {
   // Some success has no row, and this much stock is left. Returns whether a consumer has rightly
   // turned such buyers away. Only 202 Accepted says by itself that it promises no order.
   bool excuses_missing_rows(std::int64_t stock) {
-    if (!status_of_queueing || keeps_memory || stock > 0) return false;
-    note(Message(status_of_queueing == 202 ? "note.only-queued" : "note.promised-blindly"));
-    return status_of_queueing == 202;
+    if (queueing_statuses.empty() || queueing_statuses.contains(0) || keeps_memory || stock > 0)
+      return false;
+    const bool promises_nothing = queueing_statuses == std::set{202L};
+    note(Message(promises_nothing ? "note.only-queued" : "note.promised-blindly"));
+    return promises_nothing;
   }
   bool is_violation(Finding finding) const {
     return !is_warning(finding) || options.fail_on.contains(finding);

@@ -5,7 +5,6 @@
 #include "sim/history/log.h"
 #include "sim/service/faults/saboteur.h"
 #include "sim/service/judge/schedule_audit.h"
-#include "sim/service/run/backlog.h"
 #include "sim/service/run/idle.h"
 #include "sim/service/search/strategies.h"
 #include "sim/service/stores/key_names.h"
@@ -133,13 +132,7 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
   };
   ran.log = engine.run(strategy);
   saboteur.finish();
-  running.check_nodes();
-  // A later death makes us start the race over. We cannot do so without a restore, and a test of
-  // our own must not hide a process that dies by itself.
-  if (!restores() || lineup.is_trial) running.end_excuses();
-  if (!restores()) system.restart_nodes();
-  if (auto* broker = running.stores().broker(); broker && lineup.is_trial)
-    broker->excuse_waiting_messages();
+  look_after_processes(system, ran.log, lineup);
   ran.responses = system.responses();
   for (std::size_t i = 0; i < ran.entrants.size(); ++i)
     ran.replies.push_back(
@@ -161,6 +154,31 @@ void RaceStage::execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineu
     ran.pending_in = escaped_bytes(queues.begin()->second);
     ran.may_come_due = running.claims() > 0 && !saboteur.has_seen_claim();
   }
+  note_work_to_come(system, backlog, ran);
+}
+
+// A death in a later schedule makes us start the race over. We cannot do so without a restore, and
+// a fault that the user did not ask for must not hide a process that dies by itself.
+void RaceStage::look_after_processes(LiveSystem& system, const ScheduleLog& log,
+                                     const Lineup& lineup) {
+  auto& running = context_.running;
+  running.check_nodes();
+  const bool is_own_fault = lineup.is_trial && log.has_fault();
+  if (!restores() || is_own_fault) running.end_excuses();
+  if (!restores()) system.restart_nodes();
+  auto* broker = running.stores().broker();
+  if (!broker) return;
+  if (is_own_fault || (running.has_died_late() && !context_.dies_late)) {
+    broker->excuse_waiting_messages();
+  } else if (log.has_fault() && broker->has_lost_consumers()) {
+    context_.state.restart_at_next_restore();
+  }
+}
+
+// What a fault has left undone, and a consumer may yet take up.
+void RaceStage::note_work_to_come(const LiveSystem& system, const Backlog& backlog,
+                                  RanSchedule& ran) const {
+  auto& running = context_.running;
   for (const auto& key :
        ran.log.missing.empty() ? std::set<RedisKey>{} : kept_by_consumers(ran.log)) {
     if (!system.keys_read_at_start().contains(key) || running.redis().ttl_of(key) != ttl_forever)

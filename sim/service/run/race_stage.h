@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sim/service/run/backlog.h"
 #include "sim/service/run/context.h"
 #include "sim/service/run/crowd.h"
 
@@ -60,6 +61,8 @@ class RaceStage {
                         bool is_symmetric) const;
   void execute(RanSchedule& ran, SchedulePlan plan, const Lineup& lineup, Strategy& strategy,
                const std::function<bool()>& has_done_its_work);
+  void look_after_processes(LiveSystem& system, const ScheduleLog& log, const Lineup& lineup);
+  void note_work_to_come(const LiveSystem& system, const Backlog& backlog, RanSchedule& ran) const;
   void learn_from(RanSchedule& ran, const SchedulePlan& plan, const Lineup& lineup);
   void read_rows(const Start& from, bool is_patient, RanSchedule& ran);
   void refuse_kept_named_lock(const Race& race, const RanSchedule& ran);

@@ -120,14 +120,20 @@ void WarmUp::check_set_up(const RanSchedule& ran, const std::vector<RanSchedule>
   check_traffic(context_.running, served_,
                 context_.running.database() && !sql_was_seen && !may_do_without_sql, needs_redis_);
   if (!race_.stock || !ran.succeeded(0)) return;
-  if (context_.running.database() && context_.service.network.allowed.empty() &&
-      ran.replies.front().order_id.empty() &&
-      only_queues_its_order(ran.log, context_.running.stores()))
-    context_.status_of_queueing = status;
   // A file without [database] may expect lost-order, so there the audit judges a missing row.
   if (!ran.new_rows.empty() || context_.running.database())
     return check_order_row(context_.running, ran, earlier.empty() ? nullptr : &earlier.back());
   context_.note(Message("note.no-row"));
+}
+
+// A flag that says "sold out" is written only for the last unit, so every race has its say.
+void WarmUp::learn_of_queueing(const RanSchedule& ran) {
+  if (!race_.stock || !ran.succeeded(0)) return;
+  const bool only_queues = context_.running.database() &&
+                           context_.service.network.allowed.empty() &&
+                           ran.replies.front().order_id.empty() &&
+                           only_queues_its_order(ran.log, context_.running.stores());
+  context_.queueing_statuses.insert(only_queues ? ran.responses.front().status : 0);
 }
 
 std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
@@ -152,6 +158,7 @@ std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
       if (serial) serial->add(*ran, {.requests = {request}});
     }
     if ((is_first || !race_.stock) && !race_.is_discovered()) check_set_up(*ran, lone);
+    learn_of_queueing(*ran);
     lone.push_back(std::move(*ran));
   }
   return lone;

@@ -40,10 +40,17 @@ void BrokerStore::after_run(Call& call) {
 
 std::vector<std::string> BrokerStore::deserted() {
   std::vector<std::string> queues;
-  for (const auto& queue : book_->subscribed) {
-    if (book_->queues.contains(queue) && admin().is_unattended(queue)) queues.push_back(queue);
+  for (const auto& queue : book_->consumed) {
+    const auto [waiting, consumers] = admin().counts_of(queue);
+    if (waiting > 0 && consumers == 0) queues.push_back(queue);
   }
   return queues;
+}
+
+std::size_t BrokerStore::consumers() {
+  std::size_t count = 0;
+  for (const auto& queue : book_->queues) count += admin().counts_of(queue).consumers;
+  return count;
 }
 
 void BrokerStore::save(const std::string& name) {
@@ -53,6 +60,7 @@ void BrokerStore::save(const std::string& name) {
       admin().refill(queue, queues[queue] = std::move(*messages));
   }
   book_->forget_messages();
+  saved_consumers_ = consumers();
   state_ = name;
 }
 

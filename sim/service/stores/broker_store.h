@@ -28,8 +28,10 @@ class BrokerStore final : public ServiceStore {
   bool has_started() const { return server_.has_started(); }
   // By queue. Only the end of its consumer can take such a message away.
   const std::map<std::string, std::int64_t>& unsettled() const { return book_->unsettled(); }
-  // The queues in which messages wait, and whose consumers have all left.
+  // The queues in which messages wait, and whose consumers have all left since the last restore.
   std::vector<std::string> deserted();
+  // Since the last save.
+  bool has_lost_consumers() { return consumers() < saved_consumers_; }
   // The queues in which a message was still waiting when we restored them.
   const std::set<std::string>& undelivered() const { return undelivered_; }
   // The messages that the next restore finds are our own doing, and do not count as undelivered.
@@ -37,12 +39,14 @@ class BrokerStore final : public ServiceStore {
 
  private:
   RabbitClient& admin() { return admin_ ? *admin_ : admin_.emplace(server_.port()); }
+  std::size_t consumers();
 
   RabbitServer server_;
   std::optional<RabbitClient> admin_;
   std::shared_ptr<MessageBook> book_ = std::make_shared<MessageBook>();
   std::map<std::string, std::map<std::string, RabbitClient::Messages>> saved_;  // then by queue
   std::set<std::string> undelivered_;
+  std::size_t saved_consumers_ = 0;
   bool are_excused_ = false;
   std::string state_;  // that was last saved or restored
 };

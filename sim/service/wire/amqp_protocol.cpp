@@ -332,12 +332,12 @@ class AmqpProtocol final : public Protocol {
         return;
       case Method::consume_ok:
         if (channel.unconfirmed_consumers.empty()) return;
-        book_->subscribed.insert(channel.unconfirmed_consumers.front().queue);
         channel.consumers[amqp::short_text(arguments)] = channel.unconfirmed_consumers.front();
         channel.unconfirmed_consumers.pop_front();
         return;
       case Method::deliver: {
         const auto& consumer = channel.consumers[amqp::short_text(arguments)];
+        book_->consumed.insert(consumer.queue);
         auto call = broker_call("deliver", consumer.queue, "");
         call.access = Access::read;
         call.fetches = true;

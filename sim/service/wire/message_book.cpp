@@ -34,6 +34,7 @@ bool MessageBook::forget_messages() {
   const bool had_any = !published_.empty();
   published_.clear();
   states_.clear();
+  consumed.clear();
   return had_any;
 }
 

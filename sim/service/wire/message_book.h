@@ -29,8 +29,8 @@ class MessageBook {
   // Returns whether anything has been published or delivered since the last time.
   bool forget_messages();
 
-  std::set<std::string> queues;      // that have been declared
-  std::set<std::string> subscribed;  // that have had a consumer
+  std::set<std::string> queues;    // that have been declared
+  std::set<std::string> consumed;  // that have sent a subscriber one of the messages that we know
 
  private:
   enum class State : std::uint8_t { unsent, with_consumer, requeued, done };

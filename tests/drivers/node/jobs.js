@@ -84,8 +84,10 @@ async function sender() {
     const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
     if (FORM === 'ticking') setInterval(() => [tick(), tick()], 400);
     if (FORM === 'flooding') setInterval(() => Array.from({length: 20}, tick), 1);
-    return (order) => queue.add('order', order,
-        FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {});
+    const events = process.env.WAITS && new (require('bullmq').QueueEvents)('orders', {connection});
+    const options = (order) => FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {};
+    return (order) => queue.add('order', order, options(order))
+        .then((job) => events && job.waitUntilFinished(events));
   }
   let channel = await openChannel();
   const publish = (order) => new Promise((resolve, reject) => {
