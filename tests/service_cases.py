@@ -303,10 +303,12 @@ def run_system(sim, mistake, flags, race="two orders"):
                     env={"MISTAKE": mistake})
 
 
-def set_up_jobs(sim, way, form):
+def set_up_jobs(sim, way, form, copies=None):
     """Returns the environment."""
     broker = '[broker]\nkind = "rabbitmq"\n' * (way == "amqplib")
     file = set_up(sim, "postgres", broker, "jobs.toml")
+    if copies:
+        file.write_text(file.read_text().replace('"$WORKER"', f'"$WORKER"\ncopies = {copies}'))
     if way == "http":
         text = file.read_text().replace("{ PORT", '{ WORKER_URL = "{worker_url}", PORT')
         file.write_text(text.replace('"$WORKER"', '"$WORKER"\nenv = { PORT = "{port}" }'))
@@ -318,9 +320,9 @@ def set_up_jobs(sim, way, form):
             "WORKER": celery if way == "celery" else f"{api} worker"}
 
 
-def run_jobs(sim, way, form, flags):
+def run_jobs(sim, way, form, flags, copies=None, **options):
     return sim.json(f"service jobs.toml --race two-buyers --preemptions 1 {flags}",
-                    env=set_up_jobs(sim, way, form))
+                    env=set_up_jobs(sim, way, form, copies), **options)
 
 
 def causes_in(form, words):

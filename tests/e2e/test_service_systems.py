@@ -108,11 +108,8 @@ def test_work_that_a_real_client_hands_to_a_worker_is_searched(sim, way, form, f
 
 
 def test_a_worker_that_a_fault_ends_only_in_a_later_schedule_is_started_again(sim):
-    env = set_up_jobs(sim, "amqplib", "dies_later")
-    file = sim.folder / "jobs.toml"
-    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 1'))
-    result = sim.json("service jobs.toml --race two-buyers --preemptions 0 "
-                      "--fault lost-reply@worker", env=env, code=0)
+    result = run_jobs(sim, "amqplib", "dies_later", "--preemptions 0 --fault lost-reply@worker",
+                      copies=1, code=0)
     assert [place.split()[0] for place in result["faults"][0]["before"]] == [
         "commit", "insert", "update"]
     assert "restarted after each fault" in " ".join(result["notes"])
@@ -125,11 +122,8 @@ def test_a_worker_that_ends_before_any_fault_is_an_error(sim):
 
 
 def test_a_message_whose_consumer_has_left_is_not_called_lost(sim):
-    env = set_up_jobs(sim, "amqplib", "leaves")
-    file = sim.folder / "jobs.toml"
-    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 1'))
-    result = sim.json("service jobs.toml --race two-buyers --preemptions 0 "
-                      "--fault lost-reply@worker", env=env, code=3)
+    result = run_jobs(sim, "amqplib", "leaves", "--preemptions 0 --fault lost-reply@worker",
+                      copies=1, code=3)
     assert "in orders" in result["doubts"][0] and "had no consumer" in result["doubts"][0]
 
 
@@ -191,9 +185,7 @@ def test_a_job_that_its_queue_will_take_up_later_is_not_called_lost(sim):
 
 
 def test_copies_that_each_get_the_message_are_named_and_share_one_column(sim):
-    env = set_up_jobs(sim, "amqplib", "own_queues")
-    file = sim.folder / "jobs.toml"
-    file.write_text(file.read_text().replace('"$WORKER"', '"$WORKER"\ncopies = 4'))
+    env = set_up_jobs(sim, "amqplib", "own_queues", copies=4)
     text = sim("service jobs.toml --race two-buyers --preemptions 0", env=env, code=1).stdout
     assert "Two copies of worker were given the same message" in text
     assert re.search(r"\| \[J: worker \d, for [AB]\] DELIVER", text)
