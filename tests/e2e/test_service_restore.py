@@ -423,20 +423,28 @@ def test_a_session_in_a_deadlock_of_postgres_is_not_called_blocked(postgres):
 
 # Redis.
 
+def ms_since(began):
+    """Redis counts whole milliseconds, so each end may be off by one."""
+    return (time.monotonic() - began) * 1000 + 2
+
+
 def test_keys_of_every_database_come_back_with_their_times_to_live(postgres):
     first, third = postgres.redis(), postgres.redis(3)
-    first.set("stock", 5), first.set("lease", "a", px=60_000), first.set("short", "a", px=900)
+    began = time.monotonic()
+    first.set("stock", 5), first.set("lease", "a", px=600_000), first.set("short", "a", px=30_000)
     third.hset("cart", mapping={"b": 2, "a": 1}), third.sadd("seen", "x", "y", "z")
     postgres("save keys", "race")
-    assert postgres("expiring keys", "race") == {"0/lease": pytest.approx(60_000, abs=500),
-                                                 "0/short": pytest.approx(900, abs=500)}
+    saved = postgres("expiring keys", "race")
+    assert saved == pytest.approx({"0/lease": 600_000, "0/short": 30_000}, abs=ms_since(began))
     first.decr("stock"), first.persist("lease"), postgres.redis(7).rpush("new", "a b", 'c"')
     third.delete("cart", "seen"), third.sadd("seen", "z", "y", "x")
     assert postgres("changed keys", "race") == {
         "0/stock": 'string "4"', "3/cart": None, "7/new": r'list "a b" "c\""'}
-    time.sleep(0.5)
+    time.sleep(0.5)  # A restore renews a key that has lost over a hundredth of its time.
+    began = time.monotonic()
     postgres("restore keys", "race")
-    assert first.pttl("short") > 500 and first.pttl("lease") > 59_000
+    restored = {f"0/{key}": first.pttl(key) for key in ("lease", "short")}
+    assert restored == pytest.approx(saved, abs=ms_since(began))
     assert postgres("changed keys", "race") == {}
     assert (first.get("stock"), third.hget("cart", "a"), postgres.redis(7).keys()) == ("5", "1", [])
 
