@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket as sockets
 import subprocess
 import tempfile
@@ -15,6 +16,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("SECKILL_BUILD", ROOT / "build"))
 BINARY = BUILD / "seckill-sim"
+EXAMPLES = ROOT / "scenarios/services"
+SHARED = ["scenarios", "tests"]
 LEVELS = tomllib.loads((ROOT / "scenarios/play/levels.toml").read_text())["level"]
 UNWINNABLE = ["fencing", "unique-index"]
 
@@ -38,11 +41,15 @@ class Sim:
         self.env = {**os.environ, "TMPDIR": str(self.tmp), "LC_ALL": "C.UTF-8"}
 
     def start(self, words, *more, env=None, prefix=(), **options):
+        arguments = [*words.split(), *map(str, more)]
+        if arguments[:1] in (["service"], ["discover"]):
+            for file in (self.folder / word for word in arguments if word.endswith(".toml")):
+                assert not any(file.resolve().is_relative_to(ROOT / folder) for folder in SHARED), \
+                    f"a service may write beside {file}, where other tests read, so run a copy"
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
                    "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([*prefix, self.program, *words.split(), *map(str, more)],
-                                text=True, cwd=self.folder, env={**self.env, **(env or {})},
-                                **options)
+        return subprocess.Popen([*prefix, self.program, *arguments], text=True, cwd=self.folder,
+                                env={**self.env, **(env or {})}, **options)
 
     def __call__(self, words, *more, code=None, **options):
         with self.start(words, *more, **options) as process:
@@ -64,6 +71,19 @@ class Sim:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return path
+
+    def copy(self, source, to="."):
+        """Copies a folder of the checkout, without what a build or a developer's run left in it."""
+        return shutil.copytree(ROOT / source, self.folder / to, dirs_exist_ok=True,
+                               ignore=shutil.ignore_patterns("target", "shop.db*", "__pycache__"))
+
+    def example(self, name):
+        """A file in our own copy of the example services."""
+        folder = self.folder / "examples"
+        if not folder.exists():
+            self.copy(EXAMPLES, folder)
+            (folder / "spring/target").symlink_to(EXAMPLES / "spring/target")
+        return folder / name
 
     def processes(self):
         """Those that descend from our runs: by environment, or for redis-server by folder."""

@@ -1,12 +1,9 @@
 """What each form of the test services must give. The tests run a row once, and the soak often."""
 
-import shutil
-
 from harness import ROOT
 
 KINDS = ["postgres", "mysql"]
-SPRING = ROOT / "scenarios/services/spring/service.toml"
-SYSTEM = ROOT / "scenarios/services/system/service.toml"
+SYSTEM = "system/service.toml"
 
 # A form of market.py, and the race that shows it; its finding and cause, and its Why and its Next.
 SQL_BUGS = [
@@ -264,7 +261,7 @@ CHARGE_CASES = [
 
 def set_up(sim, kind, extra="", name="market.toml"):
     """Copies the test services into the folder, with this kind of database in one of the files."""
-    shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
+    sim.copy("tests/services")
     text = (sim.folder / name).read_text()
     return sim.write(name, text.replace('"postgres"', f'"{kind}"') + extra)
 
@@ -299,7 +296,7 @@ requests = [{{ path = "/{first}", user = 1 }}, {{ path = "/{second}", user = 2 }
 
 def run_system(sim, mistake, flags, race="two orders"):
     race = "last unit" if mistake == "charge-first" else race
-    return sim.json(f"service --preemptions 1 {flags} --race", race, SYSTEM,
+    return sim.json(f"service --preemptions 1 {flags} --race", race, sim.example(SYSTEM),
                     env={"MISTAKE": mistake})
 
 
@@ -334,5 +331,5 @@ def causes_in(form, words):
 
 
 def run_spring(sim, stage, fault, races):
-    return sim.json(f"service --preemptions 1 {races} {fault and '--fault ' + fault}", SPRING,
-                    env={"STAGE": stage})
+    return sim.json(f"service --preemptions 1 {races} {fault and '--fault ' + fault}",
+                    sim.example("spring/service.toml"), env={"STAGE": stage})

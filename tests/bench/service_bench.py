@@ -1,7 +1,6 @@
 """What the service search costs, against the same requests with nothing of ours in their way."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -9,10 +8,8 @@ import urllib.error
 import urllib.request
 
 from against_release import released_program
-from harness import ROOT, Sim, free_port, redis_server, running, wait_until
+from harness import EXAMPLES, Sim, free_port, redis_server, running, wait_until
 from measuring import ROUNDS, measured, report
-
-EXAMPLE = ROOT / "scenarios/services"
 
 
 def order(port, user):
@@ -26,13 +23,13 @@ def order(port, user):
 
 def two_requests_alone():
     """Prints their seconds. It runs under pg_virtualenv, which lends it a PostgreSQL."""
-    subprocess.run(["psql", "-q", "-f", EXAMPLE / "schema.sql",
+    subprocess.run(["psql", "-q", "-f", EXAMPLES / "schema.sql",
                     "-c", "update product set stock = 1000"], check=True)
     port, redis_port = free_port(), free_port()
     env = {**os.environ, "PORT": str(port), "REDIS_URL": f"redis://127.0.0.1:{redis_port}",
            "DATABASE_URL": "postgresql://localhost/postgres?sslmode=disable"}
     with redis_server("--port", redis_port), running(
-            sys.executable, EXAMPLE / "sql_shop.py", env=env, stderr=subprocess.DEVNULL):
+            sys.executable, EXAMPLES / "sql_shop.py", env=env, stderr=subprocess.DEVNULL):
         assert wait_until(lambda: order(port, 0))
         start = time.monotonic()
         assert all(order(port, user) for user in range(1, 201))
@@ -41,7 +38,7 @@ def two_requests_alone():
 
 def search(sim):
     ratios, rates, firsts, growths = [], [], [], []
-    race = f"service {EXAMPLE / 'postgres.toml'} --race"
+    race = f"service {sim.example('postgres.toml')} --race"
     for _ in range(ROUNDS):
         alone = subprocess.check_output(
             ["pg_virtualenv", "-t", "-i", "--auth=trust", sys.executable, "-B", __file__],
@@ -65,7 +62,7 @@ def reduction(now):
     """Against the release before the reduction, which is built from git."""
     (now.folder / "released").mkdir()
     then = Sim(now.folder / "released", released_program("4273234"))
-    race = f"service {EXAMPLE / 'postgres.toml'} --race two-buyers --preemptions"
+    race = f"service {now.example('postgres.toml')} --race two-buyers --preemptions"
     pairs = [[sim.json(f"{race} 3", code=0) for sim in (now, then)] for _ in range(ROUNDS)]
     report("two-buyers at 3 preemptions, over the release",
            [new["search_s"] / old["search_s"] for new, old in pairs], "at most 0.25")
@@ -77,9 +74,8 @@ def reduction(now):
 def sizes(sim):
     """The example with much data that it never touches, over the example as it is."""
     def seconds_a_schedule(kind, more):
-        shutil.copytree(EXAMPLE, sim.folder, dirs_exist_ok=True,
-                        ignore=shutil.ignore_patterns("spring"))
-        sim.write("schema.sql", (EXAMPLE / "schema.sql").read_text() + more)
+        sim.copy(EXAMPLES)
+        sim.write("schema.sql", (EXAMPLES / "schema.sql").read_text() + more)
         race = sim.json(f"service {kind}.toml --race two-buyers --no-reduction --nodes 1",
                         code=0)["races"][0]
         return race["search_s"] / race["schedules"]

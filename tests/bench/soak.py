@@ -13,7 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from harness import AIMED, LOCK_SERVER_CASES, ROOT, SERVICES, running, wait_until
+from harness import AIMED, EXAMPLES, LOCK_SERVER_CASES, ROOT, SERVICES, running, wait_until
 
 faults = []
 
@@ -151,7 +151,7 @@ def kills(sim):
 def services(sim):
     def once(number):
         env, flags, wanted = SERVICES[number % len(SERVICES)]
-        folder = shutil.copytree(ROOT / "scenarios/services", sim.folder / str(number))
+        folder = sim.copy(EXAMPLES, str(number))
         result = sim.json(f"service {flags}", folder / "shop.toml", env=env)
         right = list(result["violations"]) == wanted.split() and not result["doubts"]
         return not right and f"{env} {flags}: {result['violations']} {result['doubts']}"

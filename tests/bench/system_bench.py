@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psycopg
 
-from harness import free_port, running, wait_until
+from harness import EXAMPLES, free_port, running, wait_until
 from measuring import ROUNDS, report
 from service_bench import order
 from service_cases import SYSTEM
@@ -50,7 +50,7 @@ def two_orders_alone():
     """Prints the seconds until both are paid. It runs under pg_virtualenv."""
     url = "postgresql://localhost/postgres?sslmode=disable"
     db = psycopg.connect(url, autocommit=True)
-    db.execute((SYSTEM.parent / "schema.sql").read_text() + "update product set stock = 1000")
+    db.execute((EXAMPLES / "system/schema.sql").read_text() + "update product set stock = 1000")
     payments = ThreadingHTTPServer(("127.0.0.1", 0), Payments)
     threading.Thread(target=payments.serve_forever, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -59,8 +59,9 @@ def two_orders_alone():
                "AMQP_URL": f"amqp://127.0.0.1:{start_rabbit(stack, folder)}/%2F",
                "PAYMENTS_URL": f"http://127.0.0.1:{payments.server_port}"}
         for program in "api.py", "worker.py", "worker.py":
-            stack.enter_context(running(sys.executable, "-B", SYSTEM.parent / program, env=env,
-                                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+            stack.enter_context(running(sys.executable, "-B", EXAMPLES / "system" / program,
+                                        env=env, stdout=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL))
         assert wait_until(lambda: order(port, 0))
         for user in range(1, 221):
             if user == 21:
@@ -79,7 +80,7 @@ def broker(sim):
             text=True, stderr=subprocess.DEVNULL)
         # The difference leaves out what a race costs only once, such as its lone requests.
         few, many = (sim.json(f"service --no-reduction --preemptions {bound} --race", "two orders",
-                              SYSTEM, code=0)["races"][0] for bound in (1, 2))
+                              sim.example(SYSTEM), code=0)["races"][0] for bound in (1, 2))
         seconds = (many["search_s"] - few["search_s"]) / (many["schedules"] - few["schedules"])
         ratios.append(seconds / float(alone.split("seconds")[1].split()[0]))
     report("a schedule through RabbitMQ, over its two requests", ratios, "at most 3")

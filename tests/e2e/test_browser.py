@@ -3,7 +3,7 @@
 import pytest
 
 from browser import LEFT, PHONE, PROJECTOR, RIGHT
-from harness import ROOT, wait_until
+from harness import wait_until
 
 RUN = "run --users 1 --fault pause@commit"
 SEARCH = "explore --lock redlock --fault restart"
@@ -85,7 +85,7 @@ def test_a_large_run_says_what_it_left_out(report, output_of):
 
 
 def test_a_services_steps_show_no_stock_that_is_not_known(browser, sim):
-    sim("service --users 4 --race same-buyer --out kept", ROOT / "scenarios/services/shop.toml",
+    sim("service --users 4 --race same-buyer --out kept", sim.example("shop.toml"),
         env={"MISTAKE": "bare-del"}, code=1)
     browser.open(sim.folder / "kept/report.html")
     panel = browser.one(".panel").text

@@ -1,11 +1,10 @@
 """Each cause on a sale that has it, with its advice; and each "try ..." really tried."""
 
-import shutil
 import tomllib
 
 import pytest
 
-from harness import ROOT
+from harness import EXAMPLES, ROOT
 from homework import SECKILL
 from service_cases import (CAUSE_CASES, CHARGE_CASES, FAULT_CASES, JOB_CASES, OPEN_CAUSE_CASES,
                            SQL_BUGS, SYSTEM_CASES)
@@ -190,7 +189,7 @@ def test_a_cause_and_its_advice_follow_the_evidence(sim, command, flags, words, 
 
 @pytest.mark.parametrize("old, new, env, words", SERVICE_CASES)
 def test_a_service_is_given_a_cause_only_from_its_redis_commands(sim, old, new, env, words):
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
     source = (sim.folder / "shop.py").read_text()
     sim.write("shop.py", source.replace(old, new).replace("suppress(LockError)",
                                                           "suppress(Exception)"))
@@ -199,7 +198,7 @@ def test_a_service_is_given_a_cause_only_from_its_redis_commands(sim, old, new, 
 
 
 def test_a_token_for_each_process_is_caught_where_the_sql_cannot_be_seen(sim):
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
     source = (sim.folder / "shop.py").read_text()
     sim.write("shop.py", source.replace("uuid.uuid4().hex", "str(os.getpid())"))
     result = sim.json("service shop.toml --users 40 --preemptions 1", code=1)
@@ -207,7 +206,7 @@ def test_a_token_for_each_process_is_caught_where_the_sql_cannot_be_seen(sim):
 
 
 def test_no_cause_is_given_where_the_sql_cannot_be_seen(sim):
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
     result = sim.json("service shop.toml --users 5", env={"MISTAKE": "local-lock"}, code=1)
     check_wording(result, *OUT_OF_SIGHT.split())
     assert "sql-races" in result["not_checked"]

@@ -8,7 +8,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from harness import ROOT
+from harness import EXAMPLES
 from service_cases import SYSTEM, set_up, set_up_jobs
 
 USE_BANK = "-- /usr/bin/python3 use_bank.py"
@@ -70,11 +70,10 @@ def test_the_printed_ignore_line_silences_a_counter(sim):
         *USE_BANK.split(), env={"FORM": "only_counters"}, code=0)
 
 
-@pytest.mark.parametrize("file, mistake, code", [
-    (ROOT / "scenarios/services/postgres.toml", "early-unlock", 1),
-    (ROOT / "scenarios/services/postgres.toml", "", 0),
-], ids=["early-unlock", "repaired"])
-def test_it_finds_the_examples_mistakes_and_passes_a_repair(sim, file, mistake, code):
+@pytest.mark.parametrize("mistake, code", [("early-unlock", 1), ("", 0)],
+                         ids=["early-unlock", "repaired"])
+def test_it_finds_the_examples_mistakes_and_passes_a_repair(sim, mistake, code):
+    file = sim.example("postgres.toml")
     text = sim("discover --preemptions 1", file, "--", "/usr/bin/python3",
                file.with_name("use_shop.py"), code=code, env={"MISTAKE": mistake}).stdout
     assert ('[[race]]\nname = "POST /orders + POST /orders"' in text) == bool(mistake)
@@ -124,13 +123,14 @@ def test_a_further_http_service_is_recorded_at_its_own_address(sim):
 
 def test_on_a_terminal_it_records_until_enter(sim):
     keyboard, terminal = pty.openpty()
-    with sim.start("discover --preemptions 1", ROOT / "scenarios/services/postgres.toml",
+    with sim.start("discover --preemptions 1", sim.example("postgres.toml"),
                    stdin=terminal, env={"MISTAKE": "early-unlock"}) as run:
         url = next(word for line in run.stderr for word in line.split() if "http://" in word)
         assert urlopen(Request(f"{url}/orders", b"", {"X-User-Id": "7"})).read() == b"ordered"
         os.write(keyboard, b"\n")
         assert run.communicate()[0].startswith("VIOLATED: not-serial")
-    assert "needs a terminal" in " ".join(sim("discover", SYSTEM, code=2).stderr.split())
+    refused = sim("discover", sim.example(SYSTEM), code=2)
+    assert "needs a terminal" in " ".join(refused.stderr.split())
 
 
 def test_each_user_logs_in_and_keeps_their_own_cookies_and_values(sim):
@@ -159,11 +159,10 @@ def test_a_login_that_cannot_work_says_why(sim, old, new, words):
     ("200, text", "last-unit", 'ok = { text = "ordered" }'),
 ])
 def test_a_refusal_that_passes_for_a_success_gets_its_rule(sim, reply, race, rule):
-    examples = ROOT / "scenarios/services"
-    sim.write("schema.sql", (examples / "schema.sql").read_text())
-    sim.write("sql_shop.py", "import json, time\n" + (examples / "sql_shop.py").read_text().replace(
+    sim.write("schema.sql", (EXAMPLES / "schema.sql").read_text())
+    sim.write("sql_shop.py", "import json, time\n" + (EXAMPLES / "sql_shop.py").read_text().replace(
         "self.send_response", f"status, text = {reply}; self.send_response"))
-    file = (examples / "postgres.toml").read_text().split("ok = ")[0]
+    file = (EXAMPLES / "postgres.toml").read_text().split("ok = ")[0]
     sim.write("shop.toml", file)
     assert rule in sim(f"service shop.toml --race {race}", code=2).stderr
     sim.write("shop.toml", file + rule)

@@ -21,7 +21,7 @@ CHECKS = {check["name"] for path in ROOT.glob("scenarios/rubrics/*.toml")
 @pytest.mark.parametrize("name", ["README.md", "docs/quickstart.zh.md"])
 def test_each_printed_command_does_what_the_page_says(sim, name):
     page = (ROOT / name).read_text()
-    (sim.folder / "scenarios").symlink_to(ROOT / "scenarios")
+    sim.copy("scenarios", "scenarios")
     known = CHECKS | set(sim.json("list")["findings"])
     commands = list(COMMAND.finditer(page))
     in_blocks = "".join(re.findall(r"```sh\n(.*?)```", page, re.S)).splitlines()

@@ -1,15 +1,14 @@
-import shutil
 import signal
 
 import pytest
 
-from harness import ROOT, SERVICES, wait_until
+from harness import EXAMPLES, SERVICES, wait_until
 
 
 @pytest.fixture
 def shop(sim):
     """A copy of the example, and a way to change a line of one of its files."""
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
 
     def change(old, new, name="shop.toml"):
         text = (sim.folder / name).read_text()

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT
+from harness import EXAMPLES, ROOT
 from service_cases import FAULT_CASES, KINDS, SPRING_CASES, causes_in, run_spring, set_up
 from test_causes import AFTER_FAULT, check_wording
 
@@ -201,10 +201,9 @@ def test_a_consumer_that_our_test_of_the_unlock_leaves_stuck_spoils_no_later_rac
 
 
 def test_without_a_database_such_a_consumer_is_not_accused_of_losing_orders(sim):
-    example = ROOT / "scenarios/services"
-    for file in example / "shop.py", example / "reset.sh", ROOT / "tests/services/stream_shop.py":
+    for file in EXAMPLES / "shop.py", EXAMPLES / "reset.sh", ROOT / "tests/services/stream_shop.py":
         shutil.copy(file, sim.folder)
-    text = (example / "shop.toml").read_text().replace("shop.py", "stream_shop.py")
+    text = (EXAMPLES / "shop.toml").read_text().replace("shop.py", "stream_shop.py")
     file = sim.write("shop.toml", text.replace('order-id = "/data"', ""))
     result = sim.json("service --users 12 --stock 20", file, code=3)
     assert "kept retrying the same work" in result["doubts"][0] and not result["violations"]

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, ROOT, Sim, wait_until
+from harness import BINARY, Sim, wait_until
 from service_cases import set_up
 
 SMALL = "service market.toml --users 6 --stock 4 --race same-buyer --preemptions 1"
@@ -65,7 +65,7 @@ def ordinary_user():
 def test_a_service_with_fixed_addresses_gets_its_verdicts_unchanged(ordinary_user, language):
     sim, account = ordinary_user
     build, start = LANGUAGES[language]
-    shutil.copytree(ROOT / "tests/services/fixed", sim.folder, dirs_exist_ok=True)
+    sim.copy("tests/services/fixed")
     os.chmod(sim.folder, 0o777)
     if language == "node":  # It may be installed where only its owner can run it.
         shutil.copy(shutil.which("node"), sim.folder)

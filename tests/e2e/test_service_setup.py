@@ -24,7 +24,7 @@ LITERAL = "'" + WORDS.replace("'", "''") + "'"
 
 
 def set_up(sim, kind, *changes, extra=""):
-    shutil.copytree(ROOT / "tests/services", sim.folder, dirs_exist_ok=True)
+    sim.copy("tests/services")
     text = (sim.folder / "market.toml").read_text()
     for old, new in [('"postgres"', f'"{kind}"'), *changes]:
         assert old in text

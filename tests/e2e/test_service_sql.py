@@ -135,7 +135,7 @@ def test_a_missing_server_names_its_package(sim):
 @pytest.mark.parametrize("mistake, violations", [("", []), ("early-unlock", ["duplicate-order"])])
 def test_the_example_is_right_until_its_mistake_is_switched_on(sim, kind, mistake, violations):
     result = sim.json("service --users 6 --stock 4 --preemptions 1",
-                      ROOT / f"scenarios/services/{kind}.toml", env={"MISTAKE": mistake},
+                      sim.example(f"{kind}.toml"), env={"MISTAKE": mistake},
                       code=len(violations))
     assert list(result["violations"]) == violations
 

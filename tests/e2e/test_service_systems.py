@@ -1,11 +1,11 @@
 """Whole systems: workers, RabbitMQ, job queues, further HTTP services and stubs."""
 
 import re
-import shutil
 
 import pytest
 
-from service_cases import (CHARGE_CASES, JOB_CASES, KINDS, SPRING, SYSTEM, SYSTEM_CASES, run_jobs,
+from harness import EXAMPLES
+from service_cases import (CHARGE_CASES, JOB_CASES, KINDS, SYSTEM, SYSTEM_CASES, run_jobs,
                            run_system, set_up, set_up_jobs)
 from test_causes import check_wording
 
@@ -92,9 +92,9 @@ def test_the_system_example_survives_the_faults_that_show_its_mistakes(sim):
 def test_a_systems_report_names_its_workers_and_its_trace_replays(sim):
     options = {"env": {"MISTAKE": "new-key"}, "code": 1}
     text = sim("service --preemptions 0 --fault lost-reply@charge --out kept --race", "two orders",
-               SYSTEM, **options).stdout
+               sim.example(SYSTEM), **options).stdout
     assert re.search("C: worker [12], for", text) and "DELIVER orders" in text
-    sim("service --replay kept/invariant.trace.json", SYSTEM, **options)
+    sim("service --replay kept/invariant.trace.json", sim.example(SYSTEM), **options)
 
 
 @pytest.mark.parametrize("way, form, flags, words", JOB_CASES,
@@ -193,7 +193,7 @@ def test_copies_that_each_get_the_message_are_named_and_share_one_column(sim):
 
 def test_the_spring_example_passes_its_orders_through_rabbitmq(sim):
     sim("service --race two-buyers --preemptions 0 --fault error-reply@commit",
-        SPRING.with_name("rabbitmq.toml"), code=0)
+        sim.example("spring/rabbitmq.toml"), code=0)
 
 
 def test_a_message_that_waits_in_a_queue_is_there_again_for_each_schedule(sim):
@@ -267,9 +267,9 @@ def test_a_call_that_matches_no_stub_prints_the_table_to_add(sim):
     ("true", "--fault crash@workers", 2, "or at one of: worker, charge"),
 ], ids=["dies", "no-server", "amqp-1.0", "wrong-name"])
 def test_a_system_that_cannot_run_gets_a_clear_error(sim, worker, flags, code, words):
-    shutil.copytree(SYSTEM.parent, sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES / "system")
     sim.write("worker.sh", worker.replace("\\\\", "\\"))
-    sim.write("service.toml", SYSTEM.read_text().replace(
+    sim.write("service.toml", (EXAMPLES / SYSTEM).read_text().replace(
         '"/usr/bin/python3 -B worker.py"', '"bash worker.sh"\ncopies = 1'))
     assert words in " ".join(sim(f"service service.toml {flags}", code=code).stderr.split())
 

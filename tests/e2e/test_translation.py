@@ -1,9 +1,8 @@
 """Notes and doubts are shown in the reader's language, and stay in English in JSON."""
 
 import json
-import shutil
 
-from harness import ROOT
+from harness import EXAMPLES
 
 
 def unwrapped(text):
@@ -11,7 +10,7 @@ def unwrapped(text):
 
 
 def test_a_services_note_and_doubt_are_translated_and_so_is_its_kept_history(sim):
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
     shown = sim("service shop.toml --users 9 --nodes 1 --fault evict --lang zh --out kept",
                 env={"MISTAKE": "local-lock"}, code=3).stdout
     doubt = unwrapped("evict 没有触发：没有请求在 Redis 里加过锁。")
@@ -29,7 +28,7 @@ def test_a_services_note_and_doubt_are_translated_and_so_is_its_kept_history(sim
 
 
 def test_a_races_replies_are_translated(sim):
-    shutil.copytree(ROOT / "scenarios/services", sim.folder, dirs_exist_ok=True)
+    sim.copy(EXAMPLES)
     shown = sim("service shop.toml --users 9 --race same-buyer --lang zh --out kept").stdout
     assert "A 成功（200），B 被拒绝（200）" in shown
     result = json.loads((sim.folder / "kept/result.json").read_text())

@@ -2,8 +2,6 @@ import re
 
 import pytest
 
-from harness import ROOT
-
 COMMANDS = "run audit check explore replay matrix demo play service grade init list doctor".split()
 
 
@@ -115,6 +113,6 @@ def test_help_states_the_defaults_of_its_own_command(sim, command):
 def test_help_offers_a_service_only_the_faults_that_it_takes(sim):
     text = sim("service --help").stdout
     for fault in sim.json("list")["faults"]:
-        done = sim(f"service --fault {fault}", ROOT / "scenarios/services/shop.toml",
+        done = sim(f"service --fault {fault}", sim.example("shop.toml"),
                    "--redis-server", "/nowhere")
         assert done.returncode == (4 if fault in text else 2), fault
