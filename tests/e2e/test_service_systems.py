@@ -132,24 +132,53 @@ def test_a_consumer_that_one_fault_drives_away_is_back_for_the_next(sim):
     assert (result["verdict"], len(result["faults"][0]["before"])) == ("clean", 3)
 
 
-@pytest.mark.parametrize("way, form, env, flags, violations, note", [
-    ("amqplib", "refuses", {"STATUS": "202"}, "", [], "counts as sold out"),
-    ("bullmq", "refuses", {"STATUS": "202"}, "--race last-unit", [], "counts as sold out"),
-    ("bullmq", "refuses_unlocked", {"STATUS": "202"}, "--race last-unit --preemptions 1",
-     ["oversold"], None),
-    ("bullmq", "refuses", {}, "--race last-unit", ["lost-order"], "give it the status 202"),
-    ("bullmq", "refuses", {"STATUS": "202", "WAITS": "yes"}, "--race last-unit", ["lost-order"],
-     None),
-    ("bullmq", "refuses", {"STATUS": "202", "LOOKS": "yes"}, "--race last-unit", ["lost-order"],
-     None),
-], ids=["with-crowd", "job-queue", "oversells", "says-200", "waits", "looks-at-the-stock"])
-def test_a_202_that_only_queues_promises_no_order(sim, way, form, env, flags, violations, note):
-    env = set_up_jobs(sim, way, form) | env
+def run_202(sim, way, form, env, flags, stock="{stock}"):
+    env = set_up_jobs(sim, way, form) | {"STATUS": "202"} | env
     file = sim.folder / "jobs.toml"
-    file.write_text(file.read_text().replace("stock = 100", "stock = {stock}"))
+    text = file.read_text().replace("stock = 100", f"stock = {stock}")
+    file.write_text(text.replace("[request]", '[request]\norder-id = "/id"' if "TICKETS" in env
+                                 else "[request]"))
+    with open(sim.folder / "schema.sql", "a") as schema:
+        schema.write("CREATE UNIQUE INDEX ON orders (user_id);")
     result = sim.json(f"service jobs.toml --users 6 --stock 4 --preemptions 0 {flags}", env=env)
-    assert (list(result["violations"]), result["doubts"]) == (violations, [])
-    assert note is None or note in " ".join(result["notes"])
+    assert result["doubts"] == []
+    return list(result["violations"]), " ".join(result["notes"])
+
+
+@pytest.mark.parametrize("way, env, flags, stock", [
+    ("amqplib", {"GATE": "keeps_status"}, "", "{stock}"),
+    ("amqplib", {}, "", 3),
+    ("amqplib", {}, "--race last-unit --users 2", "{stock}"),
+    ("bullmq", {}, "--race last-unit", "{stock}"),
+], ids=["writes-its-own-keys", "own-stock", "two-users", "job-queue"])
+def test_a_202_that_late_buyers_get_promises_no_order(sim, way, env, flags, stock):
+    violations, notes = run_202(sim, way, "refuses", env, flags, stock)
+    assert violations == [] and "counts as sold out" in notes
+
+
+def test_the_id_in_a_202_that_only_queues_is_a_ticket(sim):
+    assert run_202(sim, "amqplib", "refuses", {"TICKETS": "yes"}, "--race same-buyer")[0] == []
+
+
+def test_a_202_that_only_queues_excuses_no_oversell(sim):
+    flags = "--race last-unit --preemptions 1"
+    assert run_202(sim, "bullmq", "refuses_unlocked", {}, flags)[0] == ["oversold"]
+
+
+@pytest.mark.parametrize("env, flags, note", [
+    ({"STATUS": "200"}, "", "give it the status 202"),
+    ({"GATE": "looks"}, "--preemptions 1", "turns away a buyer"),
+    ({"GATE": "off_by_one"}, "", "turns away a buyer"),
+    ({"GATE": "counts_here"}, "--nodes 3", "turns away a buyer"),
+], ids=["says-200", "looks-at-the-stock", "off-by-one", "counts-in-each-node"])
+def test_any_other_success_promises_an_order(sim, env, flags, note):
+    violations, notes = run_202(sim, "amqplib", "refuses", env, f"--race last-unit {flags}")
+    assert violations == ["lost-order"] and note in notes
+
+
+def test_a_202_that_we_could_not_try_promises_an_order_and_says_so(sim):
+    violations, notes = run_202(sim, "amqplib", "refuses", {}, "", stock=5)
+    assert violations == ["lost-order"] and "we could not try that" in notes
 
 
 def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):

@@ -24,6 +24,8 @@ struct TestedReleases {
   std::set<std::string> on_one_node;  // That request was on the holder's node.
 };
 
+enum class MeaningOf202 : std::uint8_t { untried, unclear, queued, ordered };
+
 // What the phases of a run share.
 struct Context {
   const Service& service;
@@ -46,8 +48,7 @@ struct Context {
   Duration linger = std::chrono::milliseconds(30);  // after a request's first run alone
   std::set<std::string> must_linger = {};           // kinds of request for which that was too short
   std::optional<Response> sold_out_reply = {};      // what a buyer was told at a stock of 0
-  // Of each lone success of a sale: its status if it only queued its order, and otherwise 0.
-  std::set<long> queueing_statuses = {};
+  std::optional<MeaningOf202> meaning_of_202 = {};  // if a sale's success has that status
   std::set<std::string> copies_get_same_work = {};  // processes
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 
@@ -72,15 +73,6 @@ struct Context {
   void note(Message text) { gaps.push_back({Gap::Kind::remark, std::move(text)}); }
   void leave_out(std::string_view subject, std::optional<Message> text = {}) {
     gaps.push_back({Gap::Kind::left_out, std::move(text), std::string(subject)});
-  }
-  // Some success has no row, and this much stock is left. Returns whether a consumer has rightly
-  // turned such buyers away. Only 202 Accepted says by itself that it promises no order.
-  bool excuses_missing_rows(std::int64_t stock) {
-    if (queueing_statuses.empty() || queueing_statuses.contains(0) || keeps_memory || stock > 0)
-      return false;
-    const bool promises_nothing = queueing_statuses == std::set{202L};
-    note(Message(promises_nothing ? "note.only-queued" : "note.promised-blindly"));
-    return promises_nothing;
   }
   bool is_violation(Finding finding) const {
     return !is_warning(finding) || options.fail_on.contains(finding);

@@ -6,6 +6,7 @@
 #include "sim/service/faults/saboteur.h"
 #include "sim/service/judge/schedule_audit.h"
 #include "sim/service/run/idle.h"
+#include "sim/service/run/late_buyers.h"
 #include "sim/service/search/strategies.h"
 #include "sim/service/stores/key_names.h"
 
@@ -262,7 +263,7 @@ std::optional<RanSchedule> RaceStage::run(const Race& race, const Lineup& lineup
     throw StartOver();
   for (std::size_t i = 0; i < ran.replies.size(); ++i)
     context_.has_accepted = context_.has_accepted || ran.succeeded(i);
-  if (race.stock) read_rows(*from, lineup.is_patient, ran);
+  if (race.stock) read_rows(*from, lineup, ran);
   if (ran.log.was_cut_short && !lineup.is_trial)
     context_.gaps.push_back(
         {Gap::Kind::work_owed, Message("doubt.still-polling", {{"race", race.name}})});
@@ -325,18 +326,18 @@ void RaceStage::refuse_kept_named_lock(const Race& race, const RanSchedule& ran)
 
 // We do not see the calls on a database that is not ours, so there only its rows show when the work
 // is done.
-void RaceStage::read_rows(const Start& from, bool is_patient, RanSchedule& ran) {
+void RaceStage::read_rows(const Start& from, const Lineup& lineup, RanSchedule& ran) {
   const auto promises = promises_in(ran, context_.running);
   const auto is_complete = [&](const SaleRows& rows) {
     return all_have_rows(promises, rows_added(rows.orders, from.earlier)) &&
            std::ssize(rows.orders) + rows.stock == std::ssize(from.rows.orders) + from.rows.stock;
   };
-  const Duration patience = rows_stayed_wrong_ && !is_patient ? 400ms : 5s;
+  const Duration patience = rows_stayed_wrong_ && !lineup.is_patient ? 400ms : 5s;
   ran.rows = context_.state.settle(is_complete, context_.running.database() ? 0s : patience);
   rows_stayed_wrong_ = rows_stayed_wrong_ || !is_complete(ran.rows);
   ran.new_rows = rows_added(ran.rows.orders, from.earlier);
-  ran.sells_out_later =
-      !all_have_rows(promises, ran.new_rows) && context_.excuses_missing_rows(ran.rows.stock);
+  ran.sells_out_later = !all_have_rows(promises, ran.new_rows) &&
+                        excuses_missing_rows(context_, ran.rows.stock, lineup.learns);
   ran.rows.orders = rows_added(ran.rows.orders, from.rows.orders);
 }
 

@@ -64,7 +64,7 @@ class RaceStage {
   void look_after_processes(LiveSystem& system, const ScheduleLog& log, const Lineup& lineup);
   void note_work_to_come(const LiveSystem& system, const Backlog& backlog, RanSchedule& ran) const;
   void learn_from(RanSchedule& ran, const SchedulePlan& plan, const Lineup& lineup);
-  void read_rows(const Start& from, bool is_patient, RanSchedule& ran);
+  void read_rows(const Start& from, const Lineup& lineup, RanSchedule& ran);
   void refuse_kept_named_lock(const Race& race, const RanSchedule& ran);
 
   std::set<std::pair<std::string, std::size_t>> watched_timers_;  // after a request of that kind

@@ -1,5 +1,6 @@
 // The order of a run: for each race its lone requests, its searches and its faults; then the crowd.
 #include "sim/service/run/idle.h"
+#include "sim/service/run/late_buyers.h"
 #include "sim/service/run/service_run.h"
 #include "sim/service/run/source_lines.h"
 #include "sim/service/run/unseen_sale.h"
@@ -143,8 +144,9 @@ class NamedRaces {
                                   .initial_stock = opening_stock_,
                                   .orders = orders_of(rows.orders, ids),
                                   .orders_per_user = options_.orders_per_user};
-    crowd_.write(run_.history, rows.orders, ids,
-                 !crowd_.all_have_rows(rows.orders) && context_.excuses_missing_rows(rows.stock));
+    crowd_.write(
+        run_.history, rows.orders, ids,
+        !crowd_.all_have_rows(rows.orders) && excuses_missing_rows(context_, rows.stock, false));
     for (const auto& [number, label] : ids.labels())
       report_.record.labels[number] = running_.redact(label);
     if (opening_stock_ != sale_.stock)

@@ -2,6 +2,7 @@
 
 #include "sim/service/run/fault_trial.h"
 #include "sim/service/run/idle.h"
+#include "sim/service/run/late_buyers.h"
 #include "sim/service/run/lock_trials.h"
 #include "sim/service/run/run_limits.h"
 #include "sim/service/run/trace_replay.h"
@@ -107,6 +108,7 @@ std::optional<Message> ServiceRun::rehearse(RaceRun& run, std::vector<RanSchedul
     return refusal_in(lone.front());
   }
   run.check_state();
+  if (race.stock) send_late_buyers(context, stage, lone.front().stock_before);
   return serial.broken_request();
 }
 

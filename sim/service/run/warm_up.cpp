@@ -1,7 +1,7 @@
 #include "sim/service/run/warm_up.h"
 
 #include "sim/history/log.h"
-#include "sim/service/judge/queued_orders.h"
+#include "sim/service/run/late_buyers.h"
 #include "sim/service/stores/key_names.h"
 
 namespace seckill::racing {
@@ -126,16 +126,6 @@ void WarmUp::check_set_up(const RanSchedule& ran, const std::vector<RanSchedule>
   context_.note(Message("note.no-row"));
 }
 
-// A flag that says "sold out" is written only for the last unit, so every race has its say.
-void WarmUp::learn_of_queueing(const RanSchedule& ran) {
-  if (!race_.stock || !ran.succeeded(0)) return;
-  const bool only_queues = context_.running.database() &&
-                           context_.service.network.allowed.empty() &&
-                           ran.replies.front().order_id.empty() &&
-                           only_queues_its_order(ran.log, context_.running.stores());
-  context_.queueing_statuses.insert(only_queues ? ran.responses.front().status : 0);
-}
-
 std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
   const int requests = stage_.restores() ? static_cast<int>(race_.requests.size()) : 1;
   const bool is_first = context_.profile.habits().requests.empty() || !context_.must_linger.empty();
@@ -158,7 +148,7 @@ std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
       if (serial) serial->add(*ran, {.requests = {request}});
     }
     if ((is_first || !race_.stock) && !race_.is_discovered()) check_set_up(*ran, lone);
-    learn_of_queueing(*ran);
+    if (race_.stock && ran->succeeded(0)) note_acceptance(context_, ran->responses.front().status);
     lone.push_back(std::move(*ran));
   }
   return lone;

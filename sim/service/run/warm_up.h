@@ -25,7 +25,6 @@ class WarmUp {
  private:
   std::optional<RanSchedule> run_alone(const Race& race, int request, int node);
   std::string result_of(const RanSchedule& ran) const;
-  void learn_of_queueing(const RanSchedule& ran);
   void check_set_up(const RanSchedule& ran, const std::vector<RanSchedule>& earlier);
 
   Context& context_;

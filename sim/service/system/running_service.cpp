@@ -190,7 +190,8 @@ Response RunningService::exchange(const RequestSpec& spec, int buyer, int node) 
 JudgedReply RunningService::judge(const Response& response, const RequestSpec& spec,
                                   int node) const {
   try {
-    return judge_reply(response, spec);
+    const auto reply = judge_reply(response, spec);
+    return disregards_order_ids_ ? JudgedReply{reply.outcome} : reply;
   } catch (const UsageError& cause) {
     throw UsageError(
         "error.bad-service-reply",

@@ -1,4 +1,5 @@
 // Hands each order to a worker, through amqplib or BullMQ. RabbitMQ's address is in the source.
+const {randomBytes} = require('crypto');
 const http = require('http');
 const {Pool} = require('pg');
 
@@ -84,10 +85,8 @@ async function sender() {
     const tick = () => redis.keys('bull:orders:id').then(() => redis.get('bull:orders:id'));
     if (FORM === 'ticking') setInterval(() => [tick(), tick()], 400);
     if (FORM === 'flooding') setInterval(() => Array.from({length: 20}, tick), 1);
-    const events = process.env.WAITS && new (require('bullmq').QueueEvents)('orders', {connection});
     const options = (order) => FORM === 'job_ids' ? {jobId: order.id, removeOnComplete: true} : {};
-    return (order) => queue.add('order', order, options(order))
-        .then((job) => events && job.waitUntilFinished(events));
+    return (order) => queue.add('order', order, options(order));
   }
   let channel = await openChannel();
   const publish = (order) => new Promise((resolve, reject) => {
@@ -101,14 +100,33 @@ async function sender() {
   });
 }
 
+// What the API does before it queues an order. Each returns whether the order may go on.
+const redis = new (require('ioredis'))({...connection, lazyConnect: true});
+const stockLeft = async () => (await pool.query('SELECT stock FROM product')).rows[0].stock;
+let unitsHere;
+const gates = {
+  none: () => true,
+  keeps_status: async (order) =>
+    await redis.incr('requests') < 1000 && redis.set(`status:${order.id}`, 'pending'),
+  looks: async () => await stockLeft() > 0,
+  off_by_one: async () => await redis.incr('sold') <= 2,  // in a sale of one unit
+  counts_here: async () => {
+    if (unitsHere === undefined) unitsHere = await stockLeft();
+    return unitsHere-- > 0;
+  },
+};
+
 async function serve() {
   const send = await sender();
+  const answer = async (user) => {
+    const order = {id: process.env.TICKETS ? randomBytes(8).toString('hex') : `order-of-${user}`, user};
+    if (!await gates[process.env.GATE || 'none'](order)) return [409];
+    await send(order);
+    return [Number(process.env.STATUS || 200), process.env.TICKETS && JSON.stringify(order)];
+  };
   http.createServer((request, response) => {
-    const user = Number(request.headers['x-user-id']);
-    response.statusCode = Number(process.env.STATUS || 200);
-    const looked = process.env.LOOKS && pool.query('SELECT stock FROM product');
-    Promise.resolve(looked).then(() => send({id: `order-of-${user}`, user}))
-        .then(() => response.end(), () => response.writeHead(503).end());
+    answer(Number(request.headers['x-user-id'])).catch(() => [503])
+        .then(([status, body]) => response.writeHead(status).end(body));
   }).listen(PORT, '127.0.0.1');
 }
 
