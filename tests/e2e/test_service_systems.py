@@ -132,15 +132,21 @@ def test_a_consumer_that_one_fault_drives_away_is_back_for_the_next(sim):
     assert (result["verdict"], len(result["faults"][0]["before"])) == ("clean", 3)
 
 
-def run_202(sim, way, form, env, flags, stock="{stock}"):
+def set_up_202(sim, way, form, env, stock="{stock}"):
     env = set_up_jobs(sim, way, form) | {"STATUS": "202"} | env
     file = sim.folder / "jobs.toml"
     text = file.read_text().replace("stock = 100", f"stock = {stock}")
+    text = text.replace("{ PORT", '{ UNITS = "{stock}", PORT')
     file.write_text(text.replace("[request]", '[request]\norder-id = "/id"' if "TICKETS" in env
                                  else "[request]"))
     with open(sim.folder / "schema.sql", "a") as schema:
         schema.write("CREATE UNIQUE INDEX ON orders (user_id);")
-    result = sim.json(f"service jobs.toml --users 6 --stock 4 --preemptions 0 {flags}", env=env)
+    return env
+
+
+def run_202(sim, way, form, env, flags, stock="{stock}"):
+    result = sim.json(f"service jobs.toml --users 6 --stock 4 --preemptions 0 {flags}",
+                      env=set_up_202(sim, way, form, env, stock))
     assert result["doubts"] == []
     return list(result["violations"]), " ".join(result["notes"])
 
@@ -167,13 +173,32 @@ def test_a_202_that_only_queues_excuses_no_oversell(sim):
 
 @pytest.mark.parametrize("env, flags, note", [
     ({"STATUS": "200"}, "", "give it the status 202"),
-    ({"GATE": "looks"}, "--preemptions 1", "turns away a buyer"),
-    ({"GATE": "off_by_one"}, "", "turns away a buyer"),
-    ({"GATE": "counts_here"}, "--nodes 3", "turns away a buyer"),
-], ids=["says-200", "looks-at-the-stock", "off-by-one", "counts-in-each-node"])
+    ({"AT_ONCE": "yes"}, "", ""),
+    ({"GATE": "looks"}, "--preemptions 1", "not accept every buyer"),
+    ({"GATE": "lets_in", "ROOM": "2"}, "", "not accept every buyer"),
+    ({"GATE": "counts_here"}, "--nodes 3", "not accept every buyer"),
+    ({"GATE": "lets_in", "ROOM": "2", "REFUSAL": "429"}, "", "met a rate limit"),
+], ids=["says-200", "has-no-queue", "looks-at-the-stock", "off-by-one", "counts-in-each-node",
+        "rate-limit"])
 def test_any_other_success_promises_an_order(sim, env, flags, note):
     violations, notes = run_202(sim, "amqplib", "refuses", env, f"--race last-unit {flags}")
     assert violations == ["lost-order"] and note in notes
+
+
+def test_a_gate_that_only_the_crowd_fills_makes_a_202_a_promise(sim):
+    violations, notes = run_202(sim, "amqplib", "refuses", {"GATE": "lets_in", "ROOM": "5"},
+                                "--attempts 1")
+    assert violations == ["lost-order"] and "counts as sold out" not in notes
+
+
+def test_the_late_buyers_leave_no_stock_of_theirs_in_the_nodes(sim):
+    assert run_202(sim, "amqplib", "refuses", {"GATE": "counts_here"},
+                   "--race two-buyers --nodes 1 --stock 1000") == ([], "")
+
+
+def test_a_202_that_says_no_gets_its_rule(sim):
+    env = set_up_202(sim, "amqplib", "refuses", {"GATE": "looks", "REFUSAL": "202"})
+    assert '"/queued"' in sim("service jobs.toml --race last-unit", env=env, code=2).stderr
 
 
 def test_a_202_that_we_could_not_try_promises_an_order_and_says_so(sim):

@@ -9,8 +9,11 @@ namespace seckill {
 std::vector<BuyerReply> match_with_rows(std::span<const Promise> promises,
                                         const std::vector<OrderRow>& rows, Ids& ids,
                                         bool sells_out_later) {
-  std::set<std::string> buyers;
-  for (const auto& promise : promises) buyers.insert(promise.buyer);
+  std::set<std::string> buyers, excused;
+  for (const auto& [buyer, reply] : promises) {
+    buyers.insert(buyer);
+    if (sells_out_later && reply.is_only_queued) excused.insert(buyer);
+  }
   // A row names its buyer as the request did, unless a login turns a token into some other id.
   std::map<std::string, std::deque<std::string>> rows_of;
   std::deque<std::string> strangers;
@@ -34,7 +37,7 @@ std::vector<BuyerReply> match_with_rows(std::span<const Promise> promises,
         id = unclaimed.front();
         unclaimed.pop_front();
       }
-      if (id.empty() && sells_out_later && !an_order_of.contains(buyer)) continue;
+      if (id.empty() && excused.contains(buyer) && !an_order_of.contains(buyer)) continue;
       if (id.empty()) id = takes_seconds ? an_order_of.at(buyer) : fmt::format("(no row {})", i);
       an_order_of[buyer] = id;
     }

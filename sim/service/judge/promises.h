@@ -15,7 +15,7 @@ struct Promise {
 
 // What each buyer was told, with an order's id for each success. Where a reply gives no id, it gets
 // that of a row which no other buyer has a better claim to, or else one that no row has. With
-// `sells_out_later`, a success that is left over counts as sold out.
+// `sells_out_later`, a buyer who was only queued and is left over counts as sold out.
 std::vector<BuyerReply> match_with_rows(std::span<const Promise> promises,
                                         const std::vector<OrderRow>& rows, Ids& ids,
                                         bool sells_out_later = false);

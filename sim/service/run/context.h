@@ -48,7 +48,8 @@ struct Context {
   Duration linger = std::chrono::milliseconds(30);  // after a request's first run alone
   std::set<std::string> must_linger = {};           // kinds of request for which that was too short
   std::optional<Response> sold_out_reply = {};      // what a buyer was told at a stock of 0
-  std::optional<MeaningOf202> meaning_of_202 = {};  // if a sale's success has that status
+  bool orders_after_reply = false;  // A sale's order is written once the buyer has the reply.
+  std::optional<MeaningOf202> meaning_of_202 = {};  // if that reply has this status
   std::set<std::string> copies_get_same_work = {};  // processes
   std::set<RedisKey> never_emptied = {};            // queues in which even finished work stays
 

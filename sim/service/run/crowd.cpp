@@ -102,6 +102,14 @@ bool Crowd::all_have_rows(const std::vector<OrderRow>& rows) const {
   return seckill::all_have_rows(promises(), rows);
 }
 
+bool Crowd::has_turned_buyer_away() const {
+  std::map<int, bool> is_refused;  // by buyer
+  for (const auto& [request, sent] : sent_)
+    is_refused.try_emplace(sale_.user_of(request), true).first->second &=
+        sent.reply.outcome != Outcome::succeeded && tells_of_stock(sent.reply, sent.status);
+  return std::ranges::any_of(is_refused, [](const auto& row) { return row.second; });
+}
+
 void Crowd::write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids,
                   bool sells_out_later) const {
   const auto told = match_with_rows(promises(), rows, ids, sells_out_later);

@@ -25,6 +25,8 @@ class Crowd {
   void send(int first_buyer, int last_buyer);
 
   bool all_have_rows(const std::vector<OrderRow>& rows) const;
+  // Whether some buyer was refused, and none of that buyer's requests can have got through.
+  bool has_turned_buyer_away() const;
   // Writes every request, and what it was told.
   void write(HistoryWriter& history, const std::vector<OrderRow>& rows, Ids& ids,
              bool sells_out_later) const;

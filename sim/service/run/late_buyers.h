@@ -5,13 +5,15 @@
 
 namespace seckill::racing {
 
-// Takes note of the status with which a sale's request was accepted.
-void note_acceptance(Context& context, long status);
-// Finds out once what a sale's 202 means. It sells the whole stock to one buyer after another, and
-// lets two more come. Then it throws StartOver, because the state of the race is gone.
-void send_late_buyers(Context& context, RestoringStage& stage, std::int64_t opening_stock);
+// Takes note of whether a sale's lone request was accepted before its order was written.
+void note_acceptance(Context& context, const RanSchedule& lone);
+// Finds out once what such a 202 means. It sells the last unit, and lets two more buyers come, one
+// after another. Then it throws StartOver, because the state of the race is gone.
+void send_late_buyers(Context& context, RestoringStage& stage, const RanSchedule& lone);
+// A gate before the queue may have had more room than those few buyers filled.
+void note_turned_away_buyer(Context& context);
 // Some success has no row, and this much stock is left. Returns whether a consumer has rightly
-// turned such buyers away. `were_serial` is true if they came one after another.
+// turned away those who were only queued. `were_serial` is true if they came one after another.
 bool excuses_missing_rows(Context& context, std::int64_t stock, bool were_serial);
 
 }  // namespace seckill::racing

@@ -57,7 +57,8 @@ void SerialOutcomes::add(const RanSchedule& ran, const Lineup& lineup) {
   }
   const bool has_sold_out = race_.stock == 1 && requests.size() == 2 && ran.succeeded(0) &&
                             ran.replies[1].outcome == Outcome::refused;
-  if (has_sold_out && ran.responses[1].status != 429) context_.sold_out_reply = ran.responses[1];
+  if (has_sold_out && ran.responses[1].status != http_too_many_requests)
+    context_.sold_out_reply = ran.responses[1];
   const auto* start = context_.running.redis().starting_state();
   for (const auto& entry : ran.log.entries) {
     const auto* call = entry.ran() ? entry.ran()->call.get() : nullptr;

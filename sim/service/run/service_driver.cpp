@@ -116,11 +116,7 @@ class NamedRaces {
   void run_crowd_on_fresh_state() {
     run_.stage.forget_race();
     state_.reset(sale_.stock);
-    if (context_.keeps_memory) {
-      state_.remember();
-      state_.restart_at_next_restore();
-      state_.restore();
-    }
+    if (context_.keeps_memory) state_.restart_on_present_state();
     log_all_buyers_in();
     opening_stock_ = state_.check_opening(sale_.stock);
     run_crowd(nullptr);
@@ -144,6 +140,7 @@ class NamedRaces {
                                   .initial_stock = opening_stock_,
                                   .orders = orders_of(rows.orders, ids),
                                   .orders_per_user = options_.orders_per_user};
+    if (crowd_.has_turned_buyer_away()) note_turned_away_buyer(context_);
     crowd_.write(
         run_.history, rows.orders, ids,
         !crowd_.all_have_rows(rows.orders) && excuses_missing_rows(context_, rows.stock, false));

@@ -90,6 +90,7 @@ std::optional<Message> ServiceRun::rehearse(RaceRun& run, std::vector<RanSchedul
   auto& serial = *run.serial;
   lone = run.warm_up.run(&serial);
   if (lone.empty()) return Message("reason.before-failed-again");
+  if (race.stock) send_late_buyers(context, stage, lone.front());
   auto all = Lineup::all_of(race);
   // A request that needs another before it has not shown us its work yet.
   if (!std::ranges::all_of(lone, [](const RanSchedule& ran) { return ran.succeeded(0); }) &&
@@ -108,7 +109,6 @@ std::optional<Message> ServiceRun::rehearse(RaceRun& run, std::vector<RanSchedul
     return refusal_in(lone.front());
   }
   run.check_state();
-  if (race.stock) send_late_buyers(context, stage, lone.front().stock_before);
   return serial.broken_request();
 }
 

@@ -148,7 +148,7 @@ std::vector<RanSchedule> WarmUp::run(SerialOutcomes* serial) {
       if (serial) serial->add(*ran, {.requests = {request}});
     }
     if ((is_first || !race_.stock) && !race_.is_discovered()) check_set_up(*ran, lone);
-    if (race_.stock && ran->succeeded(0)) note_acceptance(context_, ran->responses.front().status);
+    if (race_.stock && ran->succeeded(0)) note_acceptance(context_, *ran);
     lone.push_back(std::move(*ran));
   }
   return lone;
@@ -158,6 +158,7 @@ void WarmUp::check_ok_rule(const std::vector<RanSchedule>& lone, const RanSchedu
   const auto has_order = [](const RanSchedule& ran) {
     return ran.succeeded(0) && !ran.new_rows.empty();
   };
+  if (context_.meaning_of_202 == MeaningOf202::queued) return;
   if (!race_.stock || both.entrants.size() != 2 || !std::ranges::all_of(lone, has_order) ||
       !both.succeeded(0) || !both.succeeded(1) || both.new_rows.size() != 1)
     return;

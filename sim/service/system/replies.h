@@ -5,10 +5,18 @@
 
 namespace seckill {
 
+inline constexpr long http_accepted = 202, http_too_many_requests = 429;
+
 struct JudgedReply {
   Outcome outcome = Outcome::unknown;  // `succeeded` for any success; `unknown` if no reply came
   std::string order_id = {};           // if the request names a pointer to it
+  bool is_only_queued = false;  // It is a success that promises no order if the stock runs out.
 };
+
+// An error or a rate limit says nothing about what is left.
+inline bool tells_of_stock(const JudgedReply& reply, long status) {
+  return is_answer(reply.outcome) && status != http_too_many_requests;
+}
 
 // UsageError if a JSON pointer matches nothing in a reply that should have it.
 JudgedReply judge_reply(const Response& response, const RequestSpec& spec);

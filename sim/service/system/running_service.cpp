@@ -191,7 +191,9 @@ JudgedReply RunningService::judge(const Response& response, const RequestSpec& s
                                   int node) const {
   try {
     const auto reply = judge_reply(response, spec);
-    return disregards_order_ids_ ? JudgedReply{reply.outcome} : reply;
+    const bool is_only_queued = takes_202_for_queued_ && response.status == http_accepted &&
+                                reply.outcome == Outcome::succeeded;
+    return is_only_queued ? JudgedReply{.outcome = reply.outcome, .is_only_queued = true} : reply;
   } catch (const UsageError& cause) {
     throw UsageError(
         "error.bad-service-reply",

@@ -116,9 +116,8 @@ class RunningService {
   void allow_more_time(Duration more) { http_.allow_more_time(more); }
   // UsageError, with the reply and the node's output, if the file's pointers do not fit it.
   JudgedReply judge(const Response& response, const RequestSpec& spec, int node) const;
-  // The id in a reply is only a ticket for a place in a queue, so `judge` leaves it out from now
-  // on.
-  void disregard_order_ids() { disregards_order_ids_ = true; }
+  // While this is on, such a success is only queued, and its id is a ticket and no order's.
+  void take_202_for_queued(bool is_on) { takes_202_for_queued_ = is_on; }
   std::string describe(const Response& response) const { return buyers_.describe(response); }
 
  private:
@@ -176,7 +175,7 @@ class RunningService {
   std::int64_t broker_rested_at_ = -1;  // its count of stirs
   bool has_guessed_rest_ = false;
   std::int64_t stock_;
-  bool disregards_order_ids_ = false;
+  bool takes_202_for_queued_ = false;
   Duration next_check_{};
 };
 

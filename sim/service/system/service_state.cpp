@@ -71,8 +71,8 @@ bool ServiceState::can_set_stock() const {
 }
 
 void ServiceState::reset(std::int64_t stock, const SqlText& races_own) {
+  running_.set_stock(stock);  // Nodes that start again now may have {stock} in their command.
   if (saved_.contains(after_start)) go_back_to(after_start);
-  running_.set_stock(stock);
   running_.buyers().forget_sessions();
   if (auto* stubs = running_.stores().stubs()) stubs->forget_calls();
   if (service_.database) query(service_.database->reset);
@@ -106,6 +106,12 @@ void ServiceState::remember() { save(before_race); }
 
 void ServiceState::restore() {
   if (saved_.contains(before_race)) go_back_to(before_race);
+}
+
+void ServiceState::restart_on_present_state() {
+  remember();
+  restart_at_next_restore();
+  restore();
 }
 
 // A consumer would keep a message that it has not settled, and be sent fewer new ones.

@@ -39,6 +39,8 @@ class ServiceState {
   // in memory.
   void restart_at_next_restore() { must_restart_ = true; }
   bool must_restart() const;
+  // Remembers the present state, and starts the nodes anew on it.
+  void restart_on_present_state();
   // As if Redis had restarted empty, and been seeded again.
   void empty_redis();
   // Does nothing without a database.

@@ -1,5 +1,4 @@
 // Hands each order to a worker, through amqplib or BullMQ. RabbitMQ's address is in the source.
-const {randomBytes} = require('crypto');
 const http = require('http');
 const {Pool} = require('pg');
 
@@ -103,26 +102,25 @@ async function sender() {
 // What the API does before it queues an order. Each returns whether the order may go on.
 const redis = new (require('ioredis'))({...connection, lazyConnect: true});
 const stockLeft = async () => (await pool.query('SELECT stock FROM product')).rows[0].stock;
-let unitsHere;
+let unitsHere = Number(process.env.UNITS);
 const gates = {
   none: () => true,
   keeps_status: async (order) =>
     await redis.incr('requests') < 1000 && redis.set(`status:${order.id}`, 'pending'),
   looks: async () => await stockLeft() > 0,
-  off_by_one: async () => await redis.incr('sold') <= 2,  // in a sale of one unit
-  counts_here: async () => {
-    if (unitsHere === undefined) unitsHere = await stockLeft();
-    return unitsHere-- > 0;
-  },
+  lets_in: async () => await redis.incr('sold') <= Number(process.env.ROOM),
+  counts_here: () => unitsHere-- > 0,
 };
 
 async function serve() {
   const send = await sender();
   const answer = async (user) => {
-    const order = {id: process.env.TICKETS ? randomBytes(8).toString('hex') : `order-of-${user}`, user};
-    if (!await gates[process.env.GATE || 'none'](order)) return [409];
-    await send(order);
-    return [Number(process.env.STATUS || 200), process.env.TICKETS && JSON.stringify(order)];
+    const order = {id: process.env.TICKETS ? await redis.incr('ticket') : `order-of-${user}`, user};
+    if (!await gates[process.env.GATE || 'none'](order)) {
+      return [Number(process.env.REFUSAL || 409), '{"queued": false}'];
+    }
+    await (process.env.AT_ONCE ? writeOrder : send)(order);
+    return [Number(process.env.STATUS || 200), JSON.stringify({id: order.id, queued: true})];
   };
   http.createServer((request, response) => {
     answer(Number(request.headers['x-user-id'])).catch(() => [503])
