@@ -55,6 +55,7 @@ class Cluster {
   bool is_cut(int master) const { return masters_.is_cut(master); }
   // Ends the pause of this thread's node, or its own stall, if there is one.
   void resume(const Actor& actor);
+  bool had_late_renewal() const { return context_.memory.cluster().had_late_renewal; }
   bool is_paused(int node) const { return paused_.contains(node); }
   void let_pass(Duration duration);
   // Redis counts in whole milliseconds, so a key is surely gone this long after its time.

@@ -223,7 +223,7 @@ void LiveHost::unlock_mutex(std::int64_t user) {
 }
 
 void LiveHost::start_timer(Duration period, Tick tick) {
-  node_.start_timer({events_.actor(), period, now() + period, std::move(tick)});
+  node_.start_timer({events_.actor(), period, now() + period, now(), std::move(tick)});
 }
 
 void LiveHost::enqueue(const Order& order) {

@@ -101,8 +101,11 @@ void Node::tick(int request, const std::function<bool(const Timer&)>& run) {
   if (found == timers_.end()) return;
   ticking_ = request;
   lock.unlock();
+  const auto began = context_.memory.now();
   const bool again = run(found->second);
   lock.lock();
+  const auto gap = context_.memory.now() - std::exchange(found->second.last_began, began);
+  if (!again && gap > context_.sale.lease()) context_.memory.cluster().had_late_renewal = true;
   found->second.due = context_.memory.now() + found->second.period;
   if (!again) timers_.erase(found);
   ticking_ = no_request;

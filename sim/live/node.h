@@ -32,6 +32,7 @@ class Node {
   struct Timer {
     Actor actor;
     Duration period, due;
+    Duration last_began;  // its last tick, or the timer itself
     Host::Tick tick;
   };
   void start_timer(Timer timer);

@@ -42,17 +42,34 @@ void aim_faults(Cluster& cluster, std::vector<Message>& doubts) {
   }
 }
 
+// Whether the run is to show what a watchdog does while only its holder stalls.
+bool leaves_watchdog_running(const Sale& sale) {
+  return !sale.faults.empty() && std::ranges::all_of(sale.faults, [&](const Fault& fault) {
+    return fault.kind == FaultKind::slow && sale.aim_of(fault) != Step::renew;
+  });
+}
+
 }  // namespace
 
 RunRecord run_live(const Sale& sale, const RedisChoice& redis, const Progress& progress) {
-  Cluster cluster(sale, redis, Cluster::Pace::free, progress);
-  RunSummary summary{.faults_wanted = static_cast<int>(sale.faults.size())};
-  if (sale.faults.empty()) {
-    open_with_a_race(cluster);
-  } else {
-    aim_faults(cluster, summary.doubts);
+  constexpr int most_tries = 3;
+  for (int tries = 1;; ++tries) {
+    Cluster cluster(sale, redis, Cluster::Pace::free, progress);
+    RunSummary summary{.faults_wanted = static_cast<int>(sale.faults.size())};
+    if (sale.faults.empty()) {
+      open_with_a_race(cluster);
+    } else {
+      aim_faults(cluster, summary.doubts);
+    }
+    auto record = cluster.finish(summary);
+    // A machine that freezes the watchdog too has turned our `slow` into a `pause`.
+    const bool was_frozen = leaves_watchdog_running(sale) && cluster.had_late_renewal();
+    if (was_frozen && tries < most_tries) continue;
+    if (tries > 1)
+      record.notes.push_back(was_frozen ? Message("note.frozen-each-time", {{"tries", tries}})
+                                        : Message("note.frozen"));
+    return record;
   }
-  return cluster.finish(summary);
 }
 
 }  // namespace seckill

@@ -84,6 +84,7 @@ struct ClusterControl {
   std::atomic<int> finished{0};
   std::atomic<std::int64_t> decrements{0};  // requests that have come as far as taking stock
   std::atomic<std::int64_t> seconds_skipped{0};
+  std::atomic<bool> had_late_renewal{false};  // One has failed, over a lease after the one before.
   std::array<std::atomic<int>, most_masters> servers{};  // which server is each master now
   // Of MySQL or ZooKeeper: a number that orders its calls, and its restarts and expiries so far.
   std::atomic<std::int64_t> session_calls{0};

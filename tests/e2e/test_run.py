@@ -1,10 +1,13 @@
 import json
+import os
+import signal
 import sqlite3
 from contextlib import closing
 
 import pytest
+import redis
 
-from harness import AIMED
+from harness import AIMED, redis_server, wait_until
 
 
 def sql(path, query):
@@ -58,6 +61,28 @@ def test_an_aimed_fault_gives_exactly_its_violations(sim, flags, violations):
     assert result["faults_fired"] == 1
     if "--unique-index" in flags:
         assert result["warnings"] == {"two-holders": 1}
+
+
+def test_a_machine_that_freezes_a_watchdog_does_not_decide_the_verdict(sim):
+    with redis_server() as socket, sim.start(
+            "run --users 1 --lock watchdog --fault slow --lease 1s --json --redis",
+            f"unix://{socket}") as run:
+        client = redis.Redis(unix_socket_path=str(socket))
+        assert wait_until(lambda: client.keys("*icr:order*"))  # The holder is about to commit.
+        nodes = set(sim.processes()) - {run.pid}
+        for node in nodes:
+            os.kill(node, signal.SIGSTOP)
+        has_expired = wait_until(lambda: not client.keys("*lock:order*"))
+        for node in nodes:
+            os.kill(node, signal.SIGCONT)
+        result = json.loads(run.communicate()[0])
+    assert has_expired and result["verdict"] == "clean"
+    assert "we ran the sale again" in " ".join(result["notes"])
+
+
+def test_a_lease_that_no_watchdog_can_keep_up_with_is_named(sim):
+    result = sim.json("run --users 1 --lock watchdog --fault slow --lease 1ms --stall 200ms", code=1)
+    assert "In each of 3 tries" in " ".join(result["notes"])
 
 
 @pytest.mark.parametrize("flags, violations", [row for row in AIMED if row[1]])
