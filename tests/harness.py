@@ -18,6 +18,7 @@ BUILD = Path(os.environ.get("SECKILL_BUILD", ROOT / "build"))
 BINARY = BUILD / "seckill-sim"
 EXAMPLES = ROOT / "scenarios/services"
 SHARED = ["scenarios", "tests"]
+RESERVED = []
 LEVELS = tomllib.loads((ROOT / "scenarios/play/levels.toml").read_text())["level"]
 UNWINNABLE = ["fencing", "unique-index"]
 
@@ -138,9 +139,11 @@ def proxy_to(socket):
 
 
 def free_port():
-    with sockets.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """It stays bound, so the system gives it to nobody else. A server can still listen on it."""
+    RESERVED.append(holder := sockets.socket())
+    holder.setsockopt(sockets.SOL_SOCKET, sockets.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 # Flags, and the exact violations for one buyer.

@@ -81,7 +81,8 @@ def test_a_machine_that_freezes_a_watchdog_does_not_decide_the_verdict(sim):
 
 
 def test_a_lease_that_no_watchdog_can_keep_up_with_is_named(sim):
-    result = sim.json("run --users 1 --lock watchdog --fault slow --lease 1ms --stall 200ms", code=1)
+    result = sim.json("run --users 1 --lock watchdog --fault slow --lease 1ms --stall 200ms",
+                      code=1)
     assert "In each of 3 tries" in " ".join(result["notes"])
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, running, wait_until
+from harness import ROOT, running
 from service_cases import HABIT_CASES, KINDS, run_habit, set_up, set_up_habits
 
 SMALL = "service market.toml --users 6 --stock 4"
@@ -110,7 +110,7 @@ def test_an_interrupt_still_prints_and_keeps_what_was_found(sim):
     set_up(sim, "postgres")
     with sim.start("service market.toml --users 100000 --out kept",
                    env={"FORM": "check_then_insert"}) as run:
-        assert wait_until(lambda: "found duplicate-order" in run.stderr.readline())
+        assert any("found duplicate-order" in line for line in run.stderr)
         run.send_signal(signal.SIGINT)
         out, _ = run.communicate()
     assert run.returncode == 130 and out.startswith("VIOLATED: duplicate-order")

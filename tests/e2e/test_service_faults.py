@@ -87,10 +87,10 @@ def test_a_call_that_always_comes_beside_another_is_not_taken_for_a_timers(sim):
     assert "UPDATE product" in done.stdout and "timer:" not in done.stdout
 
 
-def run_homemade(sim, form, flags, code, kind="postgres"):
+def run_homemade(sim, form, flags, code, kind="postgres", lease="1h"):
     set_up(sim, kind, name="faults.toml")
     return sim.json(f"{SMALL} --preemptions 1 {flags}", code=code,
-                    env={"SERVICE": "homemade", "FORM": form})
+                    env={"SERVICE": "homemade", "FORM": form, "LEASE": lease})
 
 
 def test_a_set_that_several_buyers_join_is_no_stuck_lock(sim):
@@ -107,7 +107,7 @@ def test_a_lease_in_a_table_is_waited_out_or_said_to_be_untested(sim):
     flags = "--race same-buyer --fault pause"
     result = run_homemade(sim, "lease_in_table", f"{flags} --fault crash", code=0)
     assert "pause ended no lease" in result["notes"][-1] and "stuck-lock" in result["not_checked"]
-    result = run_homemade(sim, "lease_in_table", f"{flags} --stall 1200ms", code=1)
+    result = run_homemade(sim, "lease_in_table", f"{flags} --stall 1200ms", code=1, lease="1s")
     check_wording(result, *AFTER_FAULT.split())
 
 

@@ -405,7 +405,7 @@ def test_a_session_is_blocked_only_until_its_lock_is_granted(stores, lock):
 
 
 def test_a_session_in_a_deadlock_of_postgres_is_not_called_blocked(postgres):
-    postgres("query", "alter role shop set deadlock_timeout = '700ms'")
+    postgres("query", "alter role shop set deadlock_timeout = '1h'")
     one, other = postgres.connect(), postgres.connect()
     postgres("query", "alter role shop reset deadlock_timeout")
     pid = one("select pg_backend_pid(), pg_advisory_lock(1)")[0][0]
@@ -415,7 +415,7 @@ def test_a_session_in_a_deadlock_of_postgres_is_not_called_blocked(postgres):
         pool.submit(one, "select pg_advisory_lock(2)")
         assert wait_until(lambda: postgres("blockers", pid, ""))
         pool.submit(other, "select pg_advisory_lock(1)")
-        wait_until(lambda: postgres("query", waits) == [["2"]], 1)
+        assert wait_until(lambda: postgres("query", waits) == [["2"]])
         in_deadlock = postgres("blockers", pid, "")
         postgres("query", "select pg_terminate_backend(pid) from pg_locks where not granted")
     assert in_deadlock is None

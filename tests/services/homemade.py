@@ -1,5 +1,6 @@
 """Forms of market.py whose guard is not the usual Redis key with an expiry."""
 
+import os
 import time
 
 from market import (POSTGRES, Database, Refusal, advisory_lock, cache, check, check_then_insert,
@@ -37,8 +38,9 @@ def deadline_in_value(db, user):
 
 def lease_in_table(db, user):
     """For PostgreSQL."""
-    taken = db.run("INSERT INTO jobs VALUES (%s, 0, now() + interval '1 s') ON CONFLICT (user_id) "
-                   "DO UPDATE SET due = excluded.due WHERE jobs.due < now()", user).rowcount
+    taken = db.run("INSERT INTO jobs VALUES (%s, 0, now() + %s::interval) ON CONFLICT (user_id) "
+                   "DO UPDATE SET due = excluded.due WHERE jobs.due < now()",
+                   user, os.environ["LEASE"]).rowcount
     buy_if(taken, db, user, lambda: db.run("DELETE FROM jobs WHERE user_id = %s", user))
 
 
