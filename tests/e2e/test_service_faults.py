@@ -122,6 +122,11 @@ def test_a_lock_that_only_an_error_leaves_with_its_connection_is_named(sim):
     assert "after a fault, and its open connection still has this lock" in result["doubts"][0]
 
 
+def test_an_expiry_that_differs_between_runs_is_no_state_in_memory(sim):
+    result = run_homemade(sim, "sends_heartbeat", "--race two-buyers", code=0)
+    assert "in memory" not in " ".join(result["notes"])
+
+
 def test_a_sold_out_flag_in_memory_does_not_hide_the_last_units_race(sim):
     result = run_homemade(sim, "sold_out_flag", "--race last-unit", code=1)
     assert result["causes"] == {"oversold": "unguarded-write"}

@@ -206,6 +206,24 @@ def test_a_202_that_we_could_not_try_promises_an_order_and_says_so(sim):
     assert violations == ["lost-order"] and "we could not try that" in notes
 
 
+@pytest.mark.parametrize("nodes, violations", [(1, []), (2, ["oversold"])])
+def test_a_stock_that_a_node_remembers_from_before_decides_no_race(sim, nodes, violations):
+    env = {"GATE": "counts_here", "STATUS": "200"}
+    found, notes = run_202(sim, "amqplib", "", env,
+                           f"--race last-unit --stock 999 --nodes {nodes}")
+    assert found == violations and "keeps something in memory" in notes
+
+
+def test_a_stock_that_a_node_read_in_an_earlier_race_decides_no_later_one(sim):
+    flags = "--race two-buyers --race last-unit --stock 999 --nodes 1"
+    assert run_202(sim, "amqplib", "", {"GATE": "reads_once", "STATUS": "200"}, flags)[0] == []
+
+
+def test_a_worker_that_gives_up_with_stock_left_is_told_to_try_again(sim):
+    result = run_jobs(sim, "amqplib", "gives_up", "", code=1)
+    assert result["causes"] == {"lost-order": "stale-condition"}
+
+
 def test_a_timer_whose_calls_pile_up_ends_the_run_and_is_named(sim):
     result = run_jobs(sim, "bullmq", "flooding", "")
     assert result["verdict"] == "inconclusive" and "`KEYS` faster than" in result["doubts"][0]

@@ -1,5 +1,6 @@
 """Forms of market.py whose guard is not the usual Redis key with an expiry."""
 
+import itertools
 import os
 import time
 
@@ -7,6 +8,7 @@ from market import (POSTGRES, Database, Refusal, advisory_lock, cache, check, ch
                     insert, serve, stock_left)
 
 kept = []
+expiries = itertools.chain([2000] * 2, itertools.repeat(500))
 
 
 def buy_if(is_granted, db, user, release):
@@ -42,6 +44,13 @@ def lease_in_table(db, user):
                    "DO UPDATE SET due = excluded.due WHERE jobs.due < now()",
                    user, os.environ["LEASE"]).rowcount
     buy_if(taken, db, user, lambda: db.run("DELETE FROM jobs WHERE user_id = %s", user))
+
+
+def sends_heartbeat(db, user):
+    """As a job queue's worker does. Its EXPIRE may put the key's end off, or bring it nearer."""
+    cache.set("alive", 1, ex=1000)
+    cache.expire("alive", next(expiries))
+    advisory_lock(db, user)
 
 
 def keeps_named_lock(db, user):

@@ -90,7 +90,10 @@ class StaleReadCauses {
              one.call.sent.effect.update == SqlEffect::Update::guarded && !one.call.effect.failed;
     });
     if (!update || update->call.result.rows > 0) return std::nullopt;
-    if (failure_.finding == Finding::undersold && !has_succeeded(read_))
+    // A consumer cannot refuse, so an order that it gives up is lost.
+    const bool was_dropped = failure_.finding == Finding::lost_order && read_.entry.column > 0 &&
+                             failure_.ran.rows.stock > 0;
+    if (was_dropped || (failure_.finding == Finding::undersold && !has_succeeded(read_)))
       return shown("stale-condition", "why.condition-went-stale", "advice.retry-or-ask-for-stock",
                    {update});
     if (update != write_ || !has_succeeded(read_)) return std::nullopt;

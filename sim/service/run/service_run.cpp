@@ -53,6 +53,7 @@ std::optional<Message> ServiceRun::search(const Race& race, Depth depth, Service
       obstacle = search_once(run, depth);
       stage.last_start = Duration::max();
       report.search_time += steady_now() - began;
+      if (run.findings.has_violation() && !replay) check_on_new_nodes(run);
       run.findings.explain(into, replay ? 1 : run.report.preemptions);
       if (!run.findings.has_violation() && !obstacle)
         listen_for_late_work(context,
@@ -128,6 +129,20 @@ std::optional<Message> ServiceRun::search_once(RaceRun& run, const Depth& depth)
     if (depth.addition.empty() && depth.look != Depth::Look::first) try_fault(run, search, tally);
   }
   return std::nullopt;
+}
+
+// A node may count down in its memory from an earlier and larger stock. That looks the same in each
+// schedule, and lets in buyers whom the node would refuse if it had started on this race's stock.
+void ServiceRun::check_on_new_nodes(RaceRun& run) {
+  const auto& race = run.race;
+  if (!race.stock || *race.stock >= std::ssize(race.requests) || context.keeps_memory ||
+      std::exchange(has_checked_new_nodes_, true))
+    return;
+  state.reset(*race.stock);
+  state.restart_on_present_state();
+  if (stage.prepare(race)) return;
+  // Each time, a node gets one request at least.
+  for (auto units = *race.stock; units >= 0; --units) run.check_state();
 }
 
 Message ServiceRun::refusal_in(const RanSchedule& lone) const {

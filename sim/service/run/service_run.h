@@ -33,9 +33,11 @@ class ServiceRun {
  private:
   std::optional<Message> search_once(RaceRun& run, const Depth& depth);
   std::optional<Message> rehearse(RaceRun& run, std::vector<RanSchedule>& lone);
+  void check_on_new_nodes(RaceRun& run);
   Message refusal_in(const RanSchedule& lone) const;
 
   Duration opened_{};  // when the first request was sent
+  bool has_checked_new_nodes_ = false;
 };
 
 }  // namespace seckill::racing

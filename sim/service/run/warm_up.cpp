@@ -92,6 +92,9 @@ std::string WarmUp::result_of(const RanSchedule& ran) const {
     if (one && !one->call->keys.empty() && one->call->sent.runs_script && entry.column > 0 &&
         context_.running.stores().is_of_job_queue(one->call->keys.front().key))
       continue;
+    // Whether a new expiry is a renewal depends on the clock.
+    if (one && one->call->sent.store == Store::redis && matches(one->call->shape, "p?expire(at)?"))
+      continue;
     if (one && entry.request == 0 && one->was_kept && one->call->effect.has_written &&
         !one->call->effect.only_renewed && !one->call->fetches && !one->brings_work)
       writes.insert(one->call->shape +

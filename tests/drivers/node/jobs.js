@@ -19,6 +19,15 @@ async function writeOrder({id, user}) {
       await db.query('ROLLBACK');
       return;
     }
+    if (FORM === 'gives_up') {
+      const {rows} = await db.query('SELECT stock FROM product');
+      const same = 'UPDATE product SET stock = stock - 1 WHERE stock = $1';
+      if ((await db.query(same, [rows[0].stock])).rowCount) {
+        await db.query('INSERT INTO orders VALUES ($1, $2)', [id, user]);
+      }
+      await db.query('COMMIT');
+      return;
+    }
     const row = ['new_id', 'own_queues'].includes(FORM) ? Math.random().toString(16).slice(2) : id;
     const added = await db.query(
         'INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING', [row, user]);
@@ -102,6 +111,7 @@ async function sender() {
 // What the API does before it queues an order. Each returns whether the order may go on.
 const redis = new (require('ioredis'))({...connection, lazyConnect: true});
 const stockLeft = async () => (await pool.query('SELECT stock FROM product')).rows[0].stock;
+let counter;
 let unitsHere = Number(process.env.UNITS);
 const gates = {
   none: () => true,
@@ -109,7 +119,11 @@ const gates = {
     await redis.incr('requests') < 1000 && redis.set(`status:${order.id}`, 'pending'),
   looks: async () => await stockLeft() > 0,
   lets_in: async () => await redis.incr('sold') <= Number(process.env.ROOM),
-  counts_here: () => unitsHere-- > 0,
+  counts_here: async () => await redis.incr('requests') && unitsHere-- > 0,
+  reads_once: async () => {
+    counter = counter || stockLeft().then((units) => ({units}));
+    return (await counter).units-- > 0;
+  },
 };
 
 async function serve() {
